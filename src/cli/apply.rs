@@ -1,0 +1,140 @@
+//! `apply`.
+
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::arguments::Apply;
+use super::config::{Config, given_or};
+use super::inputs::{Cluster, read_desired, skipped_note};
+use super::{Exit, Status, terminal};
+use crate::cluster::converge::{Convergence, Supervisor, converge};
+use crate::cluster::readiness::await_ready;
+use crate::cluster::{ApiError, Outcome};
+use crate::diagnostic::{Severity, counted};
+use crate::eval::{Finding, SERVER};
+use crate::failure::Failure;
+use crate::object::Key;
+use crate::plan::{Options, Plan, Reach, Step};
+use crate::report::{Entry, Format, Report, StepResult, plan_text, printable, step_line};
+
+/// Asks before deleting, and shows how the steps go.
+pub struct Console {
+    asks: bool,
+    prints_steps: bool,
+    /// The deletions that were agreed to. A later pass asks only about new ones.
+    agreed: Mutex<BTreeSet<Key>>,
+    bar: ProgressBar,
+}
+
+impl Console {
+    pub fn new(asks: bool, prints_steps: bool) -> Console {
+        let bar = ProgressBar::new(0).with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} steps").unwrap_or_else(|_| ProgressStyle::default_bar()));
+        Console { asks, prints_steps, agreed: Mutex::default(), bar }
+    }
+}
+
+impl Drop for Console {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}
+
+impl Supervisor for Console {
+    async fn approve(&self, plan: &Plan, warnings: &[String]) -> Result<bool, ApiError> {
+        let mut agreed = self.agreed.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        warnings.iter().filter(|_| self.bar.position() == 0).for_each(|warning| terminal::warn(warning));
+        let doomed: Vec<&Key> = plan.steps.iter().filter(|step| step.action.deletes()).map(|step| step.object.key()).filter(|key| !agreed.contains(key)).collect();
+        if self.asks && !doomed.is_empty() {
+            let answer = self.bar.suspend(|| {
+                terminal::note(&plan_text(plan, terminal::palette(&std::io::stderr())));
+                terminal::confirm(&format!("This deletes {}. Go ahead?", counted(doomed.len(), "object")))
+            });
+            match answer {
+                None => return Err(ApiError::local(format!("the plan deletes {}, and there is no terminal to ask on; pass `--yes`", counted(doomed.len(), "object")))),
+                Some(false) => return Ok(false),
+                Some(true) => agreed.extend(doomed.into_iter().cloned()),
+            }
+        }
+        if !plan.steps.is_empty() {
+            self.bar.set_length(self.bar.position() + plan.steps.len() as u64);
+        }
+        Ok(true)
+    }
+
+    fn progress(&self, step: &Step, outcome: &Outcome) {
+        let remark = match outcome {
+            Outcome::Done => String::new(),
+            Outcome::Skipped(reason) => format!("  skipped: {}", printable(reason)),
+            Outcome::Failed(_) | Outcome::NotTried => return,
+        };
+        if self.prints_steps {
+            // The steps matter more than their report, so a closed pipe does not stop them.
+            drop(self.bar.suspend(|| terminal::print(&format!("{}{remark}\n", step_line(step, terminal::palette(&std::io::stdout()))))));
+        }
+        self.bar.inc(1);
+    }
+}
+
+pub async fn apply(arguments: Apply) -> Exit {
+    let config = Config::with_flags(&arguments.rules)?;
+    let mut manifests = read_desired(&given_or(&arguments.paths, config.manifests.clone()), arguments.change.allow_empty).map_err(|failure| {
+        match arguments.change.prune && failure.message.starts_with("there are no") {
+            true => failure.help("nothing was pruned; to prune all of the owner's objects, add `--allow-empty`"),
+            false => failure,
+        }
+    })?;
+    if let Some(object) = manifests.objects.iter().find(|object| object.has_generated_name()) {
+        return Err(Failure::new(format!("{} has only a `generateName`, so it could not be found again", object.key())).help("give it a name"));
+    }
+    let (cluster, project) = Cluster::open(&config, &arguments.access, &manifests.objects, arguments.change.prune).await?;
+    let desired = project.place(std::mem::take(&mut manifests.objects), &cluster.namespace)?;
+    cluster.check_served(&desired)?;
+    let options = Options { caller: cluster.caller(&project).await?, reach: Reach::Desired, applies: true, from_server: true, ..arguments.change.options() };
+    let reader = cluster.reader(project.context(&options, arguments.change.now));
+    let console = Console::new(!arguments.yes, arguments.output.format == Format::Text);
+    let convergence = converge(reader, &cluster.api, &desired, arguments.timeout, &console).await?;
+    drop(console);
+    let stored = convergence.stored.clone();
+    let status = finish(convergence, &arguments.output, skipped_note(&manifests))?;
+    if arguments.wait && status == Status::Fine {
+        await_ready(&cluster.api, &project.catalog, &stored, arguments.timeout).await?;
+    }
+    Ok(status)
+}
+
+/// Says what was done and what was not.
+pub fn finish(convergence: Convergence, output: &super::arguments::OutputFlags, note: Option<String>) -> Exit {
+    let Convergence { mut plan, steps, is_approved, .. } = convergence;
+    let mut notes: Vec<String> = note.into_iter().collect();
+    let mut results: Vec<StepResult> = Vec::new();
+    let mut is_unreachable = false;
+    for (step, outcome) in steps {
+        results.push(match outcome {
+            Outcome::Done => ("done", None),
+            Outcome::Skipped(reason) => ("skipped", Some(reason)),
+            Outcome::NotTried => ("not-tried", None),
+            Outcome::Failed(error) => {
+                is_unreachable |= !error.is_refusal() && !error.is_not_found();
+                plan.findings.push(Finding::new(step.rule.as_deref().unwrap_or(SERVER), Severity::Error, &step.object, format!("cannot {}: {error}", step.action.name())));
+                ("failed", Some(error.message))
+            }
+        });
+        plan.steps.push(step);
+    }
+    let undone: Vec<&Step> = plan.steps.iter().zip(&results).filter(|(_, (result, _))| ["failed", "not-tried"].contains(result)).map(|(step, _)| step).collect();
+    let done = counted(plan.steps.len() - undone.len(), "step");
+    if !is_approved && !plan.stopped {
+        notes.push(format!("Cancelled after {done}."));
+    } else if !undone.is_empty() {
+        notes.push(format!("Done: {done}. Not done:"));
+        notes.extend(undone.iter().map(|step| step_line(step, crate::report::Palette::default())));
+        notes.push("Run the same command again to finish.".into());
+    } else if !plan.steps.is_empty() {
+        notes.push(format!("Done: {done}; {} unchanged.", counted(plan.unchanged, "object")));
+    }
+    let entries = plan.findings.iter().map(Entry::from).collect();
+    let status = terminal::finish(&Report { command: "apply", entries, plan: Some(&plan), results, notes, ..Report::default() }, output)?;
+    Ok(if is_unreachable || (!is_approved && !plan.stopped) { Status::CouldNotRun } else { status })
+}

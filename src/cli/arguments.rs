@@ -1,0 +1,270 @@
+//! The command line. Commands and flags are a promise: add, but never rename or remove.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+use jiff::Timestamp;
+
+use crate::cluster::Connection;
+use crate::eval::Caller;
+use crate::object::labels::is_label_name;
+use crate::object::time;
+use crate::report::Format;
+
+/// Rules for how Kubernetes objects may change: a linter for CI and an evaluator for the cluster.
+#[derive(Parser)]
+#[command(name = "kmolt", version, after_help = "Exit status: 0 nothing wrong, 1 a denial, error or failed test, 2 could not run, 3 steps (with --exit-code).")]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compile rule files and report every problem
+    Lint(Lint),
+    /// Judge manifests and CRDs, or what is live
+    Check(Check),
+    /// Show what applying manifests would do
+    Plan(Plan),
+    /// Apply manifests, rotating and recreating as the rules say
+    Apply(Apply),
+    /// Print manifests with revision names and references filled in
+    Render(Render),
+    /// Print the value of an expression as JSON
+    Eval(Eval),
+    /// Print the checked rules as JSON
+    Compile(Compile),
+    /// Save a cluster's schemas for offline use
+    #[command(subcommand)]
+    Schemas(Schemas),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args, Clone, Default)]
+pub struct RuleFlags {
+    /// A rule file, or a folder of them [default: from kmolt.yaml]
+    #[arg(short, long = "rules", value_name = "RULES")]
+    pub rules: Vec<PathBuf>,
+    /// CRDs, OpenAPI v3 documents or a snapshot: a file or a folder
+    #[arg(long, value_name = "PATH")]
+    pub schemas: Vec<PathBuf>,
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Cluster")]
+pub struct ClusterFlags {
+    /// The kubeconfig file [default: $KUBECONFIG, else ~/.kube/config]
+    #[arg(long, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+    /// The kubeconfig context
+    #[arg(long, value_name = "NAME")]
+    pub context: Option<String>,
+    /// The namespace of objects that name none
+    #[arg(short, long)]
+    pub namespace: Option<String>,
+    /// The user that `request.userInfo` shows, and that a cluster is asked to impersonate
+    #[arg(long = "as", value_name = "USER")]
+    pub user: Option<String>,
+    /// A group of that user
+    #[arg(long = "as-group", value_name = "GROUP")]
+    pub groups: Vec<String>,
+}
+
+impl ClusterFlags {
+    pub fn connection(&self) -> Connection {
+        Connection { kubeconfig: self.kubeconfig.clone(), context: self.context.clone(), user: self.user.clone(), groups: self.groups.clone() }
+    }
+
+    pub fn caller(&self) -> Caller {
+        Caller { username: self.user.clone().unwrap_or_default(), groups: self.groups.clone() }
+    }
+
+    pub fn offline_namespace(&self) -> &str {
+        self.namespace.as_deref().unwrap_or("default")
+    }
+}
+
+#[derive(Args, Clone, Default)]
+pub struct OutputFlags {
+    /// The format of the report
+    #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "text")]
+    pub format: Format,
+    /// Exit with 1 on warnings too
+    #[arg(long)]
+    pub deny_warnings: bool,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct ChangeFlags {
+    /// Plan as if it were this time
+    #[arg(long, value_name = "RFC3339")]
+    pub now: Option<Timestamp>,
+    /// Mark the objects as belonging to this name
+    #[arg(long, value_name = "NAME", value_parser = owner)]
+    pub owner: Option<String>,
+    /// Delete the owner's objects that are not among the manifests
+    #[arg(long, requires = "owner")]
+    pub prune: bool,
+    /// Let an input with no objects prune everything of the owner's
+    #[arg(long, requires = "prune")]
+    pub allow_empty: bool,
+    /// Take over fields and objects that belong to someone else
+    #[arg(long)]
+    pub force_conflicts: bool,
+}
+
+fn owner(name: &str) -> Result<String, &'static str> {
+    if is_label_name(name) { Ok(name.into()) } else { Err("an owner is a label value: up to 63 letters, digits, `-`, `_` and `.`") }
+}
+
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    time::parse_duration(text).and_then(|nanos| u64::try_from(nanos).ok()).map(Duration::from_nanos).ok_or("write it like `90s` or `5m`")
+}
+
+#[derive(Args)]
+pub struct Lint {
+    /// Rule files or folders [default: from kmolt.yaml, else the current folder]
+    #[arg(value_name = "RULES")]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub rules: RuleFlags,
+    /// Rewrite the files where the mend is certain
+    #[arg(long)]
+    pub fix: bool,
+    #[command(flatten)]
+    pub output: OutputFlags,
+}
+
+#[derive(Args)]
+pub struct Compile {
+    /// Rule files or folders
+    #[arg(value_name = "RULES")]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub rules: RuleFlags,
+    /// Include the standard facts
+    #[arg(long)]
+    pub std: bool,
+    /// The IR is JSON either way
+    #[arg(short = 'o', long = "output", value_parser = ["text", "json"], hide = true)]
+    pub format: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// Manifests: files, folders or `-`
+    #[arg(value_name = "PATH", conflicts_with = "cluster")]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub rules: RuleFlags,
+    /// Judge what is live, in the namespace of -n or else in all
+    #[arg(long)]
+    pub cluster: bool,
+    /// Judge as if it were this time
+    #[arg(long, value_name = "RFC3339")]
+    pub now: Option<Timestamp>,
+    #[command(flatten)]
+    pub output: OutputFlags,
+    #[command(flatten)]
+    pub access: ClusterFlags,
+}
+
+#[derive(Args)]
+#[command(group(clap::ArgGroup::new("against").required(true)))]
+pub struct Plan {
+    /// The desired manifests: files, folders or `-`
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub rules: RuleFlags,
+    /// Compare with these objects: earlier manifests, or a `kubectl get` dump
+    #[arg(long, value_name = "PATH", group = "against")]
+    pub live: Vec<PathBuf>,
+    /// Compare with the same paths at this git commit
+    #[arg(long, value_name = "GITREF", group = "against")]
+    pub since: Option<String>,
+    /// Compare with the cluster
+    #[arg(long, group = "against")]
+    pub cluster: bool,
+    /// Write the live objects as they would be afterwards, for --live to read
+    #[arg(long, value_name = "FILE")]
+    pub after: Option<PathBuf>,
+    /// Exit with 3 when there are steps
+    #[arg(long)]
+    pub exit_code: bool,
+    #[command(flatten)]
+    pub change: ChangeFlags,
+    #[command(flatten)]
+    pub output: OutputFlags,
+    #[command(flatten)]
+    pub access: ClusterFlags,
+}
+
+#[derive(Args)]
+pub struct Apply {
+    /// The desired manifests: files, folders or `-`
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub rules: RuleFlags,
+    /// Do not ask before deleting
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Wait until the objects are ready
+    #[arg(long)]
+    pub wait: bool,
+    /// How long to wait for objects to be ready, or for an old one to go
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
+    pub timeout: Duration,
+    #[command(flatten)]
+    pub change: ChangeFlags,
+    #[command(flatten)]
+    pub output: OutputFlags,
+    #[command(flatten)]
+    pub access: ClusterFlags,
+}
+
+#[derive(Args, Default)]
+pub struct Render {
+    /// Manifests: files, folders or `-` [default: -]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub rules: RuleFlags,
+    /// Print a YAML stream or a JSON `List`
+    #[arg(short = 'o', long = "output", value_name = "FORMAT", value_parser = ["yaml", "json"])]
+    pub format: Option<String>,
+    /// Render as if it were this time
+    #[arg(long, value_name = "RFC3339")]
+    pub now: Option<Timestamp>,
+    #[command(flatten)]
+    pub access: ClusterFlags,
+}
+
+#[derive(Args)]
+pub struct Eval {
+    /// A CEL expression
+    #[arg(value_name = "EXPR", allow_hyphen_values = true)]
+    pub expression: String,
+    /// The object that `self` is, or `-`
+    pub file: Option<PathBuf>,
+    #[command(flatten)]
+    pub rules: RuleFlags,
+}
+
+#[derive(Subcommand)]
+pub enum Schemas {
+    /// Write the schema of every kind that the cluster serves, for --schemas to read
+    Pull {
+        /// Where to write [default: standard output]
+        file: Option<PathBuf>,
+        /// The same as FILE
+        #[arg(short, long, value_name = "FILE", conflicts_with = "file")]
+        output: Option<PathBuf>,
+        #[command(flatten)]
+        access: ClusterFlags,
+    },
+}

@@ -1,0 +1,287 @@
+//! Requests, with timeouts and retries.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::{Method, Request, Response, header};
+use kube::client::Body;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+
+use super::Resource;
+use crate::object::{Key, Object, Value};
+
+const ATTEMPTS: u32 = 6;
+/// Being told to wait is no failure, so it is borne for longer.
+const THROTTLED_ATTEMPTS: u32 = 30;
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(65);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const PAGE_SIZE: &str = "500";
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct ApiError {
+    /// The HTTP status, or 0 if there was no reply.
+    pub code: u16,
+    pub reason: String,
+    pub message: String,
+}
+
+impl ApiError {
+    pub fn local(message: impl Into<String>) -> ApiError {
+        ApiError { code: 0, reason: String::new(), message: message.into() }
+    }
+
+    /// The world has moved on since the plan was made, so planning again is the cure.
+    pub fn stale(message: impl Into<String>) -> ApiError {
+        ApiError { code: 409, reason: "Conflict".into(), message: message.into() }
+    }
+
+    pub fn of_status(code: u16, status: &Value) -> ApiError {
+        let message = status.str_at(&["message"]).map_or_else(|| format!("the server answered {code}"), str::to_owned);
+        // The server answers 500 to an apply that does not fit the schema, though trying again cannot help.
+        let code = if message.contains("failed to create typed patch") { 422 } else { code };
+        ApiError { code, reason: status.str_at(&["reason"]).unwrap_or_default().into(), message }
+    }
+
+    fn of_transport(error: &dyn std::error::Error) -> ApiError {
+        let root = std::iter::successors(Some(error), |error| error.source()).last();
+        ApiError::local(format!("cannot reach the cluster: {}", root.unwrap_or(error)))
+    }
+
+    pub fn is_not_found(&self) -> bool {
+        self.code == 404
+    }
+
+    pub fn is_forbidden(&self) -> bool {
+        self.code == 403
+    }
+
+    pub fn is_conflict(&self) -> bool {
+        self.code == 409
+    }
+
+    /// The server understood the request and said no.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self.code, 400 | 403 | 413 | 422)
+    }
+
+    pub fn during(self, what: impl std::fmt::Display) -> ApiError {
+        ApiError { message: format!("{what}: {}", self.message), ..self }
+    }
+}
+
+impl From<ApiError> for crate::failure::Failure {
+    fn from(error: ApiError) -> Self {
+        Self::new(error.message)
+    }
+}
+
+/// kubectl's flags.
+#[derive(Clone, Debug, Default)]
+pub struct Connection {
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+    pub user: Option<String>,
+    pub groups: Vec<String>,
+}
+
+/// How much longer writes are allowed; `None` once they are not.
+pub type Gate = Arc<dyn Fn() -> Option<Duration> + Send + Sync>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Patch {
+    Apply { force: bool },
+    Merge,
+    Json,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Listing {
+    /// `None` is every namespace.
+    pub namespace: Option<String>,
+    pub labels: String,
+    pub name: Option<String>,
+}
+
+impl Listing {
+    pub fn within(namespace: Option<&str>) -> Listing {
+        Listing { namespace: namespace.map(str::to_owned), ..Listing::default() }
+    }
+
+    pub fn url(&self, resource: &Resource, more: &[(&str, &str)]) -> String {
+        let name = self.name.as_ref().map(|name| format!("metadata.name={name}")).unwrap_or_default();
+        with_query(resource.url(self.namespace.as_deref().unwrap_or_default(), ""), &[&[("labelSelector", self.labels.as_str()), ("fieldSelector", &name)], more].concat())
+    }
+}
+
+fn with_query(url: String, parameters: &[(&str, &str)]) -> String {
+    let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(parameters.iter().filter(|(_, value)| !value.is_empty())).finish();
+    if query.is_empty() { url } else { format!("{url}?{query}") }
+}
+
+#[derive(Clone)]
+pub struct Api {
+    client: kube::Client,
+    impersonates: Option<String>,
+    gate: Option<Gate>,
+    is_dry: bool,
+}
+
+impl Api {
+    /// Connects, and returns the server's version too.
+    pub async fn connect(connection: &Connection) -> Result<(Api, Value), ApiError> {
+        let unusable = |error: &dyn std::error::Error| ApiError::local(format!("cannot use the kubeconfig: {error}"));
+        let options = KubeConfigOptions { context: connection.context.clone(), ..KubeConfigOptions::default() };
+        let is_named = connection.context.is_some() || std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty());
+        let mut config = match &connection.kubeconfig {
+            Some(path) => kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path).map_err(|error| unusable(&error))?, &options).await,
+            None => kube::Config::from_kubeconfig(&options).await,
+        }
+        // A kubeconfig that was asked for by name must not silently give way to the pod's own cluster.
+        .or_else(|error| kube::Config::incluster().ok().filter(|_| !is_named && connection.kubeconfig.is_none()).ok_or_else(|| unusable(&error)))?;
+        (config.default_retry, config.read_timeout, config.connect_timeout) = (false, None, Some(Duration::from_secs(10)));
+        if connection.user.is_some() {
+            config.auth_info.impersonate.clone_from(&connection.user);
+            config.auth_info.impersonate_groups = Some(connection.groups.clone());
+        }
+        let address = config.cluster_url.to_string();
+        let api = Api { client: kube::Client::try_from(config).map_err(|error| unusable(&error))?, impersonates: None, gate: None, is_dry: false };
+        let version = api.request(Method::GET, "/version", None, 3).await.map_err(|error| error.during(address))?;
+        Ok((api, version))
+    }
+
+    pub fn default_namespace(&self) -> &str {
+        self.client.default_namespace()
+    }
+
+    pub fn impersonating(&self, user: String) -> Api {
+        Api { impersonates: Some(user), ..self.clone() }
+    }
+
+    pub fn gated(&self, gate: Gate) -> Api {
+        Api { gate: Some(gate), ..self.clone() }
+    }
+
+    /// The same client, whose creates and patches are only tried out.
+    pub fn dry(&self) -> Api {
+        Api { is_dry: true, ..self.clone() }
+    }
+
+    /// One attempt, up to the reply's headers.
+    pub async fn open(&self, method: Method, url: &str, body: Option<(&str, &[u8])>) -> Result<Response<Body>, ApiError> {
+        let mut request = Request::builder().method(method).uri(url).header(header::ACCEPT, "application/json");
+        request = request.header(header::USER_AGENT, concat!("kmolt/", env!("CARGO_PKG_VERSION")));
+        if let Some(user) = &self.impersonates {
+            request = request.header("Impersonate-User", user);
+        }
+        if let Some((content_type, _)) = body {
+            request = request.header(header::CONTENT_TYPE, content_type);
+        }
+        let request = request.body(Body::from(body.map(|(_, bytes)| bytes.to_vec()).unwrap_or_default())).map_err(|error| ApiError::local(format!("cannot make the request: {error}")))?;
+        self.client.send(request).await.map_err(|error| ApiError::of_transport(&error))
+    }
+
+    /// One attempt. A failure comes with how long the server asked us to wait.
+    async fn attempt(&self, method: &Method, url: &str, body: Option<(&str, &[u8])>) -> Result<bytes::Bytes, (ApiError, Option<Duration>)> {
+        let response = self.open(method.clone(), url, body).await.map_err(|error| (error, None))?;
+        let code = response.status().as_u16();
+        let pause = response.headers().get(header::RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse().ok()).map(Duration::from_secs);
+        let bytes = response.into_body().collect_bytes().await.map_err(|error| (ApiError::of_transport(&error), None))?;
+        if code < 300 { Ok(bytes) } else { Err((ApiError::of_status(code, &serde_json::from_slice(&bytes).unwrap_or_default()), pause)) }
+    }
+
+    /// Every write is safe to repeat: it is idempotent, or has a precondition that a repeat would fail.
+    async fn request(&self, method: Method, url: &str, body: Option<(&str, &Value)>, attempts: u32) -> Result<Value, ApiError> {
+        let bytes = body.map(|(content_type, value)| (content_type, value.to_string().into_bytes()));
+        let mut tried = 0;
+        loop {
+            let allowed = match self.gate.as_ref().filter(|_| method != Method::GET) {
+                Some(gate) => gate().ok_or_else(|| ApiError::stale("this replica is not the leader"))?.min(REQUEST_TIMEOUT),
+                None => REQUEST_TIMEOUT,
+            };
+            let attempt = self.attempt(&method, url, bytes.as_ref().map(|(content_type, bytes)| (*content_type, bytes.as_slice())));
+            let (error, pause) = match tokio::time::timeout(allowed, attempt).await {
+                Ok(Ok(reply)) => return serde_json::from_slice(&reply).map_err(|error| ApiError::local(format!("the server's reply is not JSON: {error}"))),
+                Ok(Err(failure)) => failure,
+                Err(_) => (ApiError::local("the cluster did not answer in time"), None),
+            };
+            tried += 1;
+            let is_transient = matches!(error.code, 0 | 429 | 500..);
+            if !is_transient || tried >= if error.code == 429 { THROTTLED_ATTEMPTS } else { attempts } {
+                return Err(error);
+            }
+            tokio::time::sleep(pause.unwrap_or(Duration::from_millis(50 << tried.min(6))).min(LONGEST_PAUSE)).await;
+        }
+    }
+
+    pub async fn fetch(&self, url: &str) -> Result<Value, ApiError> {
+        self.request(Method::GET, url, None, ATTEMPTS).await
+    }
+
+    pub async fn get(&self, resource: &Resource, key: &Key) -> Result<Option<Object>, ApiError> {
+        match self.fetch(&resource.url(&key.namespace, &key.name)).await {
+            Err(error) if error.is_not_found() => Ok(None),
+            reply => reply.map(|value| Some(Object::new(value, None))),
+        }
+    }
+
+    pub async fn list(&self, resource: &Resource, listing: &Listing) -> Result<Vec<Object>, ApiError> {
+        Ok(self.list_with(resource, listing, |object| object).await?.0)
+    }
+
+    /// Lists page by page, keeping only what `keep` makes of each object. Also returns the list's resourceVersion.
+    pub async fn list_with<T>(&self, resource: &Resource, listing: &Listing, mut keep: impl FnMut(Object) -> T) -> Result<(Vec<T>, String), ApiError> {
+        let (mut kept, mut token) = (Vec::new(), String::new());
+        loop {
+            let page = self.fetch(&listing.url(resource, &[("limit", PAGE_SIZE), ("continue", &token)])).await?;
+            // Anything else that passed for an empty list would make everything look unreferenced.
+            if page.get("items").is_none() {
+                return Err(ApiError::local("the server's reply is not a list"));
+            }
+            kept.extend(page.items_at(&["items"]).iter().map(|item| keep(resource.typed(item.clone()))));
+            token = page.str_at(&["metadata", "continue"]).unwrap_or_default().into();
+            if token.is_empty() {
+                return Ok((kept, page.str_at(&["metadata", "resourceVersion"]).unwrap_or_default().into()));
+            }
+        }
+    }
+
+    fn write_url(&self, url: String, manager: &str, force: bool) -> String {
+        with_query(url, &[("fieldManager", manager), ("force", if force { "true" } else { "" }), ("dryRun", if self.is_dry { "All" } else { "" })])
+    }
+
+    pub async fn create(&self, resource: &Resource, namespace: &str, body: &Value, manager: &str) -> Result<Object, ApiError> {
+        let url = self.write_url(resource.url(namespace, ""), manager, false);
+        Ok(Object::new(self.request(Method::POST, &url, Some(("application/json", body)), ATTEMPTS).await?, None))
+    }
+
+    /// A create that refuses unknown fields, as a server-side apply does.
+    pub async fn create_strictly(&self, url: String, body: &Value, manager: &str) -> Result<Value, ApiError> {
+        let url = self.write_url(url, manager, false) + "&fieldValidation=Strict";
+        self.request(Method::POST, &url, Some(("application/json", body)), ATTEMPTS).await
+    }
+
+    /// `url` is an object's, or its subresource's.
+    pub async fn patch(&self, url: String, patch: Patch, body: &Value, manager: &str) -> Result<Object, ApiError> {
+        let content_type = match patch {
+            Patch::Apply { .. } => "application/apply-patch+yaml",
+            Patch::Merge => "application/merge-patch+json",
+            Patch::Json => "application/json-patch+json",
+        };
+        let url = self.write_url(url, manager, patch == Patch::Apply { force: true });
+        Ok(Object::new(self.request(Method::PATCH, &url, Some((content_type, body)), ATTEMPTS).await?, None))
+    }
+
+    /// Deletes exactly `object`, at its UID and resourceVersion. That it is gone already is no error.
+    pub async fn delete(&self, resource: &Resource, object: &Object, propagation: &str) -> Result<(), ApiError> {
+        let options = crate::object::value!({
+            "preconditions": {"uid": object.uid(), "resourceVersion": object.resource_version()},
+            "propagationPolicy": propagation,
+        });
+        match self.request(Method::DELETE, &resource.url(object.namespace(), object.name()), Some(("application/json", &options)), ATTEMPTS).await {
+            Err(error) if !error.is_not_found() => Err(error),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Read, plan and execute, again if the cluster moved in between. `apply` and Bundles both come down to this.
+
+use std::time::Duration;
+
+use super::gather::Reader;
+use super::{Api, ApiError, Executor, Outcome};
+use crate::object::{Key, Object};
+use crate::plan::{self, Plan, Step};
+
+const MAX_PASSES: usize = 8;
+
+/// Whoever has to agree to a plan, and hears how it goes.
+pub trait Supervisor: Sync {
+    /// Called before any step of each pass. `false` leaves the steps undone.
+    fn approve(&self, plan: &Plan, warnings: &[String]) -> impl Future<Output = Result<bool, ApiError>> + Send;
+
+    fn progress(&self, step: &Step, outcome: &Outcome);
+}
+
+pub struct Convergence {
+    /// The last plan, without its steps.
+    pub plan: Plan,
+    /// The steps of all passes.
+    pub steps: Vec<(Step, Outcome)>,
+    /// The desired objects under their stored names.
+    pub stored: Vec<Key>,
+    pub is_approved: bool,
+}
+
+impl Convergence {
+    pub fn failure(&self) -> Option<(&Step, &ApiError)> {
+        self.steps.iter().find_map(|(step, outcome)| if let Outcome::Failed(error) = outcome { Some((step, error)) } else { None })
+    }
+}
+
+pub async fn converge(reader: Reader<'_>, auditor: &Api, desired: &[Object], patience: Duration, supervisor: &impl Supervisor) -> Result<Convergence, ApiError> {
+    let (mut finished, mut pass) = (Vec::new(), 0);
+    loop {
+        pass += 1;
+        let context = reader.context;
+        let mut gathered = reader.gather(desired).await?;
+        let mut plan = plan::plan(context, desired, &mut gathered.world);
+        let is_approved = !plan.stopped && supervisor.approve(&plan, &gathered.warnings).await?;
+        let mut steps = std::mem::take(&mut plan.steps);
+        // Reactions must see what the server made of the other steps, not our guess at it.
+        let has_two_parts = steps.iter().any(|step| step.stage.is_reaction()) && !steps.iter().all(|step| step.stage.is_reaction()) && pass < MAX_PASSES;
+        let later: Vec<Step> = steps.extract_if(.., |step| has_two_parts && step.stage.is_reaction()).collect();
+        let outcomes = match is_approved {
+            true => Executor::new(reader.api, auditor, context, reader.discovery, patience).run(&steps, &|step, outcome| supervisor.progress(step, outcome)).await,
+            false => vec![Outcome::NotTried; steps.len()],
+        };
+        let mut errors = outcomes.iter().filter_map(|outcome| if let Outcome::Failed(error) = outcome { Some(error) } else { None }).peekable();
+        let goes_on = is_approved && pass < MAX_PASSES && (errors.peek().is_some() || has_two_parts) && errors.all(ApiError::is_conflict);
+        let results = steps.into_iter().zip(outcomes).chain(later.into_iter().map(|step| (step, Outcome::NotTried)));
+        finished.extend(results.filter(|(_, outcome)| !goes_on || matches!(outcome, Outcome::Done | Outcome::Skipped(_))));
+        if !goes_on {
+            return Ok(Convergence { stored: std::mem::take(&mut plan.stored), plan, steps: finished, is_approved });
+        }
+        tokio::time::sleep(Duration::from_millis(50) * pass as u32).await;
+    }
+}

@@ -1,0 +1,273 @@
+//! Resolves the names of an expression, and checks its fields and types.
+
+use std::rc::Rc;
+
+use super::context::Scope;
+use super::paths::suggest_field;
+use super::types::{BOOL, INT, STRING, Ty};
+use crate::diagnostic::{Code, Span, with_article};
+use crate::ir::{Expr, Message, MessagePart, Node, Root};
+use crate::object::{Path, Special, Text, Value};
+use crate::schema::Shape;
+use crate::syntax::MAX_DEPTH;
+use crate::syntax::tree::{self, ExprKind, Word};
+
+pub type Typed<'c> = (Expr, Ty<'c>);
+
+const TYPE_NAMES: [(&str, &str); 10] = [
+    ("int", "int"),
+    ("double", "double"),
+    ("bool", "bool"),
+    ("string", "string"),
+    ("list", "list"),
+    ("map", "map"),
+    ("type", "type"),
+    ("null_type", "null"),
+    ("optional_type", "optional"),
+    ("version", "version"),
+];
+
+/// The name that a CRD validation rule means by `x__dash__y` or `__namespace__`.
+fn unescaped(field: &str) -> Text {
+    let reserved = "true false null in as break const continue else for function if import let loop package namespace return var void while";
+    match field.strip_prefix("__").and_then(|rest| rest.strip_suffix("__")) {
+        Some(word) if reserved.split(' ').any(|known| known == word) => word.into(),
+        _ if !field.contains("__") => field.into(),
+        _ => field.replace("__dash__", "-").replace("__dot__", ".").replace("__slash__", "/").replace("__underscores__", "__").into(),
+    }
+}
+
+impl<'c> Scope<'_, 'c> {
+    /// An expression of a check, which may read `oldSelf` and `request`.
+    pub fn about_change(&mut self, written: &tree::Expr) -> Typed<'c> {
+        let typed = self.lower(written);
+        if self.depth_of(written.depth, &typed.0) > 2 * MAX_DEPTH {
+            self.report(Code::Limit, written.span, format!("with its `let`s the expression is deeper than the limit of {} levels", 2 * MAX_DEPTH));
+        }
+        typed
+    }
+
+    /// An expression that sees one object at rest.
+    pub fn about_object(&mut self, written: &tree::Expr) -> Typed<'c> {
+        let typed = self.about_change(written);
+        let uses = typed.0.uses(&self.lets);
+        if uses.old || uses.request {
+            let name = if uses.old { Root::Old } else { Root::Request }.name();
+            self.report(Code::Misplaced, written.span, format!("`{name}` is not known here")).help("only `immutable`, `require` and `assert` see an update");
+        }
+        typed
+    }
+
+    /// How deep the evaluation of an expression goes, with the `let`s that it reads.
+    pub fn depth_of(&self, own: usize, expression: &Expr) -> usize {
+        let mut deepest = 0;
+        expression.walk(&mut |inner| {
+            if let Node::Let(index, _) = inner.node {
+                deepest = deepest.max(self.let_types[index].1);
+            }
+        });
+        own + deepest + 1
+    }
+
+    pub fn boolean(&mut self, (expression, ty): Typed<'c>) -> Expr {
+        if self.checked && !matches!(ty, Ty::Dyn | Ty::Scalar("bool")) {
+            let help = match ty {
+                Ty::Optional(_) => "add `.orValue(false)` or `.hasValue()`",
+                _ => "compare it with something, or ask whether a field is there with `has(…)`",
+            };
+            self.report(Code::Type, expression.site.span, format!("expected true or false, found {}", with_article(ty.name()))).help(help);
+        }
+        expression
+    }
+
+    pub fn message(&mut self, written: &tree::Message, lower: fn(&mut Self, &tree::Expr) -> Typed<'c>) -> Message {
+        let parts = written.iter().map(|part| match part {
+            tree::MessagePart::Text(text) => MessagePart::Text(text.clone()),
+            tree::MessagePart::Value(value) => MessagePart::Value(lower(self, value).0),
+        });
+        Message(parts.collect())
+    }
+
+    pub(super) fn lower(&mut self, written: &tree::Expr) -> Typed<'c> {
+        let (node, ty) = match &written.kind {
+            ExprKind::Literal(value) => (Node::Literal(value.clone()), Ty::of_literal(value)),
+            ExprKind::Name(name) => self.name(name, written.span),
+            ExprKind::Select { operand, field, optional } => self.select(operand, field, *optional),
+            ExprKind::Index { operand, index, optional } => self.index(operand, index, *optional),
+            ExprKind::Call { target, name, arguments } => self.call(target.as_deref(), name, arguments, written.span),
+            ExprKind::Operator(operator, operands) => self.operator(operator, operands, written.span),
+            ExprKind::List(items) => self.list(items),
+            ExprKind::Map(entries) => self.map(entries),
+            ExprKind::Invalid => invalid(),
+        };
+        (Expr { node, site: self.site(written.span) }, ty)
+    }
+
+    fn name(&mut self, name: &Text, span: Span) -> (Node, Ty<'c>) {
+        if let Some(index) = self.locals.iter().rposition(|(local, _)| local == name) {
+            return (Node::Local(index, name.clone()), self.locals[index].1.clone());
+        }
+        if let Some(index) = self.lets.iter().position(|binding| binding.name == *name) {
+            return (Node::Let(index, name.clone()), self.let_types[index].0.clone());
+        }
+        match (Root::ALL.into_iter().find(|root| root.name() == name), &self.it) {
+            (Some(Root::It), Some(ty)) => return (Node::Root(Root::It), ty.clone()),
+            (Some(root @ (Root::This | Root::Old)), _) => return (Node::Root(root), Ty::of_shapes(&self.target.shapes)),
+            (Some(Root::Request), _) => return (Node::Root(Root::Request), Ty::Dyn),
+            (Some(Root::It) | None, _) => {}
+        }
+        if let Some((_, ty)) = TYPE_NAMES.iter().find(|(known, _)| known == name && !self.let_names.contains(name)) {
+            return (Node::Literal(Special::Type(ty).into()), Ty::Scalar("type"));
+        }
+        self.unknown_name(name, span);
+        invalid()
+    }
+
+    fn unknown_name(&mut self, name: &Text, span: Span) {
+        let is_field = ["spec", "status", "metadata"].contains(&name.as_str()) || self.target.shapes.iter().any(|shape| shape.fields.contains_key(name));
+        let meant = match name.as_str() {
+            "object" | "input" | "this" | "resource" => Some("self".into()),
+            "oldObject" | "old" => Some("oldSelf".into()),
+            "True" | "False" | "TRUE" | "FALSE" => Some(name.to_lowercase().into()),
+            "nil" | "None" | "NULL" => Some("null".into()),
+            _ if is_field && self.it.is_none() => Some(format!("self.{name}")),
+            _ => None,
+        };
+        let is_later = self.let_names.contains(name);
+        if self.incomplete && meant.is_none() {
+            return;
+        }
+        let locals = self.locals.iter().map(|(local, _)| local);
+        let known: Vec<Text> = locals.chain(&self.let_names).cloned().chain(["self".into(), "oldSelf".into()]).collect();
+        let diagnostic = self.report(Code::Name, span, format!("unknown name `{name}`"));
+        match (meant, name.as_str()) {
+            _ if is_later => diagnostic.help("a `let` sees only those above it, and a rule's `where` sees none"),
+            (Some(meant), _) => diagnostic.help(format!("write `{meant}`")).fix(span, meant),
+            (_, "it") => diagnostic.help("`it` is known in the `where` of `all`, and in a default; write `self`"),
+            (_, "uint" | "bytes") => diagnostic.help("there are no unsigned integers or bytes; use `int` or `string`"),
+            _ if is_field => diagnostic.help(format!("write `it.{name}` or `self.{name}`")),
+            _ => return diagnostic.suggest(name, known.iter().map(Text::as_str), format!("quote it if it is text: `\"{name}\"`; or define it with `let`")),
+        };
+    }
+
+    pub(super) fn select(&mut self, operand: &tree::Expr, field: &Word, optional: bool) -> (Node, Ty<'c>) {
+        let (operand, holder) = self.lower(operand);
+        let field = Word { text: unescaped(&field.text), span: field.span };
+        let ty = self.field_type_of(&operand, &holder, &field);
+        let ty = if optional || matches!(holder, Ty::Optional(_)) { Ty::optional(ty) } else { ty };
+        (Node::Select { operand: operand.into(), field: field.text, optional }, ty)
+    }
+
+    fn field_type_of(&mut self, operand: &Expr, holder: &Ty<'c>, field: &Word) -> Ty<'c> {
+        let name = &field.text;
+        let chain = operand.as_chain();
+        if let Some((Root::Request, fields)) = &chain {
+            return self.request_field(fields, field);
+        }
+        match holder {
+            _ if !self.checked => {}
+            Ty::Dyn | Ty::Null => {}
+            Ty::Optional(inner) => return self.field_type_of(operand, inner, field),
+            Ty::Map(values) => return (**values).clone(),
+            Ty::Object(shapes) => {
+                let children: Vec<Shape<'c>> = shapes.iter().filter_map(|shape| shape.field(name)).collect();
+                let is_required = chain.is_some_and(|(root, fields)| root != Root::It && self.is_required(&Path::of(&fields).child(name)));
+                if !children.is_empty() || is_required {
+                    return Ty::of_shapes(&children);
+                }
+                suggest_field(self.report(Code::UnknownField, field.span, format!("`{operand}` has no field `{name}`")), name, shapes);
+            }
+            Ty::List(_) | Ty::Scalar(_) | Ty::Amount => {
+                let help = match holder {
+                    _ if ["length", "size", "len", "count"].contains(&name.as_str()) => format!("write `size({operand})`"),
+                    Ty::List(_) => format!("test each item with `{operand}.all(item, item.{name} …)`, or pick one with `[0]`"),
+                    _ => "read a key with dots as `self.label(\"app.kubernetes.io/name\")` or `map[\"a.b\"]`".into(),
+                };
+                let message = format!("`{operand}` is {}, so it has no field `{name}`", with_article(holder.name()));
+                self.report(Code::UnknownField, field.span, message).help(help);
+            }
+        }
+        Ty::Dyn
+    }
+
+    fn request_field(&mut self, above: &[&str], field: &Word) -> Ty<'c> {
+        match (above, field.text.as_str()) {
+            ([], "userInfo") => return Ty::Dyn,
+            (["userInfo"], "username") => return STRING,
+            (["userInfo"], "groups") => return Ty::list(STRING),
+            (_, name) => self.report(Code::UnknownField, field.span, format!("`request` has no `{name}`")),
+        }
+        .help("there are `request.userInfo.username` and `request.userInfo.groups`; the object is `self`");
+        Ty::Dyn
+    }
+
+    fn index(&mut self, operand: &tree::Expr, index: &tree::Expr, optional: bool) -> (Node, Ty<'c>) {
+        let ((operand, holder), (index, key)) = (self.lower(operand), self.lower(index));
+        let inner = if let Ty::Optional(inner) = &holder { inner } else { &holder };
+        let ty = match (inner, index.as_text()) {
+            (Ty::Object(_), Some(name)) => self.field_type_of(&operand, inner, &Word { text: name.into(), span: index.site.span }),
+            (Ty::List(item), _) if key.can_equal(&INT) => (**item).clone(),
+            (Ty::Map(values), _) if key.can_equal(&STRING) => (**values).clone(),
+            (Ty::Dyn | Ty::Null | Ty::Object(_), _) => Ty::Dyn,
+            _ if !self.checked => Ty::Dyn,
+            _ => {
+                let message = format!("{} cannot be indexed by {}", with_article(inner.name()), with_article(key.name()));
+                self.report(Code::Type, index.site.span, message).help("a list takes a position, and a map a string");
+                Ty::Dyn
+            }
+        };
+        let ty = if optional || matches!(holder, Ty::Optional(_)) { Ty::optional(ty) } else { ty };
+        (Node::Index { operand: operand.into(), index: index.into(), optional }, ty)
+    }
+
+    /// An item of a literal. `common` becomes the type that all so far share.
+    fn element(&mut self, written: &tree::Expr, optional: bool, common: &mut Ty<'c>) -> Expr {
+        let (expression, ty) = self.lower(written);
+        let ty = match ty {
+            Ty::Optional(inner) if optional => (*inner).clone(),
+            _ if optional => Ty::Dyn,
+            ty => ty,
+        };
+        *common = common.clone().or(ty);
+        expression
+    }
+
+    fn list(&mut self, items: &[(tree::Expr, bool)]) -> (Node, Ty<'c>) {
+        let mut common = Ty::Null;
+        let items = items.iter().map(|(item, optional)| (self.element(item, *optional, &mut common), *optional)).collect();
+        (Node::List(items), Ty::list(common))
+    }
+
+    fn map(&mut self, entries: &[(tree::Expr, tree::Expr, bool)]) -> (Node, Ty<'c>) {
+        let mut common = Ty::Null;
+        let mut lowered = Vec::new();
+        for (key, value, optional) in entries {
+            let (key, ty) = self.lower(key);
+            if self.checked && !ty.can_equal(&STRING) {
+                self.report(Code::Type, key.site.span, "the keys of a map are strings").help("put it in quotes, or in `string(…)`");
+            }
+            lowered.push((key, self.element(value, *optional, &mut common), *optional));
+        }
+        (Node::Map(lowered), Ty::Map(Rc::new(common)))
+    }
+
+    pub(super) fn test(&mut self, written: &tree::Expr) -> Expr {
+        let typed = self.lower(written);
+        self.boolean(typed)
+    }
+
+    pub(super) fn has(&mut self, arguments: &[tree::Expr], span: Span) -> (Node, Ty<'c>) {
+        if let [tree::Expr { kind: ExprKind::Select { operand, field, optional: false }, .. }] = arguments
+            && let (Node::Select { operand, field, .. }, _) = self.select(operand, field, false)
+        {
+            return (Node::Has { operand, field }, BOOL);
+        }
+        self.report(Code::Type, span, "`has` takes one field, as in `has(self.spec.replicas)`").help("for a key in brackets write `\"key\" in map`");
+        invalid()
+    }
+}
+
+/// Stands in for what has been reported, so that nothing more is.
+pub(super) fn invalid<'c>() -> (Node, Ty<'c>) {
+    (Node::Literal(Value::Null), Ty::Dyn)
+}

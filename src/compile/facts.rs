@@ -1,0 +1,108 @@
+//! A `kind` item.
+
+use std::sync::Arc;
+
+use super::context::{Context, Scope};
+use super::load::File;
+use super::sets::Expanded;
+use super::types::Ty;
+use crate::diagnostic::{Code, Severity, with_article};
+use crate::ir::{Expr, Facts, FieldDefault, HoldsData, Referrers, Test};
+use crate::object::{Path, Segment};
+use crate::schema::Shape;
+use crate::syntax::tree::{self, Block, Statement, StatementKind, Word};
+
+pub fn lower<'c>(context: &mut Context<'c>, file: &'c File, kinds: &[Word], body: &'c Block) -> Facts {
+    let mut scope = Scope::new(context, &file.source, !file.standard);
+    scope.target = scope.target_of(kinds);
+    let mut facts = Facts {
+        kinds: scope.target.kinds.clone(),
+        immutables: Vec::new(),
+        asserts: Vec::new(),
+        defaults: Vec::new(),
+        referrers: Vec::new(),
+        users_known: false,
+        tracked: false,
+        holds_data: Vec::new(),
+        site: scope.site(kinds.first().map(|word| word.span).unwrap_or_default()),
+    };
+    body.statements.iter().for_each(|statement| scope.fact(&mut facts, file, statement));
+    facts
+}
+
+impl<'c> Scope<'_, 'c> {
+    fn fact(&mut self, facts: &mut Facts, file: &'c File, statement: &'c Statement) {
+        let policy = "what you want belongs in `rule NAME for KIND { … }`";
+        match &statement.kind {
+            StatementKind::Immutable(written) => {
+                let immutable = self.immutable(file, written);
+                if written.outcome.is_some() || immutable.fact_fields {
+                    self.report(Code::Misplaced, statement.span, "as a fact, `immutable` takes no `else` and no bare `fields`").help(policy);
+                }
+                facts.immutables.push(immutable);
+            }
+            StatementKind::Assert(expression, outcome) => {
+                let test = Test::Assert(self.assertion(expression));
+                let check = self.check(test, outcome.as_ref(), statement.span);
+                if check.severity != Severity::Deny {
+                    self.report(Code::Misplaced, statement.span, "the server refuses, and never warns").help(policy);
+                }
+                facts.asserts.push(check);
+            }
+            StatementKind::Default(entry) => {
+                for (field, shapes) in self.fields(file, std::slice::from_ref(entry), &self.target.shapes.clone()) {
+                    facts.defaults.extend(self.default(&field, &shapes));
+                }
+            }
+            StatementKind::UsedByNothing => facts.users_known = true,
+            StatementKind::Referrers { holds, kinds, paths } => {
+                let referrers = self.target_of(kinds);
+                let paths = self.fields(file, paths, &referrers.shapes).into_iter().map(|(field, _)| field.path).collect();
+                facts.referrers.push(Referrers { kinds: referrers.kinds, paths, holds: *holds });
+                facts.users_known |= !holds;
+            }
+            StatementKind::HoldsData { in_dependents, guard } => {
+                facts.holds_data.push(HoldsData { in_dependents: *in_dependents, guard: guard.as_ref().map(|guard| self.condition(guard)) });
+            }
+            _ => {
+                self.report(Code::Misplaced, statement.span, "this is a policy, not a fact").help(policy);
+            }
+        }
+    }
+
+    fn default(&mut self, field: &Expanded<'c>, shapes: &[Shape<'c>]) -> Option<FieldDefault> {
+        let written = field.default?;
+        // The expression may stand in a set of another file.
+        let home = std::mem::replace(&mut self.source, field.file.source.clone());
+        let default = match field.path.0.split_last() {
+            Some((Segment::Field(name), holder)) => {
+                let value = self.default_value(field.file, written, holder, shapes);
+                Some(FieldDefault { holder: Path(holder.to_vec()), field: name.clone(), uses: value.uses(&[]), value })
+            }
+            _ => {
+                self.report(Code::Misplaced, field.written.span, "a default fills a field, not a list's item").help("end the path at a field");
+                None
+            }
+        };
+        self.source = home;
+        default
+    }
+
+    fn default_value(&mut self, file: &File, written: &tree::Expr, holder: &[Segment], shapes: &[Shape<'c>]) -> Arc<Expr> {
+        let key = (file.source.name.clone(), written.span);
+        if let Some(known) = self.context.standard_defaults.get(&key).filter(|_| !self.checked) {
+            return known.clone();
+        }
+        self.it = Some(Ty::of_shapes(&self.target.shapes.iter().filter_map(|shape| shape.at(holder)).collect::<Vec<_>>()));
+        let (value, ty) = self.about_change(written);
+        self.it = None;
+        let wanted = Ty::of_shapes(shapes);
+        if !wanted.can_equal(&ty) {
+            let message = format!("the field is {}, and its default is {}", with_article(wanted.name()), with_article(ty.name()));
+            self.report(Code::Type, written.span, message).help("give it the field's type");
+        }
+        let value = Arc::new(value);
+        self.context.standard_defaults.insert(key, value.clone());
+        value
+    }
+}

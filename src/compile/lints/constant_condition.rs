@@ -1,0 +1,32 @@
+//! A condition that comes out the same for every object.
+
+use super::Subject;
+use crate::diagnostic::{Code, Diagnostics};
+use crate::ir::{Expr, Function, Node, Rule};
+use crate::object::Value;
+
+pub fn check(_: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
+    let selections = rule.others().map(|others| &others.selection).chain([&rule.selection]);
+    let conditions = selections
+        .filter_map(|selection| selection.filter.as_ref())
+        .chain(rule.checks.iter().filter_map(|check| check.test.expression()))
+        .chain(rule.recreates.iter().filter_map(|recreate| recreate.fields.guard.as_ref()))
+        .chain(rule.conditions.iter().map(|condition| &condition.value))
+        // `when true for 7d` is how an object gets a lifetime.
+        .chain(rule.whens.iter().filter(|when| when.hold.is_zero()).map(|when| &when.condition));
+    for condition in conditions.filter(|condition| is_constant(condition, rule)) {
+        diagnostics.add(Code::ConstantCondition, condition.site.clone(), "this comes out the same for every object").help("make it depend on `self`, or remove it");
+    }
+}
+
+fn is_constant(condition: &Expr, rule: &Rule) -> bool {
+    use Function::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
+    let is = |side: &Expr, decisive: bool| matches!(side.node, Node::Literal(Value::Bool(value)) if value == decisive);
+    match &condition.node {
+        Node::Or(left, right) if is(left, true) || is(right, true) => true,
+        Node::And(left, right) if is(left, false) || is(right, false) => true,
+        Node::Call { function: Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual, arguments, .. }
+            if arguments[0].to_string() == arguments[1].to_string() => true,
+        _ => condition.uses(&rule.lets).is_constant(),
+    }
+}

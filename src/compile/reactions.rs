@@ -1,0 +1,95 @@
+//! `set`, `condition` and `when`.
+
+use super::context::Scope;
+use super::types::Ty;
+use crate::diagnostic::{Code, Span, with_article};
+use crate::ir::{Action, Condition, Rule, Set, When};
+use crate::object::{Path, Segment, canonical, marks};
+use crate::syntax::tree::{self, Block, Statement, StatementKind, Word, WrittenPath};
+
+/// With the hash and the mark's prefix, this much of a rule's name fits an annotation's key.
+const NAME_IN_MARK: usize = 40;
+
+fn is_settable(path: &Path) -> bool {
+    match path.0.iter().map_while(Segment::as_field).collect::<Vec<_>>()[..] {
+        ["metadata", "labels" | "annotations", key, ..] => !marks::is_bookkeeping(key) && key != marks::ALLOW_DELETE,
+        ["metadata", "labels" | "annotations"] => true,
+        ["metadata" | "apiVersion" | "kind", ..] | ["status"] => false,
+        _ => true,
+    }
+}
+
+impl Scope<'_, '_> {
+    pub fn set(&mut self, written: &WrittenPath, value: &tree::Expr, force: bool, span: Span) -> Set {
+        let path = written.path.clone();
+        let field = Ty::of_shapes(&self.check_path(&path, &self.target.shapes.clone(), written, None));
+        let (value, ty) = self.about_object(value);
+        let ty = match ty {
+            Ty::Optional(inner) => (*inner).clone(),
+            Ty::Scalar("duration" | "timestamp" | "quantity" | "version") => Ty::Scalar("string"),
+            ty => ty,
+        };
+        if !is_settable(&path) {
+            self.report(Code::Misplaced, written.span, format!("`{path}` cannot be set")).help("in `metadata` a rule sets only labels and annotations, and none of kmolt's own");
+        } else if path.0.iter().any(|segment| segment.as_field().is_none()) {
+            self.report(Code::Misplaced, written.span, "`set` cannot reach into a list").help("set the whole list; one with keys is merged item by item");
+        } else if !field.can_equal(&ty) {
+            let message = format!("`{path}` is {}, and this is {}", with_article(field.name()), with_article(ty.name()));
+            self.report(Code::Type, value.site.span, message).help("convert it, as with `string(…)` or `int(…)`");
+        }
+        Set { path, value, force, site: self.site(span) }
+    }
+
+    pub fn status_condition(&mut self, name: &Word, value: &tree::Expr, message: Option<&tree::Message>, span: Span) -> Condition {
+        if !self.target.shapes.iter().any(|shape| shape.at(&Path::of(&["status", "conditions"]).0).is_some()) {
+            // A CRD may yet gain the field; until then the evaluator reports that it cannot write.
+            let code = if self.target.custom { Code::UndeclaredField } else { Code::UnknownField };
+            self.report(code, name.span, "the kind has no `status.conditions`").help("declare it in the CRD, or `set` another field");
+        }
+        let message = message.map(|message| self.message(message, Scope::about_object));
+        Condition { name: name.text.clone(), value: self.condition(value), message, site: self.site(span) }
+    }
+
+    pub fn when(&mut self, rule: &Rule, condition: &tree::Expr, hold: Option<&Word>, actions: &Block, span: Span) -> When {
+        let condition = self.condition(condition);
+        let twins = rule.whens.iter().filter(|when| when.condition.to_string() == condition.to_string()).count();
+        let hash = canonical::short_hash(&format!("{}\n{condition}\n{twins}", rule.name));
+        let runs = actions.statements.iter().filter(|action| matches!(action.kind, StatementKind::Run { .. }));
+        if let Some(second) = runs.into_iter().nth(1) {
+            self.report(Code::ConflictingRules, second.span, "a `when` starts one Job").help("put this `run` in a `when` of its own");
+        }
+        When {
+            id: format!("{}.{hash}", &rule.name[..rule.name.len().min(NAME_IN_MARK)]).into(),
+            condition,
+            hold: hold.map(|word| self.duration(word)).unwrap_or_default(),
+            actions: actions.statements.iter().filter_map(|action| self.action(action)).collect(),
+            site: self.site(span),
+        }
+    }
+
+    fn action(&mut self, statement: &Statement) -> Option<Action> {
+        match &statement.kind {
+            StatementKind::Set { path, value, force } => Some(Action::Set(self.set(path, value, *force, statement.span))),
+            StatementKind::Warn(message) => Some(Action::Warn(self.message(message, Scope::about_object))),
+            StatementKind::Delete => Some(Action::Delete),
+            StatementKind::Run { cron_job, most } => self.run(cron_job, most.as_ref()),
+            _ => {
+                self.report(Code::Misplaced, statement.span, "a `when` holds only `set`, `warn`, `delete` and `run`").help("move this up into the rule");
+                None
+            }
+        }
+    }
+
+    fn run(&mut self, cron_job: &Word, most: Option<&Word>) -> Option<Action> {
+        let is_name = |name: &str| !name.is_empty() && name.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b"-.".contains(&b));
+        let Some((namespace, name)) = cron_job.text.split_once('/').filter(|(namespace, name)| is_name(namespace) && is_name(name)) else {
+            self.report(Code::InvalidValue, cron_job.span, "expected a namespace and the name of a CronJob").help("write `run \"NAMESPACE/CRONJOB\"`");
+            return None;
+        };
+        let limit = most.map_or(Some(1), |word| word.text.parse().ok().filter(|most| *most > 0));
+        if limit.is_none() {
+            self.report(Code::InvalidValue, most?.span, "no Job could ever start").help("write `at most 1` or more");
+        }
+        Some(Action::Run { namespace: namespace.into(), name: name.into(), most: limit? })
+    }
+}

@@ -1,0 +1,84 @@
+//! Field sets, written out.
+
+use super::context::Context;
+use super::load::File;
+use crate::diagnostic::{Code, Site, Span};
+use crate::object::Path;
+use crate::syntax::tree::{Entry, Expr, Word, WrittenPath};
+
+const MAX_ENTRIES: usize = 10_000;
+const MAX_NESTING: usize = 16;
+
+/// One path of a list, wherever it was written.
+pub struct Expanded<'c> {
+    pub path: Path,
+    pub file: &'c File,
+    pub written: &'c WrittenPath,
+    pub optional: bool,
+    pub type_name: Option<&'c Word>,
+    pub default: Option<&'c Expr>,
+    /// The name of the set that brought it into the statement.
+    pub through: Option<&'c Word>,
+}
+
+#[derive(Default)]
+pub struct Expansion<'c> {
+    pub fields: Vec<Expanded<'c>>,
+    /// Where a bare `fields` stands.
+    pub fact_fields: Option<Span>,
+    visited: usize,
+}
+
+impl<'c> Context<'c> {
+    pub fn expand(&mut self, file: &'c File, entries: &'c [Entry]) -> Expansion<'c> {
+        let mut expansion = Expansion::default();
+        self.expand_into(&mut expansion, file, entries, &Path::default(), &mut Vec::new());
+        expansion
+    }
+
+    fn expand_into(&mut self, into: &mut Expansion<'c>, file: &'c File, entries: &'c [Entry], prefix: &Path, open: &mut Vec<&'c Word>) {
+        for entry in entries {
+            into.visited += 1;
+            match entry {
+                Entry::FactFields(span) => into.fact_fields = Some(*span),
+                Entry::Field { path, optional, type_name, default } => into.fields.push(Expanded {
+                    path: prefix.join(&path.path.0),
+                    file,
+                    written: path,
+                    optional: *optional,
+                    type_name: type_name.as_ref(),
+                    default: default.as_ref(),
+                    through: open.first().copied(),
+                }),
+                Entry::Set { name, under } => {
+                    let site = || Site::new(&file.source, name.span);
+                    let own = self.user_sets.get(name.text.as_str()).filter(|_| !file.standard);
+                    let Some(&(home, set)) = own.or_else(|| self.standard_sets.get(name.text.as_str())) else {
+                        let known = self.user_sets.keys().chain(self.standard_sets.keys()).copied();
+                        self.diagnostics.add(Code::Name, site(), format!("there is no field set named `{}`", name.text)).suggest(
+                            &name.text,
+                            known,
+                            format!("define it with `fields {} {{ … }}`, or `import` the file that does", name.text),
+                        );
+                        continue;
+                    };
+                    if open.iter().any(|outer| std::ptr::eq(*outer, name)) {
+                        self.diagnostics.add(Code::Name, site(), format!("the field set `{}` contains itself", name.text)).help("remove this line");
+                    } else if open.len() >= MAX_NESTING || into.visited > MAX_ENTRIES {
+                        let message = format!("field sets expand beyond the limit of {MAX_ENTRIES} paths or {MAX_NESTING} levels");
+                        self.diagnostics.add(Code::Limit, site(), message);
+                        return;
+                    } else {
+                        if !file.standard {
+                            self.used_sets.insert(name.text.clone());
+                        }
+                        let prefix = prefix.join(under.as_ref().map_or(&[], |under| &under.path.0));
+                        open.push(name);
+                        self.expand_into(into, home, &set.entries, &prefix, open);
+                        open.pop();
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Why an expression has no value.
+
+use crate::diagnostic::{Site, with_article};
+use crate::object::Value;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Cause {
+    #[default]
+    Invalid,
+    /// A field or a key is not there.
+    Missing,
+    /// Nothing may absorb this one, as `||` absorbs the others.
+    TooCostly,
+    /// Other objects could not be read.
+    Unavailable,
+}
+
+/// A problem before it is known where in the expression it arose.
+#[derive(Clone, Debug, Default)]
+pub struct Problem {
+    pub cause: Cause,
+    pub message: String,
+    /// The value at fault. It is kept apart because it may come from a Secret.
+    pub value: Option<Value>,
+}
+
+impl Problem {
+    pub fn new(message: impl Into<String>) -> Problem {
+        Problem { message: message.into(), ..Problem::default() }
+    }
+
+    pub fn about(message: impl Into<String>, value: &Value) -> Problem {
+        Problem { value: Some(value.clone()), ..Problem::new(message) }
+    }
+
+    pub fn expected(wanted: &str, found: &Value) -> Problem {
+        Problem::new(format!("expected {wanted}, found {}", with_article(found.type_name())))
+    }
+
+    pub fn caused_by(self, cause: Cause) -> Problem {
+        Problem { cause, ..self }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub cause: Cause,
+    pub message: String,
+    /// The subexpression that failed.
+    pub site: Site,
+}
+
+impl Fault {
+    pub fn is_missing_field(&self) -> bool {
+        self.cause == Cause::Missing
+    }
+}

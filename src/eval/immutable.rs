@@ -1,0 +1,64 @@
+//! The changes that an `immutable` statement is about.
+
+use super::{Fault, Inputs, Scope};
+use crate::ir::{Immutable, RuleSet};
+use crate::object::diff::{Change, diff_under};
+use crate::object::{Object, Path, Value, marks};
+use crate::schema::Catalog;
+use crate::schema::transitions::frozen_changes;
+
+/// What `immutable` compares. Status counts only where a path names it.
+fn compared(object: &Object) -> Value {
+    let mut value = marks::content(object.value());
+    value.remove_at(&["metadata", "finalizers"]);
+    value.remove_at(&["metadata", "ownerReferences"]);
+    if let Some(status) = object.value().get("status") {
+        value.set_at(&["status"], status.clone());
+    }
+    value
+}
+
+/// The changes that `statement` forbids. `refused` gives those that a bare `fields` stands for.
+pub fn restricted_changes(
+    statement: &Immutable,
+    (old, new): (&Object, &Object),
+    scope: &Scope<'_>,
+    refused: impl FnOnce() -> Result<Vec<Change>, Fault>,
+) -> Result<Vec<Change>, Fault> {
+    let (before, after) = match statement.paths.iter().any(|path| path.starts_at("metadata")) {
+        true => (compared(old), compared(new)),
+        false => (old.value().clone(), new.value().clone()),
+    };
+    let mut changes: Vec<Change> = statement.paths.iter().flat_map(|path| diff_under(&before, &after, path, statement.once_set)).collect();
+    if statement.fact_fields {
+        changes.extend(refused()?.into_iter().filter(|change| !statement.once_set || change.old.is_some()));
+    }
+    changes.retain(|change| !statement.except.iter().any(|except| except.covers(&change.path) || is_emptied(change, except)));
+    match &statement.guard {
+        Some(guard) if !changes.is_empty() && !scope.test(guard)? => Ok(Vec::new()),
+        _ => Ok(distinct(changes)),
+    }
+}
+
+/// An empty map that comes or goes on the way to an exception is part of that exception.
+fn is_emptied(change: &Change, except: &Path) -> bool {
+    let is_nothing = |side: &Option<Value>| side.as_ref().is_none_or(|value| value.as_map().is_some_and(|map| map.is_empty()));
+    let is_item = matches!(change.path.0.last(), Some(crate::object::Segment::Index(_)));
+    !is_item && is_nothing(&change.old) && is_nothing(&change.new) && change.path.overlaps(except)
+}
+
+/// The changes that the API server refuses, by the kind's facts and its CRD.
+pub fn refused_changes(rules: &RuleSet, catalog: &Catalog, old: &Object, new: &Object) -> Result<Vec<Change>, Fault> {
+    let scope = Scope::new(&[], Inputs { old: Some(old.value()), ..Inputs::of(new.value()) });
+    let mut changes = frozen_changes(old.value(), new.value(), catalog.shape_of(new));
+    for fact in rules.facts_of(new).flat_map(|facts| &facts.immutables) {
+        changes.extend(restricted_changes(fact, (old, new), &scope, || Ok(Vec::new()))?);
+    }
+    Ok(distinct(changes))
+}
+
+fn distinct(mut changes: Vec<Change>) -> Vec<Change> {
+    changes.sort_by(|a, b| a.path.cmp(&b.path));
+    changes.dedup_by(|a, b| a.path == b.path);
+    changes
+}

@@ -1,0 +1,22 @@
+//! Expressions, defaults and checks over one object.
+
+mod checks;
+mod contract;
+mod defaults;
+mod fault;
+mod finding;
+mod functions;
+mod immutable;
+mod interpreter;
+mod joins;
+mod loops;
+mod scope;
+
+pub use checks::{Judge, describe_failure};
+pub use contract::judge_crd;
+pub use defaults::{defaults_for_checks, with_defaults};
+pub use fault::Fault;
+pub use finding::{Finding, SERVER};
+pub use immutable::{refused_changes, restricted_changes};
+pub use joins::{Bucket, Joins};
+pub use scope::{Caller, Inputs, Scope, selects};

@@ -1,0 +1,207 @@
+//! Expressions with every name resolved and every macro expanded.
+
+use regex::Regex;
+
+use super::{Function, Let};
+use crate::diagnostic::Site;
+use crate::object::{Text, Value};
+
+#[derive(Clone, Debug)]
+pub struct Expr {
+    pub node: Node,
+    pub site: Site,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Root {
+    This,
+    Old,
+    It,
+    Request,
+}
+
+impl Root {
+    pub const ALL: [Root; 4] = [Root::This, Root::Old, Root::It, Root::Request];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Root::This => "self",
+            Root::Old => "oldSelf",
+            Root::It => "it",
+            Root::Request => "request",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Node {
+    Literal(Value),
+    Root(Root),
+    /// An index into the rule's `let`s.
+    Let(usize, Text),
+    /// A loop variable, counted from the outermost.
+    Local(usize, Text),
+    Select { operand: Box<Expr>, field: Text, optional: bool },
+    Has { operand: Box<Expr>, field: Text },
+    Index { operand: Box<Expr>, index: Box<Expr>, optional: bool },
+    /// A method's target is its first argument. `regex` is the second, compiled, if that is a literal pattern.
+    Call { function: Function, arguments: Vec<Expr>, regex: Option<Regex> },
+    And(Box<Expr>, Box<Expr>),
+    Or(Box<Expr>, Box<Expr>),
+    Choice(Box<[Expr; 3]>),
+    /// Each item, and whether it is `?optional`.
+    List(Vec<(Expr, bool)>),
+    Map(Vec<(Expr, Expr, bool)>),
+    Loop(Box<Loop>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Loop {
+    pub fold: Fold,
+    pub range: Expr,
+    /// The item or key; or the position or key, and the value.
+    pub variables: Vec<Text>,
+    pub filter: Option<Expr>,
+    pub body: Expr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fold {
+    All,
+    Exists,
+    ExistsOne,
+    Filter,
+    Map,
+    TransformMap,
+    SortBy,
+    OptMap,
+    OptFlatMap,
+}
+
+impl Loop {
+    pub fn name(&self) -> &'static str {
+        match (self.fold, self.variables.len()) {
+            (Fold::All, _) => "all",
+            (Fold::Exists, _) => "exists",
+            (Fold::ExistsOne, 1) => "exists_one",
+            (Fold::ExistsOne, _) => "existsOne",
+            (Fold::Filter, _) => "filter",
+            (Fold::Map, 1) => "map",
+            (Fold::Map, _) => "transformList",
+            (Fold::TransformMap, _) => "transformMap",
+            (Fold::SortBy, _) => "sortBy",
+            (Fold::OptMap, _) => "optMap",
+            (Fold::OptFlatMap, _) => "optFlatMap",
+        }
+    }
+}
+
+/// What an expression reads, through `let`s too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Uses {
+    pub this: bool,
+    pub old: bool,
+    pub it: bool,
+    pub request: bool,
+    pub others: bool,
+    pub status: bool,
+    /// `hash` or `version`, which the API server lacks.
+    pub own_functions: bool,
+}
+
+impl Uses {
+    pub fn and(self, other: Uses) -> Uses {
+        Uses {
+            this: self.this || other.this,
+            old: self.old || other.old,
+            it: self.it || other.it,
+            request: self.request || other.request,
+            others: self.others || other.others,
+            status: self.status || other.status,
+            own_functions: self.own_functions || other.own_functions,
+        }
+    }
+
+    /// Whether the value is the same for every object.
+    pub fn is_constant(self) -> bool {
+        !(self.this || self.old || self.it || self.request || self.others)
+    }
+
+    /// What keeps a check that reads this out of the API server.
+    pub fn admission_obstacle(self) -> Option<&'static str> {
+        let obstacles = [
+            (self.others, "reads other objects"),
+            (self.status, "reads `status`"),
+            (self.own_functions, "calls `hash` or `version`"),
+        ];
+        obstacles.into_iter().find(|(applies, _)| *applies).map(|(_, reason)| reason)
+    }
+}
+
+impl Expr {
+    pub fn children(&self) -> Vec<&Expr> {
+        match &self.node {
+            Node::Literal(_) | Node::Root(_) | Node::Let(..) | Node::Local(..) => Vec::new(),
+            Node::Select { operand, .. } | Node::Has { operand, .. } => vec![operand],
+            Node::Index { operand: left, index: right, .. } | Node::And(left, right) | Node::Or(left, right) => vec![left, right],
+            Node::Call { arguments, .. } => arguments.iter().collect(),
+            Node::Choice(parts) => parts.iter().collect(),
+            Node::List(items) => items.iter().map(|(item, _)| item).collect(),
+            Node::Map(entries) => entries.iter().flat_map(|(key, value, _)| [key, value]).collect(),
+            Node::Loop(each) => [&each.range, &each.body].into_iter().chain(&each.filter).collect(),
+        }
+    }
+
+    /// Calls `visit` on this expression and on every one inside it.
+    pub fn walk<'e>(&'e self, visit: &mut dyn FnMut(&'e Expr)) {
+        visit(self);
+        self.children().into_iter().for_each(|child| child.walk(visit));
+    }
+
+    pub fn as_text(&self) -> Option<&str> {
+        if let Node::Literal(value) = &self.node { value.as_str() } else { None }
+    }
+
+    /// The operand and the field, if this reads a field that is named outright.
+    pub fn as_field_access(&self) -> Option<(&Expr, &str)> {
+        if let Node::Select { operand, field, .. } | Node::Has { operand, field } = &self.node {
+            return Some((operand, field));
+        }
+        if let Node::Index { operand, index, .. } = &self.node { Some((operand, index.as_text()?)) } else { None }
+    }
+
+    /// The root and the fields, if this is a chain such as `self.spec.replicas`.
+    pub fn as_chain(&self) -> Option<(Root, Vec<&str>)> {
+        if let Node::Root(root) = self.node {
+            return Some((root, Vec::new()));
+        }
+        let (operand, field) = self.as_field_access()?;
+        let (root, mut fields) = operand.as_chain()?;
+        fields.push(field);
+        Some((root, fields))
+    }
+
+    /// The parts of `a && b && c`.
+    pub fn conjuncts(&self) -> Vec<&Expr> {
+        if let Node::And(left, right) = &self.node { [left.conjuncts(), right.conjuncts()].concat() } else { vec![self] }
+    }
+
+    pub fn uses(&self, lets: &[Let]) -> Uses {
+        let mut uses = Uses::default();
+        self.walk(&mut |expression| {
+            if let Node::Root(root) = expression.node {
+                uses.this |= root == Root::This;
+                uses.old |= root == Root::Old;
+                uses.it |= root == Root::It;
+                uses.request |= root == Root::Request;
+            } else if let Node::Let(index, _) = expression.node {
+                uses = uses.and(lets.get(index).map(|binding| binding.uses).unwrap_or_default());
+            } else if let Node::Call { function, .. } = expression.node {
+                uses.own_functions |= matches!(function, Function::Hash | Function::Version);
+            } else if let Some((operand, "status")) = expression.as_field_access() {
+                uses.status |= matches!(operand.node, Node::Root(Root::This | Root::Old));
+            }
+        });
+        uses
+    }
+}

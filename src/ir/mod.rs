@@ -1,0 +1,59 @@
+//! Checked rules and facts: resolved paths, compiled regexes, no syntax.
+
+mod expr;
+mod facts;
+mod function;
+mod print;
+pub mod reads;
+mod rule;
+mod selection;
+
+use serde::Serialize;
+
+pub use expr::{Expr, Fold, Loop, Node, Root, Uses};
+pub use facts::{Facts, FieldDefault, HoldsData, Referrers};
+pub use function::{Function, Style};
+pub use rule::{
+    Action, Binding, Check, Condition, Field, FieldType, Immutable, Join, Let, Message, MessagePart, Others, Recreate,
+    Rotate, Rule, Set, Subresource, Test, When,
+};
+pub use selection::{KindPattern, Selection};
+
+use crate::object::{GroupKind, Object};
+
+/// Rules in order of name, so the order of files never changes a result.
+#[derive(Debug, Default, Serialize)]
+pub struct RuleSet {
+    pub rules: Vec<Rule>,
+    pub facts: Vec<Facts>,
+}
+
+impl RuleSet {
+    /// The facts about any version of `kind`.
+    pub fn facts_of_kind<'r>(&'r self, kind: &GroupKind) -> impl Iterator<Item = &'r Facts> {
+        self.facts.iter().filter(move |facts| facts.kinds.iter().any(|pattern| pattern.matches_kind(kind)))
+    }
+
+    pub fn facts_of<'r>(&'r self, object: &Object) -> impl Iterator<Item = &'r Facts> {
+        self.facts.iter().filter(move |facts| facts.kinds.iter().any(|pattern| pattern.matches(object)))
+    }
+
+    /// The facts about any kind that `pattern` may select.
+    pub fn facts_touching<'r>(&'r self, pattern: &KindPattern) -> impl Iterator<Item = &'r Facts> {
+        self.facts.iter().filter(move |facts| facts.kinds.iter().any(|other| other.overlaps(pattern)))
+    }
+
+    pub fn referrers_of<'r>(&'r self, kind: &GroupKind) -> impl Iterator<Item = &'r Referrers> {
+        self.facts_of_kind(kind).flat_map(|facts| &facts.referrers)
+    }
+
+    /// The referrers of every kind that some rule rotates or collects, each with the facts that name it.
+    pub fn tracked_referrers(&self) -> impl Iterator<Item = (&Facts, &Referrers)> {
+        let tracked = self.facts.iter().filter(|facts| facts.tracked);
+        tracked.flat_map(|facts| facts.referrers.iter().map(move |referrers| (facts, referrers)))
+    }
+
+    pub fn others(&self) -> impl Iterator<Item = &Others> {
+        self.rules.iter().flat_map(Rule::others)
+    }
+}

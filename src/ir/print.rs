@@ -1,0 +1,91 @@
+//! Expressions as text, whatever their layout in the file was.
+
+use std::fmt::{self, Display};
+
+use super::{Expr, Function, Node, Style};
+use crate::object::{Value, is_identifier};
+
+const TIGHTEST: u8 = 7;
+
+impl Expr {
+    fn precedence(&self) -> u8 {
+        use Function::{Add, Divide, Multiply, Negate, Not, Remainder, Subtract};
+        match &self.node {
+            Node::Choice(_) => 0,
+            Node::Or(..) => 1,
+            Node::And(..) => 2,
+            Node::Call { function: Add | Subtract, .. } => 4,
+            Node::Call { function: Multiply | Divide | Remainder, .. } => 5,
+            Node::Call { function: Not | Negate, .. } => 6,
+            Node::Call { function, .. } if function.style() == Style::Operator => 3,
+            Node::Call { .. }
+            | Node::Literal(_)
+            | Node::Root(_)
+            | Node::Let(..)
+            | Node::Local(..)
+            | Node::Select { .. }
+            | Node::Has { .. }
+            | Node::Index { .. }
+            | Node::List(_)
+            | Node::Map(_)
+            | Node::Loop(_) => TIGHTEST,
+        }
+    }
+
+    /// In parentheses if it binds less tightly than `weakest`.
+    fn at_least(&self, weakest: u8) -> String {
+        if self.precedence() < weakest { format!("({self})") } else { self.to_string() }
+    }
+}
+
+fn joined(parts: impl IntoIterator<Item = impl Display>) -> String {
+    parts.into_iter().map(|part| part.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+fn member(operand: &Expr, field: &str, mark: &str) -> String {
+    let quote = if is_identifier(field) { "" } else { "`" };
+    format!("{}.{mark}{quote}{field}{quote}", operand.at_least(TIGHTEST))
+}
+
+/// The marks of `when` timers are named by a hash of this text, so changing it resets them.
+impl Display for Expr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mark = |optional: &bool| if *optional { "?" } else { "" };
+        let own = self.precedence();
+        let infix = |left: &Expr, operator: &str, right: &Expr| format!("{} {operator} {}", left.at_least(own), right.at_least(own + 1));
+        match &self.node {
+            Node::Literal(Value::Special(special)) => f.write_str(&special.to_plain().to_message()),
+            Node::Literal(value) => write!(f, "{value}"),
+            Node::Root(root) => f.write_str(root.name()),
+            Node::Let(_, name) | Node::Local(_, name) => f.write_str(name),
+            Node::Select { operand, field, optional } => f.write_str(&member(operand, field, mark(optional))),
+            Node::Has { operand, field } => write!(f, "has({})", member(operand, field, "")),
+            Node::Index { operand, index, optional } => write!(f, "{}[{}{index}]", operand.at_least(TIGHTEST), mark(optional)),
+            Node::Call { function, arguments, .. } => match (function.style(), arguments.as_slice()) {
+                (Style::Operator, [operand]) => write!(f, "{}{}", function.name(), operand.at_least(own)),
+                (Style::Operator, [left, right]) => f.write_str(&infix(left, function.name(), right)),
+                (Style::Method, [target, rest @ ..]) | (Style::Either, [target, rest @ ..]) if function.style() == Style::Method || !rest.is_empty() => {
+                    write!(f, "{}.{}({})", target.at_least(TIGHTEST), function.name(), joined(rest))
+                }
+                _ => write!(f, "{}({})", function.name(), joined(arguments)),
+            },
+            Node::And(left, right) => f.write_str(&infix(left, "&&", right)),
+            Node::Or(left, right) => f.write_str(&infix(left, "||", right)),
+            Node::Choice(parts) => write!(f, "{} ? {} : {}", parts[0].at_least(1), parts[1].at_least(1), parts[2]),
+            Node::List(items) => write!(f, "[{}]", joined(items.iter().map(|(item, optional)| format!("{}{item}", mark(optional))))),
+            Node::Map(entries) => {
+                write!(f, "{{{}}}", joined(entries.iter().map(|(key, value, optional)| format!("{}{key}: {value}", mark(optional)))))
+            }
+            Node::Loop(each) => {
+                let (range, parts) = (each.range.at_least(TIGHTEST), joined(each.filter.iter().chain([&each.body])));
+                write!(f, "{range}.{}({}, {parts})", each.name(), joined(&each.variables))
+            }
+        }
+    }
+}
+
+impl serde::Serialize for Expr {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

@@ -1,0 +1,238 @@
+//! The fields that expressions can read, so that nothing else need be cached or defaulted.
+
+use std::collections::BTreeMap;
+
+use super::{Binding, Expr, Fold, Function, Let, Node, Root, Rule, Test};
+use crate::object::{Path, Segment, Text, Value};
+
+/// A tree of field names. Lists are looked through: the fields apply to each item.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Mask {
+    whole: bool,
+    fields: BTreeMap<Text, Mask>,
+}
+
+impl Mask {
+    fn reach<'f>(&mut self, fields: impl IntoIterator<Item = &'f str>) -> &mut Mask {
+        fields.into_iter().fold(self, |mask, field| mask.fields.entry(field.into()).or_default())
+    }
+
+    /// Keeps everything at and below `fields`.
+    pub fn keep(&mut self, fields: &[&str]) {
+        self.reach(fields.iter().copied()).whole = true;
+    }
+
+    /// Keeps what `path` stands for. A `[*]` may range over a map, so everything from there on is kept.
+    pub fn keep_path(&mut self, path: &Path) {
+        self.reach(path.0.iter().map_while(Segment::as_field)).whole = true;
+    }
+
+    /// Keeps what `path` stands for, given that each `[*]` in it ranges over a list.
+    pub fn keep_through_lists(&mut self, path: &Path) {
+        self.reach(path.0.iter().filter_map(Segment::as_field)).whole = true;
+    }
+
+    pub fn add(&mut self, other: &Mask) {
+        self.whole |= other.whole;
+        other.fields.iter().for_each(|(field, mask)| self.reach([field.as_str()]).add(mask));
+    }
+
+    /// Whether anything at, above or below `fields` is kept.
+    pub fn touches<'f>(&self, fields: impl IntoIterator<Item = &'f str>) -> bool {
+        let below = fields.into_iter().try_fold(self, |mask, field| if mask.whole { Some(mask) } else { mask.fields.get(field) });
+        below.is_some()
+    }
+
+    /// `value` cut down to this mask.
+    pub fn apply(&self, value: &Value) -> Value {
+        match value {
+            Value::List(items) if !self.whole => items.iter().map(|item| self.apply(item)).collect(),
+            Value::Map(map) if !self.whole => {
+                self.fields.iter().filter_map(|(field, mask)| Some((field.clone(), mask.apply(map.get(field)?)))).collect()
+            }
+            other => other.clone(),
+        }
+    }
+}
+
+/// What is read of the selected object, and of the objects of each `all`, by its id.
+#[derive(Debug, Default)]
+pub struct Reads {
+    pub this: Mask,
+    pub others: BTreeMap<usize, Mask>,
+}
+
+impl Reads {
+    pub fn of_rule(rule: &Rule) -> Reads {
+        let mut reads = Reads::of(rule.expressions(), &rule.lets);
+        for check in &rule.checks {
+            match &check.test {
+                Test::Immutable(immutable) if immutable.fact_fields => reads.this.keep(&[]),
+                Test::Immutable(immutable) => immutable.paths.iter().for_each(|path| reads.this.keep_path(path)),
+                Test::Require(fields) => fields.iter().for_each(|field| reads.this.keep_path(&field.path)),
+                Test::Subresource(_) | Test::Assert(_) => {}
+            }
+        }
+        reads
+    }
+
+    pub fn of<'e>(expressions: impl IntoIterator<Item = &'e Expr>, lets: &[Let]) -> Reads {
+        let mut tracer = Tracer { lets, traced: vec![None; lets.len()], locals: Vec::new(), it: None, reads: Reads::default() };
+        expressions.into_iter().for_each(|expression| tracer.consume(expression));
+        tracer.reads
+    }
+}
+
+/// A value that is part of an object, or a list or optional of such parts.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Trace {
+    /// The id of the `all` that the object comes from; `None` for the selected one.
+    from: Option<usize>,
+    fields: Vec<Text>,
+    /// How many lists of the expression's own making are around it.
+    wrapped: usize,
+}
+
+struct Tracer<'r> {
+    lets: &'r [Let],
+    traced: Vec<Option<Vec<Trace>>>,
+    locals: Vec<Vec<Trace>>,
+    it: Option<usize>,
+    reads: Reads,
+}
+
+/// Names under which Kubernetes keeps lists, not maps. A loop over anything else may be over keys, and needs them all.
+fn is_known_list(field: &str) -> bool {
+    ["containers", "initContainers", "env", "ports", "volumes", "volumeMounts", "conditions", "ownerReferences"].contains(&field)
+}
+
+impl Tracer<'_> {
+    fn mask(&mut self, trace: &Trace) -> &mut Mask {
+        let root = match trace.from {
+            None => &mut self.reads.this,
+            Some(id) => self.reads.others.entry(id).or_default(),
+        };
+        root.reach(trace.fields.iter().map(Text::as_str))
+    }
+
+    fn consume(&mut self, expression: &Expr) {
+        for trace in self.trace(expression) {
+            self.mask(&trace).whole = true;
+        }
+    }
+
+    fn select(&mut self, operand: &Expr, field: &str) -> Vec<Trace> {
+        let mut traces = self.trace(operand);
+        for trace in &mut traces {
+            trace.fields.push(field.into());
+            self.mask(trace);
+        }
+        traces
+    }
+
+    /// The items of `range`.
+    fn items(&mut self, range: &Expr) -> Vec<Trace> {
+        let mut traces = self.trace(range);
+        for trace in &mut traces {
+            if trace.wrapped == 0 && !trace.fields.last().is_some_and(|field| is_known_list(field)) {
+                self.mask(trace).whole = true;
+            }
+            trace.wrapped = trace.wrapped.saturating_sub(1);
+        }
+        traces
+    }
+
+    fn trace(&mut self, expression: &Expr) -> Vec<Trace> {
+        let object = |from| vec![Trace { from, fields: Vec::new(), wrapped: 0 }];
+        let mut traces = match &expression.node {
+            Node::Root(Root::This | Root::Old) => object(None),
+            Node::Root(Root::It) => self.it.map(|id| object(Some(id))).unwrap_or_default(),
+            Node::Root(Root::Request) | Node::Literal(_) => Vec::new(),
+            Node::Let(index, _) => self.binding(*index),
+            Node::Local(index, _) => self.locals.get(*index).cloned().unwrap_or_default(),
+            Node::Select { operand, field, .. } => self.select(operand, field),
+            Node::Has { operand, field } => self.select(operand, field).into_iter().take(0).collect(),
+            Node::Index { operand, index, .. } => match index.as_text() {
+                Some(field) => self.select(operand, field),
+                None => {
+                    self.consume(index);
+                    self.items(operand)
+                }
+            },
+            Node::Call { function, arguments, .. } => self.call(*function, arguments),
+            Node::Choice(parts) => {
+                self.consume(&parts[0]);
+                [self.trace(&parts[1]), self.trace(&parts[2])].concat()
+            }
+            Node::Loop(each) => self.each(each),
+            Node::And(..) | Node::Or(..) | Node::List(_) | Node::Map(_) => {
+                expression.children().into_iter().for_each(|child| self.consume(child));
+                Vec::new()
+            }
+        };
+        traces.sort();
+        traces.dedup();
+        // Choices between choices multiply; keeping those parts whole is always safe.
+        if traces.len() > 16 {
+            traces.drain(..).for_each(|trace| self.mask(&trace).whole = true);
+        }
+        traces
+    }
+
+    fn call(&mut self, function: Function, arguments: &[Expr]) -> Vec<Trace> {
+        match (function, arguments) {
+            (Function::OrValue | Function::Or | Function::Value | Function::Dyn, _) => {
+                return arguments.iter().flat_map(|argument| self.trace(argument)).collect();
+            }
+            (Function::Size, [list]) => drop(self.items(list)),
+            (Function::HasValue, [optional]) => drop(self.trace(optional)),
+            (Function::Label | Function::Annotation, [object, key]) => {
+                self.consume(key);
+                let section = if function == Function::Label { "labels" } else { "annotations" };
+                for trace in self.trace(object) {
+                    self.mask(&trace).reach(["metadata", section].into_iter().chain(key.as_text())).whole = true;
+                }
+            }
+            _ => arguments.iter().for_each(|argument| self.consume(argument)),
+        }
+        Vec::new()
+    }
+
+    fn each(&mut self, each: &super::Loop) -> Vec<Trace> {
+        let is_optional = matches!(each.fold, Fold::OptMap | Fold::OptFlatMap);
+        let items = if is_optional { self.trace(&each.range) } else { self.items(&each.range) };
+        let outer = self.locals.len();
+        self.locals.resize(outer + each.variables.len() - 1, Vec::new());
+        self.locals.push(items.clone());
+        each.filter.iter().for_each(|filter| self.consume(filter));
+        let mut result = match each.fold {
+            Fold::Map | Fold::OptMap | Fold::OptFlatMap => self.trace(&each.body),
+            Fold::All | Fold::Exists | Fold::ExistsOne | Fold::TransformMap | Fold::Filter | Fold::SortBy => {
+                self.consume(&each.body);
+                if matches!(each.fold, Fold::Filter | Fold::SortBy) { items } else { Vec::new() }
+            }
+        };
+        self.locals.truncate(outer);
+        result.iter_mut().for_each(|trace| trace.wrapped += usize::from(!is_optional));
+        result
+    }
+
+    fn binding(&mut self, index: usize) -> Vec<Trace> {
+        let (Some(binding), Some(None)) = (self.lets.get(index), self.traced.get(index)) else {
+            return self.traced.get(index).cloned().flatten().unwrap_or_default();
+        };
+        let outer = (std::mem::take(&mut self.locals), self.it);
+        let traces = match &binding.value {
+            Binding::Value(value) => self.trace(value),
+            Binding::All(others) => {
+                self.it = Some(others.id);
+                self.reads.others.entry(others.id).or_default();
+                others.selection.filter.iter().for_each(|filter| self.consume(filter));
+                vec![Trace { from: Some(others.id), fields: Vec::new(), wrapped: 1 }]
+            }
+        };
+        (self.locals, self.it) = outer;
+        self.traced[index] = Some(traces.clone());
+        traces
+    }
+}

@@ -1,0 +1,339 @@
+//! Policy: what a user wants of the objects that a rule selects.
+
+use jiff::SignedDuration;
+use serde::Serialize;
+
+use super::{Expr, Selection, Uses};
+use crate::diagnostic::{Severity, Site};
+use crate::object::{Path, Quantity, Text, Value};
+
+#[derive(Debug, Serialize)]
+pub struct Rule {
+    pub name: Text,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    pub selection: Selection,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lets: Vec<Let>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<Check>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub recreates: Vec<Recreate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rotate: Option<Rotate>,
+    /// How long a superseded revision outlives its last reference. Set if the rule rotates or collects.
+    #[serde(rename = "collectAfter", skip_serializing_if = "Option::is_none")]
+    pub grace: Option<SignedDuration>,
+    #[serde(skip)]
+    pub collect_site: Option<Site>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sets: Vec<Set>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<Condition>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub whens: Vec<When>,
+    /// The rule's name.
+    #[serde(skip)]
+    pub site: Site,
+}
+
+impl Rule {
+    pub fn others(&self) -> impl Iterator<Item = &Others> {
+        self.lets.iter().filter_map(|binding| match &binding.value {
+            Binding::All(others) => Some(others.as_ref()),
+            Binding::Value(_) => None,
+        })
+    }
+
+    pub fn actions(&self) -> impl Iterator<Item = &Action> {
+        self.whens.iter().flat_map(|when| &when.actions)
+    }
+
+    /// Every `set`, inside a `when` or not.
+    pub fn all_sets(&self) -> impl Iterator<Item = &Set> {
+        self.sets.iter().chain(self.whens.iter().flat_map(When::sets))
+    }
+
+    pub fn reacts(&self) -> bool {
+        !(self.sets.is_empty() && self.conditions.is_empty() && self.whens.is_empty())
+    }
+
+    /// What keeps `check` from running inside the API server, if anything.
+    pub fn admission_obstacle(&self, check: &Check) -> Option<&'static str> {
+        match check.test {
+            Test::Subresource(_) => Some("judges the CRD"),
+            Test::Immutable(_) | Test::Require(_) | Test::Assert(_) => self.selection_uses().and(check.uses).admission_obstacle(),
+        }
+    }
+
+    pub fn selection_uses(&self) -> Uses {
+        self.selection.filter.as_ref().map(|filter| filter.uses(&[])).unwrap_or_default()
+    }
+
+    /// Every expression outside a `let`.
+    pub fn expressions(&self) -> Vec<&Expr> {
+        let mut all: Vec<&Expr> = self.selection.filter.iter().collect();
+        all.extend(self.checks.iter().flat_map(Check::expressions));
+        all.extend(self.recreates.iter().filter_map(|recreate| recreate.fields.guard.as_ref()));
+        all.extend(self.all_sets().map(|set| &set.value));
+        for condition in &self.conditions {
+            all.push(&condition.value);
+            all.extend(condition.message.iter().flat_map(Message::expressions));
+        }
+        all.extend(self.whens.iter().map(|when| &when.condition));
+        for action in self.actions() {
+            match action {
+                Action::Warn(message) => all.extend(message.expressions()),
+                Action::Set(_) | Action::Delete | Action::Run { .. } => {}
+            }
+        }
+        all
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Let {
+    pub name: Text,
+    #[serde(flatten)]
+    pub value: Binding,
+    #[serde(skip)]
+    pub uses: Uses,
+    #[serde(skip)]
+    pub site: Site,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Binding {
+    Value(Expr),
+    All(Box<Others>),
+}
+
+/// `all SELECTION`.
+#[derive(Debug, Serialize)]
+pub struct Others {
+    /// Unique in the rule set.
+    #[serde(skip)]
+    pub id: usize,
+    #[serde(flatten)]
+    pub selection: Selection,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub join: Option<Join>,
+}
+
+/// An equality in `where` that an index can answer.
+#[derive(Debug, Serialize)]
+pub struct Join {
+    /// Reads only `it`.
+    pub theirs: Expr,
+    /// Does not read `it`.
+    pub ours: Expr,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Check {
+    #[serde(flatten)]
+    pub test: Test,
+    #[serde(rename = "else")]
+    pub severity: Severity,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<Message>,
+    /// What the test reads, its message aside.
+    #[serde(skip)]
+    pub uses: Uses,
+    #[serde(skip)]
+    pub site: Site,
+}
+
+impl Check {
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        self.test.expression().into_iter().chain(self.message.iter().flat_map(Message::expressions))
+    }
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Test {
+    Immutable(Immutable),
+    Require(Vec<Field>),
+    Subresource(Subresource),
+    Assert(Expr),
+}
+
+impl Test {
+    pub fn expression(&self) -> Option<&Expr> {
+        match self {
+            Test::Immutable(immutable) => immutable.guard.as_ref(),
+            Test::Assert(expression) => Some(expression),
+            Test::Require(_) | Test::Subresource(_) => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Subresource {
+    Status,
+    Scale,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Immutable {
+    pub paths: Vec<Path>,
+    /// A bare `fields`: also whatever the kind's facts call immutable.
+    pub fact_fields: bool,
+    pub except: Vec<Path>,
+    pub once_set: bool,
+    #[serde(rename = "if", skip_serializing_if = "Option::is_none")]
+    pub guard: Option<Expr>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Recreate {
+    #[serde(flatten)]
+    pub fields: Immutable,
+    pub orphan: bool,
+    #[serde(skip)]
+    pub site: Site,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Rotate {
+    /// Sorted.
+    pub paths: Vec<Path>,
+    #[serde(skip)]
+    pub site: Site,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Field {
+    pub path: Path,
+    pub optional: bool,
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    pub ty: Option<FieldType>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FieldType {
+    Int,
+    Number,
+    String,
+    Bool,
+    List,
+    Map,
+    Quantity,
+}
+
+impl FieldType {
+    pub const ALL: [FieldType; 7] = [Self::Int, Self::Number, Self::String, Self::Bool, Self::List, Self::Map, Self::Quantity];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            FieldType::Int => "int",
+            FieldType::Number => "number",
+            FieldType::String => "string",
+            FieldType::Bool => "bool",
+            FieldType::List => "list",
+            FieldType::Map => "map",
+            FieldType::Quantity => "quantity",
+        }
+    }
+
+    pub fn accepts(self, value: &Value) -> bool {
+        match self {
+            FieldType::Number => matches!(value, Value::Int(_) | Value::Double(_)),
+            FieldType::Quantity => Quantity::of_field(value).is_some(),
+            FieldType::Int | FieldType::String | FieldType::Bool | FieldType::List | FieldType::Map => value.type_name() == self.name(),
+        }
+    }
+
+    /// Whether a schema that declares `declared` promises this type.
+    pub fn is_declared_by(self, declared: crate::schema::Type) -> bool {
+        use crate::schema::Type;
+        match self {
+            FieldType::Int => declared == Type::Int,
+            FieldType::Number => matches!(declared, Type::Int | Type::Number),
+            FieldType::String => declared == Type::String,
+            FieldType::Bool => declared == Type::Bool,
+            FieldType::List => declared == Type::List,
+            FieldType::Map => matches!(declared, Type::Map | Type::Struct | Type::Any),
+            FieldType::Quantity => matches!(declared, Type::Quantity | Type::IntOrString),
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Set {
+    pub path: Path,
+    pub value: Expr,
+    pub force: bool,
+    #[serde(skip)]
+    pub site: Site,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Condition {
+    #[serde(rename = "type")]
+    pub name: Text,
+    pub value: Expr,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<Message>,
+    #[serde(skip)]
+    pub site: Site,
+}
+
+#[derive(Debug, Serialize)]
+pub struct When {
+    /// Names the marks that hold this statement's timer. It follows the rule's name and the expression.
+    pub id: Text,
+    pub condition: Expr,
+    #[serde(rename = "for")]
+    pub hold: SignedDuration,
+    pub actions: Vec<Action>,
+    #[serde(skip)]
+    pub site: Site,
+}
+
+impl When {
+    pub fn sets(&self) -> impl Iterator<Item = &Set> {
+        self.actions.iter().filter_map(|action| match action {
+            Action::Set(set) => Some(set),
+            Action::Warn(_) | Action::Delete | Action::Run { .. } => None,
+        })
+    }
+
+    /// Whether the start of an episode has to be kept on the object.
+    pub fn keeps_time(&self) -> bool {
+        !self.hold.is_zero() || self.actions.iter().any(|action| matches!(action, Action::Run { .. }))
+    }
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Set(Set),
+    Warn(Message),
+    Delete,
+    Run { namespace: Text, name: Text, most: usize },
+}
+
+#[derive(Debug, Serialize)]
+pub struct Message(pub Vec<MessagePart>);
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum MessagePart {
+    Text(String),
+    Value(Expr),
+}
+
+impl Message {
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        self.0.iter().filter_map(|part| match part {
+            MessagePart::Value(expression) => Some(expression),
+            MessagePart::Text(_) => None,
+        })
+    }
+}

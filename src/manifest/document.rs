@@ -1,0 +1,139 @@
+//! A file's documents. As in kubectl a `---` line always ends one, so they can be parsed in parallel.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+
+use super::ReadError;
+use super::tree::{self, Positions, Problem};
+use crate::object::origin::{Locate, Origin, Place, Position};
+use crate::object::{Path, Value};
+
+/// Below this, starting threads costs more than it saves.
+const PARALLEL_BYTES: usize = 64 << 10;
+
+#[derive(Debug)]
+struct File {
+    name: Arc<str>,
+    text: String,
+}
+
+#[derive(Clone, Debug)]
+struct Section {
+    file: Arc<File>,
+    bytes: Range<usize>,
+    lines_before: usize,
+}
+
+#[derive(Debug)]
+struct Document {
+    section: Section,
+    index: usize,
+    positions: OnceLock<Box<Positions>>,
+}
+
+impl Locate for Document {
+    fn locate(&self, path: &Path) -> Place {
+        let positions = self.positions.get_or_init(|| {
+            Positions::of_documents(self.section.text()).into_iter().nth(self.index).unwrap_or_default().into()
+        });
+        self.section.place(positions.find(path))
+    }
+}
+
+/// Every document of `text` that is not empty.
+pub fn read_documents(name: &Arc<str>, text: String) -> Result<Vec<(Value, Origin)>, ReadError> {
+    let file = Arc::new(File { name: name.clone(), text });
+    let sections = json_sections(&file).unwrap_or_else(|| yaml_sections(&file));
+    let parsed: Vec<_> = match file.text.len() < PARALLEL_BYTES {
+        true => sections.iter().map(Section::parse).collect(),
+        false => sections.par_iter().map(Section::parse).collect(),
+    };
+    let mut documents = Vec::with_capacity(parsed.len());
+    for section in parsed {
+        documents.extend(section?);
+    }
+    Ok(documents)
+}
+
+/// JSON values one after another, as `jq` prints them, which YAML cannot read.
+fn json_sections(file: &Arc<File>) -> Option<Vec<Section>> {
+    if !file.text.trim_start().starts_with('{') {
+        return None;
+    }
+    let mut values = serde_json::Deserializer::from_str(&file.text).into_iter::<serde::de::IgnoredAny>();
+    let (mut sections, mut start, mut lines_before) = (Vec::new(), 0, 0);
+    while let Some(value) = values.next() {
+        value.ok()?;
+        let bytes = start..values.byte_offset();
+        start = bytes.end;
+        let lines = file.text[bytes.clone()].matches('\n').count();
+        sections.push(Section { file: file.clone(), bytes, lines_before });
+        lines_before += lines;
+    }
+    Some(sections)
+}
+
+fn yaml_sections(file: &Arc<File>) -> Vec<Section> {
+    let mut sections = Vec::new();
+    let mut current = Section { file: file.clone(), bytes: 0..0, lines_before: 0 };
+    let mut after_directive = false;
+    for (number, line) in file.text.split_inclusive('\n').enumerate() {
+        let is_separator =
+            line.strip_prefix("---").is_some_and(|rest| rest.is_empty() || rest.starts_with(char::is_whitespace));
+        if is_separator && !after_directive {
+            let start = current.bytes.end;
+            let next = Section { file: file.clone(), bytes: start..start, lines_before: number };
+            sections.push(std::mem::replace(&mut current, next));
+        }
+        after_directive = line.starts_with("%YAML") || line.starts_with("%TAG") || (after_directive && !is_separator);
+        current.bytes.end += line.len();
+    }
+    sections.push(current);
+    sections
+}
+
+impl Section {
+    fn text(&self) -> &str {
+        &self.file.text[self.bytes.clone()]
+    }
+
+    fn place(&self, position: Position) -> Place {
+        let position = Position { line: self.lines_before + position.line.max(1), column: position.column.max(1) };
+        Place { file: self.file.name.clone(), position }
+    }
+
+    fn parse(&self) -> Result<Vec<(Value, Origin)>, ReadError> {
+        let text = self.text();
+        // Files that were joined with `cat` have byte order marks in the middle.
+        let joined = text.contains("\n\u{feff}").then(|| text.replace("\n\u{feff}", "\n"));
+        let json = text.trim_start().starts_with('{').then(|| serde_json::from_str(text).ok()).flatten();
+        let values = match json {
+            Some(value) => vec![value],
+            None => tree::parse(joined.as_deref().unwrap_or(text)).map_err(|problem| self.explain(problem))?,
+        };
+        let origin = |index| {
+            let document = Document { section: self.clone(), index, positions: OnceLock::new() };
+            Origin { document: Arc::new(document), within: Path::default() }
+        };
+        let written = values.into_iter().enumerate().filter(|(_, value)| !value.is_null());
+        Ok(written.map(|(index, value)| (value, origin(index))).collect())
+    }
+
+    fn explain(&self, problem: Problem) -> ReadError {
+        let is_limit = problem.cause.contains("limit");
+        let is_action = |line: &str| {
+            let code = line.trim_start();
+            !code.starts_with('#') && line.split_once("{{").is_some_and(|(before, after)| {
+                !before.contains(['"', '\'']) && after.contains("}}")
+            })
+        };
+        match self.text().lines().position(is_action).filter(|line| !is_limit && *line <= problem.position.line) {
+            Some(line) => ReadError::new(self.place(Position { line: line + 1, column: 1 }), "this is an unrendered Helm template, not YAML")
+                .help("render it first: `helm template CHART | kmolt … -`"),
+            None if is_limit => ReadError::new(self.place(problem.position), problem.cause),
+            None => ReadError::new(self.place(problem.position), format!("invalid YAML: {}", problem.cause)),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Documents to Kubernetes objects.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::{ReadError, read_documents};
+use crate::object::origin::{Origin, Place};
+use crate::object::{Object, Path, Segment, Value, split_api_version};
+
+#[derive(Debug, Default)]
+pub struct Manifests {
+    pub objects: Vec<Object>,
+    /// Where documents that are not Kubernetes objects start.
+    pub skipped: Vec<Place>,
+}
+
+pub fn read(name: &Arc<str>, text: String) -> Result<Manifests, ReadError> {
+    let mut manifests = Manifests::default();
+    for (value, origin) in read_documents(name, text)? {
+        manifests.add(value, origin)?;
+    }
+    Ok(manifests)
+}
+
+impl Manifests {
+    /// For input that was named outright, where a document that is no object is a mistake.
+    pub fn refuse_skipped(&self) -> Result<(), ReadError> {
+        self.skipped.first().map_or(Ok(()), |place| {
+            Err(ReadError::new(place.clone(), "this document is not a Kubernetes object").help("an object has `apiVersion`, `kind` and `metadata.name`; render charts and kustomizations first"))
+        })
+    }
+
+    pub fn absorb(&mut self, other: Manifests) {
+        self.objects.extend(other.objects);
+        self.skipped.extend(other.skipped);
+    }
+
+    pub fn add(&mut self, value: Value, origin: Origin) -> Result<(), ReadError> {
+        let list_kind = value.str_at(&["kind"]).and_then(|kind| kind.strip_suffix("List"));
+        let is_list = list_kind.is_some_and(|kind| {
+            kind.is_empty() || (value.get("items").is_some() && value.at(&["metadata", "name"]).is_none())
+        });
+        if is_list {
+            if value.get("items").is_some_and(|items| !items.is_null() && items.as_list().is_none()) {
+                return Err(ReadError::new(origin.locate(&Path::of(&["items"])), "`items` must be a list"));
+            }
+            for (index, item) in value.items_at(&["items"]).iter().enumerate() {
+                let (mut item, origin) = (item.clone(), origin.below(&[Segment::field("items"), Segment::Index(index)]));
+                // The server leaves the type out of the items of a `PodList`.
+                if let (None, Some(kind), Some(api_version)) = (item.get("kind"), list_kind, value.get("apiVersion")) {
+                    item.set_at(&["kind"], kind);
+                    item.set_at(&["apiVersion"], api_version.clone());
+                }
+                self.add(item, origin)?;
+            }
+        } else if value.as_list().is_some_and(|items| items.iter().any(looks_like_object)) {
+            for (segment, item) in value.children() {
+                self.add(item.clone(), origin.below(&[segment]))?;
+            }
+        } else if looks_like_object(&value) {
+            self.objects.push(to_object(value, origin)?);
+        } else {
+            self.skipped.push(origin.locate(&Path::default()));
+        }
+        Ok(())
+    }
+}
+
+/// Two of the three fields make a broken object, which must be reported. Fewer make another tool's file.
+fn looks_like_object(value: &Value) -> bool {
+    let group = split_api_version(value.str_at(&["apiVersion"]).unwrap_or_default()).0;
+    let is_tool_configuration = group.ends_with("config.k8s.io") && value.get("metadata").is_none()
+        || ["kustomize.config.k8s.io", "skaffold", "kind.x-k8s.io"].contains(&group);
+    !is_tool_configuration && ["apiVersion", "kind", "metadata"].iter().filter(|field| value.get(field).is_some()).count() >= 2
+}
+
+pub fn to_object(value: Value, origin: Origin) -> Result<Object, ReadError> {
+    let is_generated = value.at(&["metadata", "name"]).is_none() && value.at(&["metadata", "generateName"]).is_some();
+    let name = if is_generated { "generateName" } else { "name" };
+    for field in [&["apiVersion"][..], &["kind"], &["metadata", name], &["metadata", "namespace"]] {
+        let is_optional = field.ends_with(&["namespace"]);
+        let cause = match value.at(field) {
+            Some(Value::String(text)) if is_optional || !text.is_empty() => continue,
+            None | Some(Value::Null) if is_optional => continue,
+            None | Some(Value::Null | Value::String(_)) => format!("the object has no `{}`", Path::of(field)),
+            Some(other) => format!("`{}` must be a string, not a {}; quote it", Path::of(field), other.type_name()),
+        };
+        return Err(ReadError::new(origin.locate(&Path::of(field)), cause));
+    }
+    Ok(Object::new(value, Some(origin)))
+}
+
+/// Refuses two objects with one identity, since either could be the one that is meant.
+pub fn check_unique(objects: &[Object]) -> Result<(), ReadError> {
+    let mut seen = HashMap::with_capacity(objects.len());
+    for object in objects.iter().filter(|object| !object.has_generated_name()) {
+        let Some(first) = seen.insert(object.key(), object) else { continue };
+        let place = |object: &Object| {
+            object.locate(&Path::default()).unwrap_or(Place { file: "input".into(), position: Default::default() })
+        };
+        let cause = format!("duplicate object: {} is also defined at {}", object.key(), place(first));
+        return Err(ReadError::new(place(object), cause).help("remove or rename one of the two"));
+    }
+    Ok(())
+}

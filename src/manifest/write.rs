@@ -1,0 +1,121 @@
+//! YAML that every reader, YAML 1.1 or 1.2, reads back as the same value.
+
+use std::fmt::Write;
+
+use super::scalar;
+use crate::object::Value;
+
+/// YAML's limit for a key on the same line as its colon is 1024 characters.
+const LONGEST_SIMPLE_KEY: usize = 1000;
+
+pub fn to_yaml(value: &Value) -> String {
+    let mut yaml = String::new();
+    write_node(value, 0, &mut yaml);
+    yaml
+}
+
+pub fn to_stream<'v>(values: impl IntoIterator<Item = &'v Value>) -> String {
+    let mut yaml = String::new();
+    for value in values {
+        yaml.push_str(if yaml.is_empty() { "" } else { "---\n" });
+        write_node(value, 0, &mut yaml);
+    }
+    yaml
+}
+
+fn indent(width: usize, yaml: &mut String) {
+    yaml.extend(std::iter::repeat_n(' ', width));
+}
+
+/// Writes from the cursor, which is at column `column`, to the end of a line.
+fn write_node(value: &Value, column: usize, yaml: &mut String) {
+    match value {
+        Value::Map(map) if !map.is_empty() => {
+            for (index, (key, member)) in map.iter().enumerate() {
+                indent(if index == 0 { 0 } else { column }, yaml);
+                let start = yaml.len();
+                write_string(key, yaml);
+                if yaml.len() - start > LONGEST_SIMPLE_KEY {
+                    yaml.insert_str(start, "? ");
+                    yaml.push('\n');
+                    indent(column, yaml);
+                }
+                yaml.push(':');
+                let column = if member.as_list().is_some() { column } else { column + 2 };
+                if member.children().next().is_some() {
+                    yaml.push('\n');
+                    indent(column, yaml);
+                } else {
+                    yaml.push(' ');
+                }
+                write_node(member, column, yaml);
+            }
+        }
+        Value::List(items) if !items.is_empty() => {
+            for (index, item) in items.iter().enumerate() {
+                indent(if index == 0 { 0 } else { column }, yaml);
+                yaml.push_str("- ");
+                write_node(item, column + 2, yaml);
+            }
+        }
+        Value::String(text) if column > 0 && fits_block(text) => {
+            yaml.push_str(if text.ends_with('\n') { "|\n" } else { "|-\n" });
+            for line in text.lines() {
+                indent(if line.is_empty() { 0 } else { column }, yaml);
+                yaml.push_str(line);
+                yaml.push('\n');
+            }
+        }
+        Value::String(text) => {
+            write_string(text, yaml);
+            yaml.push('\n');
+        }
+        other => {
+            let _ = writeln!(yaml, "{other}");
+        }
+    }
+}
+
+fn needs_escape(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
+fn fits_block(text: &str) -> bool {
+    text.contains('\n')
+        && !text.starts_with(char::is_whitespace)
+        && !text.ends_with("\n\n")
+        && !text.lines().any(|line| line.ends_with(' '))
+        && !text.chars().any(|c| c != '\n' && needs_escape(c))
+}
+
+fn is_plain(text: &str) -> bool {
+    // A leading digit is safe only before a unit, as in `100m`: dates and `1:30` mean things to some readers.
+    let is_amount = || {
+        let unit = text.trim_start_matches(|c: char| c.is_ascii_digit());
+        !unit.is_empty() && unit.bytes().all(|b| b.is_ascii_alphabetic()) && !text.starts_with('0')
+    };
+    (text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/') || is_amount())
+        && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_./:=+@ ".contains(&b))
+        && !text.ends_with([':', ' '])
+        && !text.contains(": ")
+        && scalar::resolve(text).is_none()
+}
+
+fn write_string(text: &str, yaml: &mut String) {
+    if is_plain(text) {
+        return yaml.push_str(text);
+    }
+    yaml.push('"');
+    for c in text.chars() {
+        match c {
+            '"' | '\\' => yaml.extend(['\\', c]),
+            '\n' => yaml.push_str("\\n"),
+            '\t' => yaml.push_str("\\t"),
+            _ if needs_escape(c) => {
+                let _ = write!(yaml, "\\u{:04X}", u32::from(c));
+            }
+            _ => yaml.push(c),
+        }
+    }
+    yaml.push('"');
+}

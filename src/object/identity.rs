@@ -1,0 +1,194 @@
+//! Objects, and the keys that tell them apart.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::origin::{Origin, Place};
+use super::{Path, Text, Value, marks};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GroupKind {
+    pub group: Text,
+    pub kind: Text,
+}
+
+impl GroupKind {
+    pub fn new(group: &str, kind: &str) -> GroupKind {
+        GroupKind { group: group.into(), kind: kind.into() }
+    }
+
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        self.kind == kind && self.group == group
+    }
+
+    pub fn crd() -> GroupKind {
+        GroupKind::new("apiextensions.k8s.io", "CustomResourceDefinition")
+    }
+
+    pub fn is_crd(&self) -> bool {
+        self.is("apiextensions.k8s.io", "CustomResourceDefinition")
+    }
+}
+
+impl fmt::Display for GroupKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&api_version(&self.group, &self.kind))
+    }
+}
+
+/// The identity of an object, whatever version it is read at. A cluster-scoped one has an empty namespace.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key {
+    pub kind: GroupKind,
+    pub namespace: Text,
+    pub name: Text,
+}
+
+impl Key {
+    pub fn new(kind: GroupKind, namespace: &str, name: &str) -> Key {
+        Key { kind, namespace: namespace.into(), name: name.into() }
+    }
+
+    pub fn named(&self, name: &str) -> Key {
+        Key::new(self.kind.clone(), &self.namespace, name)
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let slash = if self.namespace.is_empty() { "" } else { "/" };
+        write!(f, "{} {}{slash}{}", self.kind.kind, self.namespace, self.name)
+    }
+}
+
+/// The group and the version.
+pub fn split_api_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
+}
+
+pub fn api_version(group: &str, version: &str) -> String {
+    if group.is_empty() { version.into() } else { format!("{group}/{version}") }
+}
+
+#[derive(Debug)]
+struct Parts {
+    key: Key,
+    value: Value,
+    origin: Option<Origin>,
+}
+
+/// A Kubernetes object. Clones share it.
+#[derive(Clone, Debug)]
+pub struct Object(Arc<Parts>);
+
+impl Object {
+    pub fn new(value: Value, origin: Option<Origin>) -> Object {
+        let text = |keys: &[&str]| value.str_at(keys).unwrap_or_default();
+        let kind = GroupKind::new(split_api_version(text(&["apiVersion"])).0, text(&["kind"]));
+        let name = value.str_at(&["metadata", "name"]).filter(|name| !name.is_empty());
+        let key = Key::new(kind, text(&["metadata", "namespace"]), name.unwrap_or(text(&["metadata", "generateName"])));
+        Object(Arc::new(Parts { key, value, origin }))
+    }
+
+    /// Another value from the same place.
+    pub fn with_value(&self, value: Value) -> Object {
+        Object::new(value, self.0.origin.clone())
+    }
+
+    pub fn edited(&self, edit: impl FnOnce(&mut Value)) -> Object {
+        let mut value = self.0.value.clone();
+        edit(&mut value);
+        self.with_value(value)
+    }
+
+    pub fn renamed(&self, name: &str) -> Object {
+        if self.name() == name { self.clone() } else { self.edited(|value| value.set_at(&["metadata", "name"], name)) }
+    }
+
+    pub fn value(&self) -> &Value {
+        &self.0.value
+    }
+
+    pub fn key(&self) -> &Key {
+        &self.0.key
+    }
+
+    pub fn kind(&self) -> &GroupKind {
+        &self.0.key.kind
+    }
+
+    pub fn name(&self) -> &str {
+        &self.0.key.name
+    }
+
+    pub fn namespace(&self) -> &str {
+        &self.0.key.namespace
+    }
+
+    pub fn api_version(&self) -> &str {
+        self.value().str_at(&["apiVersion"]).unwrap_or_default()
+    }
+
+    pub fn version(&self) -> &str {
+        split_api_version(self.api_version()).1
+    }
+
+    fn metadata(&self, field: &str) -> Option<&str> {
+        self.value().str_at(&["metadata", field]).filter(|text| !text.is_empty())
+    }
+
+    /// Only an object that came from a server has one.
+    pub fn uid(&self) -> Option<&str> {
+        self.metadata("uid")
+    }
+
+    pub fn resource_version(&self) -> Option<&str> {
+        self.metadata("resourceVersion")
+    }
+
+    pub fn is_terminating(&self) -> bool {
+        self.metadata("deletionTimestamp").is_some()
+    }
+
+    /// Whether the server makes up the name, so that every apply is a new object.
+    pub fn has_generated_name(&self) -> bool {
+        self.metadata("name").is_none()
+    }
+
+    pub fn has_controller(&self) -> bool {
+        self.value().items_at(&["metadata", "ownerReferences"]).iter().any(|owner| owner.is_true_at(&["controller"]))
+    }
+
+    pub fn is_owned_by(&self, uid: &str) -> bool {
+        self.value().items_at(&["metadata", "ownerReferences"]).iter().any(|owner| owner.str_at(&["uid"]) == Some(uid))
+    }
+
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.value().str_at(&["metadata", "labels", key])
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.value().str_at(&["metadata", "annotations", key])
+    }
+
+    pub fn mark(&self, key: &str) -> Option<&str> {
+        self.value().str_at(&marks::place(key))
+    }
+
+    pub fn is_source(&self) -> bool {
+        self.mark(marks::SOURCE) == Some("true")
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.annotation(marks::PAUSED) == Some("true") || self.label(marks::PAUSED) == Some("true")
+    }
+
+    /// The name that this object is a revision of, if it carries both marks.
+    pub fn revision_of(&self) -> Option<&str> {
+        self.mark(marks::REVISION).and_then(|_| self.mark(marks::REVISION_OF)).filter(|_| !self.is_source())
+    }
+
+    pub fn locate(&self, path: &Path) -> Option<Place> {
+        self.0.origin.as_ref().map(|origin| origin.locate(path))
+    }
+}

@@ -1,0 +1,28 @@
+//! Values, paths and the identity of Kubernetes objects. Nothing here knows about rules.
+
+pub mod canonical;
+pub mod diff;
+mod glob;
+mod identity;
+mod json;
+pub mod labels;
+pub mod marks;
+pub mod origin;
+mod path;
+mod quantity;
+pub mod secret;
+mod special;
+mod store;
+pub mod time;
+mod value;
+mod version;
+
+pub use glob::Glob;
+pub use identity::{GroupKind, Key, Object, api_version, split_api_version};
+pub(crate) use json::value;
+pub use path::{Path, Segment, is_identifier};
+pub use quantity::Quantity;
+pub use special::Special;
+pub use store::Store;
+pub use value::{Map, Text, Value};
+pub use version::Version;

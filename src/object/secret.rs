@@ -1,0 +1,80 @@
+//! A Secret's two spellings, and keeping its values out of everything that kmolt prints.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+use super::{Path, Value, marks};
+
+pub const HIDDEN: &str = "(secret)";
+
+/// Shorter values turn up inside ordinary words, so they are scrubbed only where they are quoted.
+const SHORTEST_SCRUBBED: usize = 4;
+
+pub fn is_secret(object: &Value) -> bool {
+    object.str_at(&["kind"]) == Some("Secret") && object.str_at(&["apiVersion"]) == Some("v1")
+}
+
+/// Moves `stringData` into `data`, as the server does.
+pub fn fold_string_data(object: &mut Value) {
+    // A value that is not a string stays where it is, for the server to refuse.
+    let is_text = |value: &Value| value.as_str().is_some() || value.is_null();
+    if !is_secret(object) || !object.entries_at(&["stringData"]).iter().all(|(_, value)| is_text(value)) {
+        return;
+    }
+    let Some(Value::Map(plain)) = object.remove_at(&["stringData"]) else { return };
+    let encoded = plain.iter().filter_map(|(key, value)| Some((key.clone(), STANDARD.encode(value.as_str()?).into())));
+    let data: Value = object.entries_at(&["data"]).iter().cloned().chain(encoded).collect();
+    if !data.is_empty_collection() {
+        object.set_at(&["data"], data);
+    }
+}
+
+/// Whether a Secret keeps its values at, below or above `path`.
+pub fn holds_values(path: &Path) -> bool {
+    path.starts_at("data") || path.starts_at("stringData") || path.overlaps(&marks::path(marks::LAST_APPLIED))
+}
+
+/// The object with each secret value replaced; any other kind comes back as it is.
+pub fn redacted(object: &Value) -> Value {
+    let mut redacted = object.clone();
+    if !is_secret(object) {
+        return redacted;
+    }
+    for place in [&["data"][..], &["stringData"], &marks::place(marks::LAST_APPLIED)] {
+        match object.at(place) {
+            Some(Value::Map(values)) => {
+                redacted.set_at(place, values.keys().map(|key| (key.clone(), HIDDEN.into())).collect::<Value>());
+            }
+            Some(_) => redacted.set_at(place, HIDDEN),
+            None => {}
+        }
+    }
+    redacted
+}
+
+/// `text`, such as a server's reply, without any value of the Secret `object`, plain or encoded.
+pub fn scrub(text: &str, object: &Value) -> String {
+    let mut spellings = Vec::new();
+    if is_secret(object) {
+        ["data", "stringData"].iter().filter_map(|field| object.get(field)).for_each(|v| spell(v, &mut spellings));
+    }
+    spellings.sort_by_key(|spelling| std::cmp::Reverse(spelling.len()));
+    spellings.iter().fold(text.to_owned(), |text, spelling| match spelling.len() {
+        0 => text,
+        1..SHORTEST_SCRUBBED => text.replace(&format!("\"{spelling}\""), HIDDEN),
+        _ => text.replace(spelling, HIDDEN),
+    })
+}
+
+fn spell(value: &Value, spellings: &mut Vec<String>) {
+    if matches!(value, Value::Map(_) | Value::List(_)) {
+        return value.children().for_each(|(_, child)| spell(child, spellings));
+    }
+    let text = value.to_message();
+    let decoded = STANDARD.decode(&text).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    spellings.push(STANDARD.encode(&text));
+    for plain in decoded.into_iter().chain([text]) {
+        spellings.push(Value::from(plain.as_str()).to_string().trim_matches('"').to_owned());
+        spellings.push(plain);
+    }
+}

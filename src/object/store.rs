@@ -1,0 +1,87 @@
+//! Objects by key, in an order that puts each kind and namespace together.
+
+use std::borrow::Borrow;
+use std::cmp::Ordering;
+use std::collections::BTreeSet;
+use std::ops::Bound;
+
+use super::{Glob, GroupKind, Key, Object};
+
+#[derive(Clone, Debug)]
+struct Entry(Object);
+
+impl Borrow<Key> for Entry {
+    fn borrow(&self) -> &Key {
+        self.0.key()
+    }
+}
+
+impl Ord for Entry {
+    fn cmp(&self, other: &Entry) -> Ordering {
+        self.0.key().cmp(other.0.key())
+    }
+}
+
+impl PartialOrd for Entry {
+    fn partial_cmp(&self, other: &Entry) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Entry {
+    fn eq(&self, other: &Entry) -> bool {
+        self.0.key() == other.0.key()
+    }
+}
+
+impl Eq for Entry {}
+
+#[derive(Clone, Debug, Default)]
+pub struct Store(BTreeSet<Entry>);
+
+impl Store {
+    pub fn get(&self, key: &Key) -> Option<&Object> {
+        self.0.get(key).map(|entry| &entry.0)
+    }
+
+    /// Returns the object that had the same key.
+    pub fn insert(&mut self, object: Object) -> Option<Object> {
+        self.0.replace(Entry(object)).map(|entry| entry.0)
+    }
+
+    pub fn remove(&mut self, key: &Key) -> Option<Object> {
+        self.0.take(key).map(|entry| entry.0)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Object> {
+        self.0.iter().map(|entry| &entry.0)
+    }
+
+    fn starting_at(&self, key: Key) -> impl Iterator<Item = &Object> {
+        self.0.range::<Key, _>((Bound::Included(key), Bound::Unbounded)).map(|entry| &entry.0)
+    }
+
+    /// The objects of one kind, in one namespace or in all.
+    pub fn of_kind<'s>(&'s self, kind: &'s GroupKind, namespace: Option<&'s str>) -> impl Iterator<Item = &'s Object> {
+        self.starting_at(Key::new(kind.clone(), namespace.unwrap_or_default(), "")).take_while(move |object| {
+            object.kind() == kind && namespace.is_none_or(|namespace| object.namespace() == namespace)
+        })
+    }
+
+    pub fn of_kinds<'s>(&'s self, group: &'s str, kind: &'s Glob) -> impl Iterator<Item = &'s Object> {
+        let only = kind.literal();
+        self.starting_at(Key::new(GroupKind::new(group, only.unwrap_or_default()), "", ""))
+            .take_while(move |object| object.kind().group == group && only.is_none_or(|only| object.kind().kind == only))
+            .filter(|object| kind.matches(&object.kind().kind))
+    }
+}
+
+impl FromIterator<Object> for Store {
+    fn from_iter<I: IntoIterator<Item = Object>>(objects: I) -> Store {
+        Store(objects.into_iter().map(Entry).collect())
+    }
+}

@@ -1,0 +1,95 @@
+//! What the server would store after an apply, and so what counts as a change.
+
+use super::{Apply, Context};
+use super::fields::Fields;
+use super::merge::merge;
+use super::ownership::{MANAGER, Owner, Ownership};
+use crate::eval::with_defaults;
+use crate::object::diff::{Change, diff};
+use crate::object::{Object, Path, Text, Value, marks, secret};
+use crate::schema::stored::respelled;
+
+pub struct Prediction {
+    /// What is sent.
+    pub body: Object,
+    /// The live object and its successor, both with their defaults.
+    pub old: Object,
+    pub new: Object,
+    pub changes: Vec<Change>,
+    /// Changed fields that someone else owns, with the owner's name.
+    pub conflicts: Vec<(Path, Text)>,
+    pub ownership: Ownership,
+    /// The fields that the server would ask to have forced, as `managedFields` names them.
+    contested: Vec<Vec<Text>>,
+}
+
+/// A manifest as kmolt sends it.
+pub fn body_of(manifest: &Object) -> Object {
+    let mut body = marks::without_server_fields(&manifest.value().without_nulls());
+    marks::retain(&mut body, |key| key != marks::LAST_APPLIED);
+    secret::fold_string_data(&mut body);
+    manifest.with_value(body)
+}
+
+/// `body` is what [`body_of`] gave, under the name of `live`.
+pub fn predict(context: Context<'_>, live: &Object, body: &Object) -> Prediction {
+    predict_with(context, live, body, Ownership::of(live, context.catalog.shape_of(body)))
+}
+
+pub fn predict_with(context: Context<'_>, live: &Object, body: &Object, ownership: Ownership) -> Prediction {
+    let (rules, catalog, shape) = (context.rules, context.catalog, context.catalog.shape_of(body));
+    let old = live.edited(|value| {
+        value.set_at(&["apiVersion"], body.api_version());
+        value.remove_at(&["metadata", "managedFields"]);
+    });
+    let old = with_defaults(rules, catalog, &old, None);
+    let mut sent = respelled(body.value(), old.value(), shape);
+    if ownership.autoscaler().is_some() {
+        sent.remove_at(&["spec", "replicas"]);
+    }
+    let (merged, contested) = merge(old.value(), &sent, &ownership, shape);
+    let new = with_defaults(rules, catalog, &body.with_value(merged), Some(old.value()));
+    let new = new.with_value(respelled(new.value(), old.value(), shape));
+    let changes = if old.value() == new.value() { Vec::new() } else { diff(&marks::content(old.value()), &marks::content(new.value())) };
+    let is_real = |path: &Path| changes.iter().any(|change| change.path.overlaps(path));
+    let conflicts = contested.iter().filter(|conflict| !conflict.owner.yields() && is_real(&conflict.path));
+    let conflicts = conflicts.map(|conflict| (conflict.path.clone(), conflict.owner.manager().into())).collect();
+    let contested = contested.into_iter().map(|conflict| conflict.keys).collect();
+    Prediction { body: body.with_value(sent), old, new, changes, conflicts, ownership, contested }
+}
+
+impl Prediction {
+    pub fn changes_under(&self, paths: &[Path]) -> impl Iterator<Item = &Change> {
+        let differs = |path: &&Path| !crate::object::diff::diff_under(self.old.value(), self.new.value(), path, false).is_empty();
+        let changed: Vec<&Path> = paths.iter().filter(differs).collect();
+        self.changes.iter().filter(move |change| changed.iter().any(|path| path.overlaps(&change.path)))
+    }
+
+    /// With no record of ownership the server gives every field to a stand-in manager.
+    pub fn needs_force(&self) -> bool {
+        !self.contested.is_empty() || self.ownership.blind
+    }
+
+    pub fn to_apply(&self) -> Apply {
+        let applier = || Owner::applier(MANAGER, self.body.api_version(), self.ownership.ours.clone());
+        let takeover = self.ownership.needs_takeover.then(|| self.ownership.after(&applier(), &[]));
+        Apply { body: self.body.value().clone(), takeover, force: self.needs_force() }
+    }
+
+    /// `live` after the apply. An earlier manifest stays a manifest, without defaults.
+    pub fn result(&self, context: Context<'_>, live: &Object, manager: &str) -> Object {
+        let shape = context.catalog.shape_of(&self.body);
+        let mut value = self.new.value().clone();
+        if live.uid().is_none() {
+            let mut earlier = live.value().without_nulls();
+            secret::fold_string_data(&mut earlier);
+            value = merge(&earlier, self.body.value(), &self.ownership, shape).0;
+        }
+        if live.uid().is_some() || manager != MANAGER || live.value().at(&["metadata", "managedFields"]).is_some() {
+            let applier = Owner::applier(manager, self.body.api_version(), Fields::of_object(self.body.value(), shape));
+            let taken: Vec<&[Text]> = self.contested.iter().map(Vec::as_slice).collect();
+            value.set_at(&["metadata", "managedFields"], self.ownership.after(&applier, &taken));
+        }
+        live.with_value(value)
+    }
+}

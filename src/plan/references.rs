@@ -1,0 +1,78 @@
+//! The places where one object names another, as `used by` and `held by` facts describe them.
+
+use crate::ir::{Facts, KindPattern, Referrers, RuleSet};
+use crate::object::{Key, Object, Path, Segment, Text, Value, split_api_version};
+use crate::schema::{Catalog, Type};
+
+#[derive(Clone, Debug)]
+pub struct Reference<'r> {
+    /// Where the name stands.
+    pub at: Path,
+    pub name: Text,
+    /// Empty if the reference does not say and the referrer has none.
+    pub namespace: Text,
+    kind: Option<Text>,
+    group: Option<Text>,
+    targets: &'r [KindPattern],
+    pub holds: bool,
+}
+
+impl Reference<'_> {
+    /// Whether it could name an object of this kind and namespace, whatever its name.
+    pub fn reaches(&self, key: &Key) -> bool {
+        (self.namespace == key.namespace || self.namespace.is_empty() || key.namespace.is_empty())
+            && self.kind.as_ref().is_none_or(|kind| *kind == key.kind.kind)
+            && self.group.as_ref().is_none_or(|group| *group == key.kind.group)
+            && self.targets.iter().any(|target| target.matches_kind(&key.kind))
+    }
+
+    pub fn names(&self, key: &Key) -> bool {
+        self.name == key.name && self.reaches(key)
+    }
+
+    /// The objects that it can name, as far as their kinds are known without a wildcard.
+    pub fn literal_targets(&self) -> impl Iterator<Item = Key> {
+        let kinds = self.targets.iter().filter_map(|target| target.literal().or_else(|| Some(crate::object::GroupKind::new(&target.group, self.kind.as_ref()?))));
+        kinds.map(|kind| Key::new(kind, &self.namespace, &self.name)).filter(|key| self.reaches(key))
+    }
+}
+
+/// The references of `referrer` to kinds that some rule rotates or collects.
+pub fn references<'r>(rules: &'r RuleSet, referrer: &Object) -> Vec<Reference<'r>> {
+    let mut found = Vec::new();
+    // A fact for another version of the referrer still counts: a path that is not there finds nothing.
+    let applies = |(_, referrers): &(&Facts, &Referrers)| referrers.kinds.iter().any(|kind| kind.matches_kind(referrer.kind()));
+    for (facts, referrers) in rules.tracked_referrers().filter(applies) {
+        for path in &referrers.paths {
+            path.visit(referrer.value(), &mut |at, value| found.extend(read(at, value, referrer, facts, referrers)));
+        }
+    }
+    found
+}
+
+fn read<'r>(at: &Path, value: &Value, referrer: &Object, facts: &'r Facts, referrers: &Referrers) -> Option<Reference<'r>> {
+    let part = |field| value.str_at(&[field]).filter(|text| !text.is_empty());
+    let (at, name) = match value.as_str() {
+        Some(name) => (at.clone(), name),
+        None => (at.child("name"), part("name")?),
+    };
+    Some(Reference {
+        at,
+        name: name.into(),
+        namespace: part("namespace").unwrap_or(referrer.namespace()).into(),
+        kind: part("kind").map(Text::from),
+        group: part("apiGroup").or(part("apiVersion").map(|api_version| split_api_version(api_version).0)).map(Text::from),
+        targets: &facts.kinds,
+        holds: referrers.holds,
+    })
+}
+
+/// Whether such a referrer may name an object in another namespace. When in doubt it may.
+pub fn can_cross_namespaces(referrers: &Referrers, kind: &crate::object::GroupKind, catalog: &Catalog) -> bool {
+    let schemas = catalog.versions(kind);
+    referrers.paths.iter().any(|path| {
+        let is_name = path.0.last().and_then(Segment::as_field).is_some_and(|last| last == "name" || last.ends_with("Name"));
+        let mut shapes = schemas.iter().filter_map(|schema| schema.shape().at(&path.0));
+        !is_name && (schemas.is_empty() || shapes.any(|shape| shape.ty != Type::String && shape.field("namespace").is_some()))
+    })
+}

@@ -1,0 +1,239 @@
+//! What a plan is made of.
+
+use jiff::Timestamp;
+
+use super::Stage;
+use crate::diagnostic::Severity;
+use crate::eval::{Bucket, Finding};
+use crate::object::diff::{Change, aligned_diff};
+use crate::object::{Key, Object, Path, Text, Value, marks, secret};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Create,
+    Patch,
+    Rotate,
+    Repoint,
+    Recreate,
+    Collect,
+    Prune,
+    Delete,
+    Set,
+    Run,
+    Mark,
+}
+
+impl Action {
+    pub fn name(self) -> &'static str {
+        match self {
+            Action::Create => "create",
+            Action::Patch => "patch",
+            Action::Rotate => "rotate",
+            Action::Repoint => "repoint",
+            Action::Recreate => "recreate",
+            Action::Collect => "collect",
+            Action::Prune => "prune",
+            Action::Delete => "delete",
+            Action::Set => "set",
+            Action::Run => "run",
+            Action::Mark => "mark",
+        }
+    }
+
+    pub fn deletes(self) -> bool {
+        matches!(self, Action::Recreate | Action::Collect | Action::Prune | Action::Delete)
+    }
+}
+
+/// The requests behind a step, with nothing of why it was chosen.
+#[derive(Clone, Debug)]
+pub enum Write {
+    /// Creates the step's object, once the terminating `live` one, if any, is gone.
+    Create,
+    Apply(Apply),
+    Recreate(Box<Recreate>),
+    /// Each change is a name that must still be there, and its replacement.
+    Repoint(Vec<Change>),
+    /// A merge patch of labels and annotations.
+    Mark(Value),
+    /// A server-side apply of one rule's fields.
+    Set { manager: String, fields: Value, force: bool },
+    /// A merge patch of `status`.
+    Status { manager: String, patch: Value },
+    /// `is_revision` asks for a fresh look at every referrer first.
+    Delete { is_revision: bool },
+    /// Creates the step's Job, unless `most` are running for the rule.
+    Run { most: usize },
+}
+
+/// A server-side apply.
+#[derive(Clone, Debug)]
+pub struct Apply {
+    pub body: Value,
+    /// The `managedFields` that first take over from other deployers.
+    pub takeover: Option<Value>,
+    pub force: bool,
+}
+
+/// Deletes the live object, then creates the step's.
+#[derive(Clone, Debug)]
+pub struct Recreate {
+    pub orphan: bool,
+    /// Where the object is expected to change.
+    pub paths: Vec<Path>,
+    /// The update as a merge patch, with which a dry run asks whether that change is real.
+    pub probe: Value,
+    /// What is done instead if it is not.
+    pub in_place: Apply,
+    /// The `managedFields` that give inherited fields back to their owners.
+    pub heirs: Option<Value>,
+    /// What is put back if the replacement is refused.
+    pub fallback: Option<Value>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub action: Action,
+    pub rule: Option<Text>,
+    /// What is written, or else what is acted on.
+    pub object: Object,
+    /// The object as it was planned against.
+    pub live: Option<Object>,
+    /// The object afterwards.
+    pub after: Option<Object>,
+    /// The name that a revision stands for, or of the object that a Job is run for.
+    pub source: Option<Text>,
+    /// The revision that a new one takes over from.
+    pub replaces: Option<Text>,
+    /// For showing: Secret values are hidden.
+    pub changes: Vec<Change>,
+    pub write: Write,
+    pub stage: Stage,
+}
+
+impl Step {
+    /// A step on a live object that leaves it as `after`.
+    pub fn on(action: Action, live: &Object, after: Option<Object>, write: Write, stage: Stage) -> Step {
+        let (object, live) = (live.clone(), Some(live.clone()));
+        Step { action, rule: None, object, live, after, source: None, replaces: None, changes: Vec::new(), write, stage }
+    }
+
+    pub fn creating(action: Action, manifest: &Object, write: Write, stage: Stage) -> Step {
+        Step { live: None, ..Step::on(action, manifest, Some(manifest.clone()), write, stage) }
+    }
+
+    /// Sets or, with `None`, removes marks. There is no step if they are so already.
+    pub fn marking(live: &Object, wanted: &[(&str, Option<&str>)], stage: Stage) -> Option<Step> {
+        let (mut patch, mut after) = (Value::empty_map(), live.value().clone());
+        for (key, value) in wanted.iter().filter(|(key, value)| live.mark(key) != *value) {
+            patch.set_at(&marks::place(key), value.map_or(Value::Null, Value::from));
+            match value {
+                Some(value) => after.set_at(&marks::place(key), *value),
+                None => marks::retain(&mut after, |other| other != *key),
+            }
+        }
+        let changes = aligned_diff(live.value(), &after);
+        (!changes.is_empty()).then(|| Step::on(Action::Mark, live, Some(live.with_value(after)), Write::Mark(patch), stage).showing(changes))
+    }
+
+    pub fn by(self, rule: &str) -> Step {
+        Step { rule: Some(rule.into()), ..self }
+    }
+
+    pub fn showing(self, changes: Vec<Change>) -> Step {
+        let is_secret = secret::is_secret(self.object.value());
+        let changes = changes.into_iter().map(|change| if is_secret && secret::holds_values(&change.path) { hidden(change) } else { change });
+        Step { changes: changes.collect(), ..self }
+    }
+}
+
+pub(super) fn hidden(change: Change) -> Change {
+    let hide = |side: Option<Value>| side.map(|_| Value::from(secret::HIDDEN));
+    Change { path: change.path, old: hide(change.old), new: hide(change.new) }
+}
+
+/// Why a superseded revision is still there.
+#[derive(Clone, Debug)]
+pub struct Hold {
+    pub revision: Object,
+    pub rule: Text,
+    pub holders: Vec<Key>,
+    /// When its grace period ends, if nothing holds it.
+    pub until: Option<Timestamp>,
+}
+
+#[derive(Debug, Default)]
+pub struct Plan {
+    pub findings: Vec<Finding>,
+    pub steps: Vec<Step>,
+    pub holds: Vec<Hold>,
+    /// Live objects with no record of what was applied, so that a removed field cannot be seen.
+    pub blind: Vec<Key>,
+    /// The desired objects under their stored names.
+    pub stored: Vec<Key>,
+    /// How many desired objects need no step.
+    pub unchanged: usize,
+    /// The rules that selected something, once for each object.
+    pub selected: Vec<Text>,
+    /// A finding about a desired object has taken all steps away.
+    pub stopped: bool,
+    /// When time alone will change the plan.
+    pub wake: Option<Timestamp>,
+    /// The parts of the join index that the plan depends on.
+    pub buckets: Vec<Bucket>,
+    /// A `run` is waiting for a Job to end, or for its CronJob.
+    pub awaits_jobs: bool,
+}
+
+impl Plan {
+    pub fn fails(&self) -> bool {
+        self.findings.iter().any(|finding| finding.severity.fails())
+    }
+
+    pub fn absorb(&mut self, other: Plan) {
+        self.findings.extend(other.findings);
+        self.steps.extend(other.steps);
+        self.holds.extend(other.holds);
+        self.blind.extend(other.blind);
+        self.selected.extend(other.selected);
+        self.buckets.extend(other.buckets);
+        self.unchanged += other.unchanged;
+        self.awaits_jobs |= other.awaits_jobs;
+        other.wake.into_iter().for_each(|time| self.wake_at(time));
+    }
+
+    pub(super) fn wake_at(&mut self, time: Timestamp) {
+        self.wake = Some(self.wake.map_or(time, |earlier| earlier.min(time)));
+    }
+
+    /// Adds a step, unless its object is paused and stays so.
+    pub(super) fn push(&mut self, step: Step) {
+        let unpauses = step.action == Action::Patch && step.after.as_ref().is_some_and(|after| !after.is_paused());
+        match step.live.as_ref().filter(|live| live.is_paused() && !live.is_terminating() && !unpauses) {
+            None => self.steps.push(step),
+            Some(_) if step.action == Action::Mark => {}
+            Some(_) => {
+                let message = format!("the object is paused, so kmolt does not {} it", if step.action == Action::Set { "write to" } else { step.action.name() });
+                let finding = Finding::new(step.rule.as_deref().unwrap_or(super::desired::KMOLT), Severity::Warn, &step.object, message);
+                self.findings.push(finding.help(format!("remove `{}` to resume", marks::PAUSED)));
+            }
+        }
+    }
+
+    pub(super) fn stop(&mut self) {
+        (self.steps, self.holds, self.blind, self.stopped) = (Vec::new(), Vec::new(), Vec::new(), true);
+        self.sort();
+    }
+
+    /// Puts everything in an order that does not depend on the order of the input.
+    pub fn sort(&mut self) {
+        fn identity(finding: &Finding) -> (&Key, &Text, Option<usize>, &String) {
+            (finding.object.key(), &finding.rule, finding.statement.as_ref().map(|site| site.span.start), &finding.message)
+        }
+        self.findings.sort_by(|a, b| identity(a).cmp(&identity(b)));
+        self.findings.dedup_by(|a, b| identity(a) == identity(b) && !a.object.has_generated_name());
+        self.steps.sort_by(|a, b| (a.stage, a.object.key()).cmp(&(b.stage, b.object.key())));
+        self.blind.sort();
+    }
+}

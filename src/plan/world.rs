@@ -1,0 +1,136 @@
+//! The live objects, indexed by what they refer to, what they are revisions of, and what `all` asks for.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::references::{Reference, references};
+use super::revisions::family_key;
+use super::{Context, Step};
+use crate::eval::{Bucket, Joins};
+use crate::ir::{Others, Selection};
+use crate::object::{GroupKind, Key, Object, Store, Text};
+
+#[derive(Debug, Default)]
+pub struct World {
+    objects: Store,
+    /// The same objects at other versions, for rules that name one.
+    views: HashMap<Key, Vec<Object>>,
+    /// For each name, the objects that refer to something called so.
+    referrers: HashMap<Text, BTreeSet<Key>>,
+    /// The names of the objects that may be revisions of each key.
+    families: BTreeMap<Key, BTreeSet<Text>>,
+    pub joins: Joins,
+    /// Kinds that could not be listed, and why. While one may refer to a revision, that revision stays.
+    pub unseen: BTreeMap<GroupKind, String>,
+}
+
+/// What a change to the world may affect.
+#[derive(Debug, Default)]
+pub struct Touched {
+    pub previous: Option<Object>,
+    pub buckets: Vec<Bucket>,
+}
+
+impl World {
+    pub fn new(context: Context<'_>, objects: impl IntoIterator<Item = Object>) -> World {
+        let mut world = World::default();
+        objects.into_iter().for_each(|object| drop(world.insert(context, object)));
+        world
+    }
+
+    pub fn objects(&self) -> &Store {
+        &self.objects
+    }
+
+    pub fn get(&self, key: &Key) -> Option<&Object> {
+        self.objects.get(key)
+    }
+
+    /// The object at a version that `selection` reads.
+    pub fn view(&self, key: &Key, selection: &Selection) -> Option<&Object> {
+        self.get(key).into_iter().chain(self.views.get(key).into_iter().flatten()).find(|object| selection.admits_kind(object))
+    }
+
+    pub fn insert(&mut self, context: Context<'_>, object: Object) -> Touched {
+        let mut touched = self.remove(context, object.key());
+        for reference in references(context.rules, &object) {
+            self.referrers.entry(reference.name).or_default().insert(object.key().clone());
+        }
+        if let Some(family) = family_key(context.rules, &object) {
+            self.families.entry(family).or_default().insert(object.name().into());
+        }
+        if is_joined(context, &object) {
+            touched.buckets.extend(self.joins.insert(context.rules, &context.seen(&object), |_| true));
+        }
+        self.objects.insert(object);
+        touched
+    }
+
+    pub fn remove(&mut self, context: Context<'_>, key: &Key) -> Touched {
+        let Some(object) = self.objects.remove(key) else { return Touched::default() };
+        for reference in references(context.rules, &object) {
+            if self.referrers.get_mut(&reference.name).is_some_and(|keys| keys.remove(key) && keys.is_empty()) {
+                self.referrers.remove(&reference.name);
+            }
+        }
+        if let Some(family) = family_key(context.rules, &object)
+            && self.families.get_mut(&family).is_some_and(|names| names.remove(&key.name) && names.is_empty())
+        {
+            self.families.remove(&family);
+        }
+        let buckets = if is_joined(context, &object) { self.joins.remove(context.rules, &context.seen(&object), |_| true) } else { Vec::new() };
+        Touched { previous: Some(object), buckets }
+    }
+
+    /// Replaces or, with `None`, removes the object as it reads at another version.
+    pub fn set_view(&mut self, context: Context<'_>, key: &Key, version: &str, view: Option<Object>) -> Touched {
+        let names_version = |others: &Others| others.selection.kinds.iter().any(|kind| kind.version.as_deref() == Some(version));
+        let views = self.views.entry(key.clone()).or_default();
+        let previous = views.iter().position(|known| known.version() == version).map(|index| views.remove(index));
+        views.extend(view.clone());
+        if views.is_empty() {
+            self.views.remove(key);
+        }
+        let mut buckets = previous.iter().flat_map(|old| self.joins.remove(context.rules, old, names_version)).collect::<Vec<_>>();
+        buckets.extend(view.iter().flat_map(|new| self.joins.insert(context.rules, new, names_version)));
+        Touched { previous, buckets }
+    }
+
+    pub fn views_of<'w>(&'w self, kind: &'w GroupKind, version: &'w str) -> impl Iterator<Item = &'w Object> {
+        self.views.values().flatten().filter(move |view| view.kind() == kind && view.version() == version)
+    }
+
+    /// Changes the world as the steps would.
+    pub fn execute(&mut self, context: Context<'_>, steps: &[Step]) {
+        for step in steps {
+            match &step.after {
+                Some(after) => self.insert(context, after.clone()),
+                None => self.remove(context, step.object.key()),
+            };
+        }
+    }
+
+    /// Each object that names `key`, with the places where it does.
+    pub fn referrers_of<'w, 'r>(&'w self, context: Context<'r>, key: &Key) -> Vec<(&'w Object, Vec<Reference<'r>>)> {
+        let candidates = self.referrers.get(&key.name).into_iter().flatten().filter_map(|referrer| self.get(referrer));
+        let naming = candidates.map(|referrer| (referrer, references(context.rules, referrer).into_iter().filter(|reference| reference.names(key)).collect::<Vec<_>>()));
+        naming.filter(|(referrer, references)| !references.is_empty() && referrer.key() != key).collect()
+    }
+
+    /// Whether a `used by` referrer names `key`.
+    pub fn is_in_use(&self, context: Context<'_>, key: &Key) -> bool {
+        self.referrers_of(context, key).iter().any(|(_, references)| references.iter().any(|reference| !reference.holds))
+    }
+
+    pub fn families(&self) -> impl Iterator<Item = &Key> {
+        self.families.keys()
+    }
+
+    /// The objects whose marks or names say that they are revisions of `family`. No rule has been asked yet.
+    pub fn candidates_of<'w>(&'w self, family: &'w Key) -> impl Iterator<Item = &'w Object> {
+        self.families.get(family).into_iter().flatten().filter_map(|name| self.get(&family.named(name)))
+    }
+}
+
+fn is_joined(context: Context<'_>, object: &Object) -> bool {
+    context.rules.others().any(|others| others.selection.admits_kind(object))
+}

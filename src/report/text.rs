@@ -1,0 +1,78 @@
+//! Findings and diagnostics for people.
+
+use std::fmt::{self, Write};
+
+use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, NamedSource};
+
+use super::style::Ink;
+use super::{Entry, Palette, Report, plan_text, printable};
+use crate::diagnostic::{Severity, Site};
+
+/// An excerpt of a longer line would bury the message.
+const LONGEST_EXCERPT_LINE: usize = 400;
+
+pub fn render(report: &Report<'_>, palette: Palette) -> String {
+    let mut sections: Vec<String> = report.entries.iter().map(|entry| entry_text(entry, palette)).collect();
+    sections.extend(report.plan.filter(|_| report.results.is_empty()).map(|plan| plan_text(plan, palette)));
+    sections.extend((!report.notes.is_empty()).then(|| report.notes.iter().map(|note| format!("{}\n", printable(note))).collect()));
+    sections.join("\n")
+}
+
+fn entry_text(entry: &Entry, palette: Palette) -> String {
+    let ink = if entry.severity == Severity::Warn { Ink::Yellow } else { Ink::Red };
+    let label = palette.paint(ink, format_args!("{}[{}]", entry.severity.name(), printable(&entry.rule)));
+    let mut text = format!("{label}: {}\n", palette.paint(Ink::Bold, printable(&entry.summary().to_string())));
+    let excerpt = entry.excerpt.as_ref().and_then(|site| excerpt(site, palette));
+    if let Some(place) = entry.place.as_ref().filter(|_| entry.object.is_some() || excerpt.is_none()) {
+        let by = entry.statement.as_ref().map(|statement| format!(", by {statement}")).unwrap_or_default();
+        let _ = writeln!(text, "  {} {}", palette.paint(Ink::Dim, "at"), printable(&format!("{place}:{}{by}", place.position.column)));
+    }
+    text += &excerpt.unwrap_or_default();
+    for line in &entry.details {
+        let _ = writeln!(text, "  | {}", printable(line));
+    }
+    if let Some(help) = &entry.help {
+        let _ = writeln!(text, "  {} {}", palette.paint(Ink::Cyan, "help:"), printable(help));
+    }
+    text
+}
+
+#[derive(Debug)]
+struct Excerpt {
+    source: NamedSource<String>,
+    label: LabeledSpan,
+}
+
+impl fmt::Display for Excerpt {
+    fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Ok(())
+    }
+}
+
+impl std::error::Error for Excerpt {}
+
+impl miette::Diagnostic for Excerpt {
+    fn source_code(&self) -> Option<&dyn miette::SourceCode> {
+        Some(&self.source)
+    }
+
+    fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
+        Some(Box::new(std::iter::once(self.label.clone())))
+    }
+}
+
+/// The lines of `site`, underlined.
+fn excerpt(site: &Site, palette: Palette) -> Option<String> {
+    let (source, span) = (&site.source, site.span);
+    let end = source.line_end(span.end);
+    if span.start == span.end || source.text[source.line_start(span.start)..end].lines().any(|line| line.len() > LONGEST_EXCERPT_LINE) {
+        return None;
+    }
+    // Each control character is one byte, so the offsets stay right.
+    let shown = source.text[..end].replace(|c: char| c.is_ascii_control() && !"\n\r\t".contains(c), "?");
+    let excerpt = Excerpt { source: NamedSource::new(printable(&source.name), shown), label: LabeledSpan::underline(span.range()) };
+    let theme = if palette.coloured { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
+    let mut text = String::new();
+    GraphicalReportHandler::new_themed(theme).with_context_lines(1).with_links(false).render_report(&mut text, &excerpt).ok()?;
+    Some(text.lines().skip_while(|line| !line.contains('╭')).map(|line| format!("{line}\n")).collect())
+}

@@ -1,0 +1,125 @@
+//! The file that `kmolt schemas pull` writes: JSON, one kind or shape a line, equal shapes stored once.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Schema;
+use super::shape::Node;
+use crate::object::{GroupKind, Text};
+
+const FORMAT: u64 = 1;
+/// The key that tells a snapshot from any other JSON, and holds its format version.
+pub const FORMAT_KEY: &str = "kmoltSchemas";
+
+#[derive(Serialize, Deserialize)]
+struct KindRecord {
+    group: Text,
+    version: Text,
+    kind: Text,
+    plural: Text,
+    namespaced: bool,
+    status: bool,
+    scale: bool,
+    custom: bool,
+    storage: bool,
+    shape: usize,
+}
+
+#[derive(Deserialize)]
+struct File {
+    #[serde(rename = "kmoltSchemas")]
+    format: u64,
+    kinds: Vec<KindRecord>,
+    shapes: Vec<Node>,
+}
+
+pub fn read(json: &str) -> Result<Vec<Schema>, String> {
+    let newer = |format| format!("the snapshot has format {format}, and this kmolt reads format {FORMAT}; upgrade kmolt");
+    let file: File = serde_json::from_str(json).map_err(|error| {
+        let format = serde_json::from_str::<serde_json::Value>(json).ok().and_then(|json| json[FORMAT_KEY].as_u64());
+        format.filter(|format| *format != FORMAT).map_or_else(|| format!("the snapshot is damaged: {error}"), newer)
+    })?;
+    if file.format != FORMAT {
+        return Err(newer(file.format));
+    }
+    let children = file.shapes.iter().flat_map(|node| node.fields.values().chain(&node.each));
+    if children.chain(file.kinds.iter().map(|kind| &kind.shape)).any(|index| *index >= file.shapes.len()) {
+        return Err("the snapshot is damaged: it names a shape that it does not hold".into());
+    }
+    let nodes: Arc<[Node]> = file.shapes.into();
+    let schema = |record: KindRecord| Schema {
+        kind: GroupKind { group: record.group, kind: record.kind },
+        version: record.version,
+        plural: record.plural,
+        namespaced: record.namespaced,
+        status: record.status,
+        scale: record.scale,
+        custom: record.custom,
+        storage: record.storage,
+        root: record.shape,
+        nodes: nodes.clone(),
+    };
+    Ok(file.kinds.into_iter().map(schema).collect())
+}
+
+pub fn write(kubernetes_version: &str, schemas: &[Schema]) -> String {
+    let mut schemas: Vec<&Schema> = schemas.iter().collect();
+    schemas.sort_by_key(|schema| (&schema.kind, &schema.version));
+    let mut shapes = Interner::default();
+    let record = |schema: &Schema| KindRecord {
+        group: schema.kind.group.clone(),
+        version: schema.version.clone(),
+        kind: schema.kind.kind.clone(),
+        plural: schema.plural.clone(),
+        namespaced: schema.namespaced,
+        status: schema.status,
+        scale: schema.scale,
+        custom: schema.custom,
+        storage: schema.storage,
+        shape: shapes.intern(&schema.nodes, schema.root, &mut HashMap::new()),
+    };
+    let kinds: Vec<String> = schemas.into_iter().map(record).map(|record| to_json(&record)).collect();
+    format!(
+        "{{\"{FORMAT_KEY}\":{FORMAT},\"kubernetes\":{},\n\"kinds\":[\n{}\n],\n\"shapes\":[\n{}\n]}}\n",
+        to_json(&kubernetes_version),
+        kinds.join(",\n"),
+        shapes.lines.join(",\n")
+    )
+}
+
+fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default()
+}
+
+#[derive(Default)]
+struct Interner {
+    lines: Vec<String>,
+    known: HashMap<String, usize>,
+}
+
+impl Interner {
+    /// `visited` holds `None` for a shape that is being written, until something inside it needs its index.
+    fn intern(&mut self, nodes: &[Node], index: usize, visited: &mut HashMap<usize, Option<usize>>) -> usize {
+        if let Some(place) = visited.get_mut(&index) {
+            return *place.get_or_insert_with(|| self.reserve());
+        }
+        visited.insert(index, None);
+        let mut node = nodes[index].clone();
+        for child in node.fields.values_mut().chain(&mut node.each) {
+            *child = self.intern(nodes, *child, visited);
+        }
+        let line = to_json(&node);
+        let place = visited[&index].or_else(|| self.known.get(&line).copied()).unwrap_or_else(|| self.reserve());
+        self.lines[place].clone_from(&line);
+        self.known.insert(line, place);
+        visited.insert(index, Some(place));
+        place
+    }
+
+    fn reserve(&mut self) -> usize {
+        self.lines.push(String::new());
+        self.lines.len() - 1
+    }
+}

@@ -1,0 +1,28 @@
+//! Which zero values the server drops, which OpenAPI does not say.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use super::Type;
+
+/// The definitions and fields that differ from the rule: an empty string is dropped, `0` and `false` are kept.
+static EXCEPTIONS: LazyLock<HashSet<(&str, &str)>> = LazyLock::new(|| {
+    let lines = include_str!("zero_values.txt").lines().filter(|line| !line.starts_with('#'));
+    let exceptions = lines.flat_map(|line| {
+        let mut words = line.split_whitespace().skip(1);
+        let definition = words.next().unwrap_or_default();
+        words.map(move |field| (definition, field))
+    });
+    exceptions.collect()
+});
+
+/// Whether the server stores an empty `field` of the built-in type `definition` as absent.
+pub fn is_dropped(definition: &str, field: &str, ty: Type) -> bool {
+    let is_exception = EXCEPTIONS.contains(&(definition, field));
+    match ty {
+        Type::List | Type::Map => true,
+        Type::String => !is_exception,
+        Type::Bool | Type::Int | Type::Number => is_exception,
+        Type::Any | Type::IntOrString | Type::Quantity | Type::Struct => false,
+    }
+}

@@ -1,0 +1,210 @@
+//! Expression pairs to trees, with CEL's precedence.
+
+use std::iter::Peekable;
+
+use pest::iterators::Pairs;
+
+use super::tree::{Expr, ExprKind, Word};
+use super::{Builder, Pair, Rule, literal, span_of};
+use crate::diagnostic::{Code, Span};
+use crate::object::Value;
+
+/// Bounds the recursion of everything that walks an expression.
+pub const MAX_DEPTH: usize = 150;
+
+type Tokens<'t> = Peekable<Pairs<'t, Rule>>;
+
+/// The expression cannot be built, and a diagnostic says why.
+struct Reported;
+
+fn precedence(operator: &str) -> u8 {
+    match operator {
+        "||" => 1,
+        "&&" => 2,
+        "==" | "!=" | "<" | "<=" | ">" | ">=" | "in" => 3,
+        "+" | "-" => 4,
+        "*" | "/" | "%" => 5,
+        _ => 0,
+    }
+}
+
+pub(super) fn word(pair: &Pair<'_>) -> Word {
+    Word { text: pair.as_str().into(), span: span_of(pair) }
+}
+
+impl Builder<'_> {
+    pub(super) fn expression(&mut self, pair: Pair<'_>) -> Expr {
+        let span = span_of(&pair);
+        self.whole(pair).unwrap_or(Expr { kind: ExprKind::Invalid, span, depth: 1 })
+    }
+
+    fn whole(&mut self, pair: Pair<'_>) -> Result<Expr, Reported> {
+        let mut tokens = pair.into_inner().peekable();
+        let expression = self.conditional(&mut tokens, 0)?;
+        self.finished(&mut tokens).map(|()| expression)
+    }
+
+    fn finished(&mut self, tokens: &mut Tokens<'_>) -> Result<(), Reported> {
+        let Some(stray) = tokens.next() else { return Ok(()) };
+        self.error(Code::Syntax, span_of(&stray), "this `:` belongs to no `?`")
+            .help("compare with `==`; a choice is written `test ? one : other`");
+        Err(Reported)
+    }
+
+    fn node(&mut self, kind: ExprKind, span: Span) -> Result<Expr, Reported> {
+        let below = match &kind {
+            ExprKind::Literal(_) | ExprKind::Name(_) | ExprKind::Invalid => None,
+            ExprKind::Select { operand, .. } => Some(operand.depth),
+            ExprKind::Index { operand, index, .. } => Some(operand.depth.max(index.depth)),
+            ExprKind::Call { target, arguments, .. } => arguments.iter().chain(target.as_deref()).map(|e| e.depth).max(),
+            ExprKind::Operator(_, operands) => operands.iter().map(|operand| operand.depth).max(),
+            ExprKind::List(items) => items.iter().map(|(item, _)| item.depth).max(),
+            ExprKind::Map(entries) => entries.iter().map(|(key, value, _)| key.depth.max(value.depth)).max(),
+        };
+        let depth = below.unwrap_or_default() + 1;
+        self.within_limit(depth, span).map(|()| Expr { kind, span, depth })
+    }
+
+    fn within_limit(&mut self, depth: usize, span: Span) -> Result<(), Reported> {
+        if depth <= MAX_DEPTH {
+            return Ok(());
+        }
+        self.error(Code::Limit, span, format!("the expression is deeper than the limit of {MAX_DEPTH} levels"))
+            .help("split it into several checks, or test against a list with `in`");
+        Err(Reported)
+    }
+
+    /// `depth` counts the choices that this one is an arm of.
+    fn conditional(&mut self, tokens: &mut Tokens<'_>, depth: usize) -> Result<Expr, Reported> {
+        let test = self.binary(tokens, 1)?;
+        let Some(question) = tokens.next_if(|token| token.as_str() == "?") else { return Ok(test) };
+        self.within_limit(depth, test.span)?;
+        let then = self.conditional(tokens, depth + 1)?;
+        if tokens.next_if(|token| token.as_str() == ":").is_none() {
+            self.error(Code::Syntax, span_of(&question), "this `?` has no `:`")
+                .help("a choice is written `test ? one : other`, and an optional field `object.?field`");
+            return Err(Reported);
+        }
+        let otherwise = self.conditional(tokens, depth + 1)?;
+        let span = test.span.to(otherwise.span);
+        self.node(ExprKind::Operator(word(&question), vec![test, then, otherwise]), span)
+    }
+
+    fn binary(&mut self, tokens: &mut Tokens<'_>, weakest: u8) -> Result<Expr, Reported> {
+        let mut left = self.operand(tokens)?;
+        while let Some(operator) = tokens.next_if(|token| precedence(token.as_str()) >= weakest) {
+            let right = self.binary(tokens, precedence(operator.as_str()) + 1)?;
+            let span = left.span.to(right.span);
+            left = self.node(ExprKind::Operator(word(&operator), vec![left, right]), span)?;
+        }
+        Ok(left)
+    }
+
+    fn operand(&mut self, tokens: &mut Tokens<'_>) -> Result<Expr, Reported> {
+        let mut prefixes: Vec<Word> =
+            std::iter::from_fn(|| tokens.next_if(|token| token.as_rule() == Rule::prefix)).map(|p| word(&p)).collect();
+        let first = tokens.next().ok_or(Reported)?;
+        // The smallest int has no positive twin, so the sign is part of the literal.
+        let sign = prefixes.pop_if(|prefix| prefix.text == "-" && first.as_rule() == Rule::number);
+        let mut operand = self.primary(first, sign, tokens)?;
+        while let Some(suffix) = tokens.next_if(|token| matches!(token.as_rule(), Rule::member | Rule::index)) {
+            operand = self.suffix(operand, suffix)?;
+        }
+        for prefix in prefixes.into_iter().rev() {
+            let span = prefix.span.to(operand.span);
+            operand = self.node(ExprKind::Operator(prefix, vec![operand]), span)?;
+        }
+        Ok(operand)
+    }
+
+    fn primary(&mut self, pair: Pair<'_>, sign: Option<Word>, tokens: &mut Tokens<'_>) -> Result<Expr, Reported> {
+        let mut span = sign.as_ref().map_or(span_of(&pair), |sign| sign.span.to(span_of(&pair)));
+        let kind = match (pair.as_rule(), pair.as_str()) {
+            (Rule::string, text) => self.literal(literal::string(text).map(Value::from), span)?,
+            (Rule::number, text) => self.literal(literal::number(text, sign.is_some()), span)?,
+            (Rule::group, _) => return Ok(Expr { span, ..self.whole(pair.into_inner().next().ok_or(Reported)?)? }),
+            (Rule::list, _) => self.list(pair)?,
+            (Rule::map, _) => self.map(pair)?,
+            (_, "true") => ExprKind::Literal(true.into()),
+            (_, "false") => ExprKind::Literal(false.into()),
+            (_, "null") => ExprKind::Literal(Value::Null),
+            (_, name) => match tokens.next_if(|token| token.as_rule() == Rule::arguments) {
+                Some(arguments) => {
+                    span = span.to(span_of(&arguments));
+                    ExprKind::Call { target: None, name: word(&pair), arguments: self.arguments(arguments)? }
+                }
+                None => ExprKind::Name(name.into()),
+            },
+        };
+        self.node(kind, span)
+    }
+
+    fn literal(&mut self, value: Result<Value, String>, span: Span) -> Result<ExprKind, Reported> {
+        value.map(ExprKind::Literal).map_err(|problem| {
+            self.invalid_literal(span, &problem);
+            Reported
+        })
+    }
+
+    /// `problem` is the message, a semicolon, and the help.
+    pub(super) fn invalid_literal(&mut self, span: Span, problem: &str) {
+        let (message, help) = problem.split_once("; ").unwrap_or((problem, "ints have 64 bits; write a double, as in `1e30`"));
+        self.error(Code::Syntax, span, message).help(help);
+    }
+
+    fn suffix(&mut self, operand: Expr, pair: Pair<'_>) -> Result<Expr, Reported> {
+        let span = operand.span.to(span_of(&pair));
+        let operand = Box::new(operand);
+        let (optional, mut parts) = optional_then(pair);
+        let first = parts.next().ok_or(Reported)?;
+        let kind = match (first.as_rule(), parts.next()) {
+            (Rule::expression, _) => ExprKind::Index { operand, index: self.whole(first)?.into(), optional },
+            (_, Some(_)) if optional => {
+                self.error(Code::Syntax, span_of(&first), "`.?` selects a field, and cannot call").help("leave out the `?`");
+                return Err(Reported);
+            }
+            (_, Some(arguments)) => {
+                ExprKind::Call { target: Some(operand), name: word(&first), arguments: self.arguments(arguments)? }
+            }
+            (_, None) => {
+                let field = Word { text: first.as_str().trim_matches('`').into(), span: span_of(&first) };
+                ExprKind::Select { operand, field, optional }
+            }
+        };
+        self.node(kind, span)
+    }
+
+    fn arguments(&mut self, pair: Pair<'_>) -> Result<Vec<Expr>, Reported> {
+        pair.into_inner().filter(|part| part.as_rule() == Rule::expression).map(|part| self.whole(part)).collect()
+    }
+
+    fn list(&mut self, pair: Pair<'_>) -> Result<ExprKind, Reported> {
+        let mut items = Vec::new();
+        for (optional, mut parts) in pair.into_inner().filter(|part| part.as_rule() == Rule::element).map(optional_then) {
+            items.push((self.whole(parts.next().ok_or(Reported)?)?, optional));
+        }
+        Ok(ExprKind::List(items))
+    }
+
+    fn map(&mut self, pair: Pair<'_>) -> Result<ExprKind, Reported> {
+        let mut entries = Vec::new();
+        for (optional, mut parts) in pair.into_inner().filter(|part| part.as_rule() == Rule::entry).map(optional_then) {
+            let mut tokens = parts.next().ok_or(Reported)?.into_inner().peekable();
+            let key = self.conditional(&mut tokens, 0)?;
+            if tokens.next().is_none() {
+                self.error(Code::Syntax, key.span, "this key has no value")
+                    .help("a map is written `{\"key\": value}`, and a list `[one, other]`");
+                return Err(Reported);
+            }
+            entries.push((key, self.conditional(&mut tokens, 0)?, optional));
+            self.finished(&mut tokens)?;
+        }
+        Ok(ExprKind::Map(entries))
+    }
+}
+
+/// Whether the pair starts with `?`, and its other parts.
+fn optional_then(pair: Pair<'_>) -> (bool, Tokens<'_>) {
+    let mut parts = pair.into_inner().peekable();
+    (parts.next_if(|part| part.as_rule() == Rule::optional).is_some(), parts)
+}

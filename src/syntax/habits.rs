@@ -1,0 +1,224 @@
+//! Slips and habits from other languages that newcomers bring, each with its cure.
+
+use super::Rule;
+use crate::diagnostic::{listed, nearest};
+
+pub const ITEM_WORDS: [(&str, &str); 4] = [
+    ("rule", "rule NAME for KIND [in \"NAMESPACE\"] [named \"NAME\"] [labelled \"SELECTOR\"] [where EXPR] { … }"),
+    ("kind", "kind KIND { … }"),
+    ("fields", "fields NAME { … }"),
+    ("import", "import \"./FILE.molt\""),
+];
+
+/// Each statement's first word, and its form.
+pub const STATEMENT_WORDS: [(&str, &str); 16] = [
+    ("immutable", "immutable PATHS [except PATHS] [once set] [if EXPR] [else deny|warn [\"MESSAGE\"] | else recreate [orphan]]"),
+    ("require", "require PATHS [else deny|warn [\"MESSAGE\"]]"),
+    ("assert", "assert EXPR [else deny|warn [\"MESSAGE\"]]"),
+    ("rotate", "rotate on PATHS change"),
+    ("collect", "collect after DURATION"),
+    ("let", "let NAME = EXPR | all SELECTION"),
+    ("set", "set PATH = EXPR [force]"),
+    ("condition", "condition TYPE = EXPR [else \"MESSAGE\"]"),
+    ("when", "when EXPR [for DURATION] { ACTION… }"),
+    ("warn", "warn \"MESSAGE\""),
+    ("delete", "delete"),
+    ("run", "run \"NAMESPACE/CRONJOB\" [at most N]"),
+    ("default", "default PATH = EXPR"),
+    ("used", "used by KINDS at PATHS"),
+    ("held", "held by KINDS at PATHS"),
+    ("holds", "holds data [in dependents] [if EXPR]"),
+];
+
+/// Where parsing stopped.
+pub(super) struct Stumble<'t> {
+    pub goal: Rule,
+    pub before: &'t str,
+    pub rest: &'t str,
+    /// The first token of `rest`.
+    pub found: &'t str,
+}
+
+pub(super) struct Advice {
+    pub message: String,
+    pub help: String,
+    /// What certainly belongs in place of the token found.
+    pub replacement: Option<&'static str>,
+}
+
+fn advice(message: impl Into<String>, help: impl Into<String>) -> Option<Advice> {
+    Some(Advice { message: message.into(), help: help.into(), replacement: None })
+}
+
+fn replace(found: &str, replacement: &'static str, reason: &str) -> Option<Advice> {
+    let (message, help) = (format!("`{found}` {reason}"), format!("write `{replacement}`"));
+    Some(Advice { message, help, replacement: Some(replacement) })
+}
+
+fn first_word(text: &str) -> &str {
+    text.split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default()
+}
+
+fn form_of(word: &str) -> Option<&'static str> {
+    ITEM_WORDS.iter().chain(&STATEMENT_WORDS).find(|(known, _)| *known == word).map(|(_, form)| *form)
+}
+
+/// The form that `text` was probably meant to have.
+pub(super) fn usage(goal: Rule, text: &str) -> String {
+    match form_of(first_word(text)) {
+        _ if goal == Rule::lone_field => "write one `PATH[?] [: TYPE] [= EXPR]` a line, without commas".into(),
+        Some(form) if goal != Rule::lone_expression => format!("the form is `{form}`"),
+        _ => "expressions are CEL, as in `self.spec.replicas >= 2`".into(),
+    }
+}
+
+pub(super) fn recognise(stumble: &Stumble<'_>) -> Option<Advice> {
+    stray_character(stumble).or_else(|| wrong_start(stumble)).or_else(|| in_selection(stumble)).or_else(|| in_statement(stumble)).or_else(|| in_expression(stumble))
+}
+
+fn stray_character(&Stumble { before, rest, found, .. }: &Stumble<'_>) -> Option<Advice> {
+    match found {
+        "“" | "”" | "„" | "‘" | "’" => advice("curly quotes do not delimit a string", "write straight quotes: `\"`"),
+        "\u{a0}" | "\u{200b}" | "\u{3000}" | "\u{feff}" => {
+            advice("this is an invisible character, not a space", "replace it with an ordinary space")
+        }
+        ";" => advice("statements do not end in `;`", "remove it, and write one statement a line"),
+        _ if rest.starts_with("//") || rest.starts_with("/*") || (found == "*" && before.ends_with('/')) => {
+            advice("comments start with `#`", "write `# like this`")
+        }
+        _ => None,
+    }
+}
+
+fn wrong_start(&Stumble { goal, before, rest, found }: &Stumble<'_>) -> Option<Advice> {
+    let whole = format!("{before}{}", rest.lines().next().unwrap_or_default());
+    let word = first_word(&whole);
+    let is_item = ITEM_WORDS.iter().any(|(known, _)| *known == word);
+    let is_statement = STATEMENT_WORDS.iter().any(|(known, _)| *known == word);
+    let is_yaml = whole[word.len()..].starts_with(':') || whole.starts_with('-');
+    match goal {
+        Rule::lone_item | Rule::lone_statement if is_yaml && is_statement => {
+            advice(format!("`{word}` takes no colon: rules are not YAML"), usage(goal, word))
+        }
+        Rule::lone_item if is_yaml => {
+            advice("this looks like YAML, not a rule file", "write `rule NAME for KIND { … }`; manifests go after the rules, not after `-r`")
+        }
+        Rule::lone_statement if is_yaml => {
+            advice("this looks like YAML, not a statement", "write statements such as `immutable spec.selector, spec.serviceName`, without `-` or `:`")
+        }
+        Rule::lone_item if ["package", "deny", "violation", "allow"].contains(&word) => {
+            advice("this looks like Rego, not a rule file", "write `rule NAME for KIND { assert EXPR else deny \"MESSAGE\" }`")
+        }
+        Rule::lone_item if found == "}" => advice("this `}` closes nothing", "remove it"),
+        Rule::lone_item if is_statement => advice(format!("`{word}` stands outside any rule"), "put it inside `rule NAME for KIND { … }`"),
+        Rule::lone_item if !is_item => unknown_word(if word.is_empty() { found } else { word }, "an item", &ITEM_WORDS),
+        Rule::lone_statement if is_statement => None,
+        Rule::lone_statement => match word {
+            "deny" | "validate" | "check" | "expect" | "ensure" => {
+                advice(format!("`{word}` is not a statement"), "say what must be true: `assert EXPR else deny \"MESSAGE\"`")
+            }
+            "if" => advice("`if` is not a statement", "narrow the rule with `where`, or write `assert !CONDITION || EXPR`"),
+            "self" | "oldSelf" | "input" | "has" => advice("an expression is not a statement", "put `assert` before it"),
+            "recreate" => advice("`recreate` is not a statement", "write `immutable PATHS else recreate`"),
+            "else" => advice("this `else` follows no check", "only `immutable`, `require`, `assert` and `condition` take one"),
+            _ if whole[word.len()..].trim_start().starts_with([':', '=']) => {
+                advice("a value is named with `let`", format!("write `let {word} = EXPR`"))
+            }
+            _ => unknown_word(if word.is_empty() { found } else { word }, "a statement", &STATEMENT_WORDS),
+        },
+        _ => None,
+    }
+}
+
+fn unknown_word(word: &str, sort: &str, known: &[(&'static str, &'static str)]) -> Option<Advice> {
+    let words = || known.iter().map(|(word, _)| *word);
+    let help = match nearest(word, words()) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => format!("{sort} starts with {}", listed(words().take(9), 9, "or")),
+    };
+    advice(format!("`{}` does not start {sort}", word.escape_debug()), help)
+}
+
+fn in_selection(&Stumble { goal, before, found, .. }: &Stumble<'_>) -> Option<Advice> {
+    let mut words = before.split_whitespace();
+    let (first, last) = (words.next()?, words.next_back().unwrap_or_default());
+    if !(goal == Rule::lone_item || before.contains("= all ")) || before.contains(" where ") {
+        return None;
+    }
+    match (last, found) {
+        (_, "labeled") => replace(found, "labelled", "has two l's here"),
+        ("in" | "named" | "labelled", _) => advice(format!("`{last}` takes a quoted string"), format!("write `{last} \"…\"`")),
+        (_, "in" | "named" | "labelled") => {
+            advice(format!("`{found}` is out of order"), "the order is `in`, `named`, `labelled`, `where`, each at most once")
+        }
+        (_, "if" | "when") => replace(found, "where", "does not narrow a selection"),
+        ("", _) if first == "import" => advice("`import` takes a quoted path", "write `import \"./other.molt\"` or `import \"std/cluster-api\"`"),
+        ("", "\"") => advice("a name takes no quotes", format!("write `{first} my-name`")),
+        ("for", "\"") => advice("a kind takes no quotes", "write `for apps/Deployment`"),
+        ("for", _) if first == "rule" && words.next().is_none() => advice("the rule has no name", "write `rule my-name for KIND`"),
+        (_, ":") => advice("a block opens with `{`, not `:`", "write `{` here, and `}` after the last statement"),
+        _ => None,
+    }
+}
+
+fn in_statement(&Stumble { before, rest, found, .. }: &Stumble<'_>) -> Option<Advice> {
+    let (first, last) = (first_word(before), before.split_whitespace().next_back()?);
+    let takes_paths = ["immutable", "require", "rotate"].contains(&first) && !before.contains(" if ") && !before.contains(" else");
+    let touches = !before.ends_with(' ');
+    match (last, found) {
+        ("else", _) if first == "condition" => advice("a condition's `else` takes only a message", "write `else \"MESSAGE\"`"),
+        ("else", "\"") => advice("`else` needs an outcome before its message", "write `else deny \"…\"` or `else warn \"…\"`"),
+        ("deny" | "warn", _) if !found.is_empty() => advice("a message goes in double quotes", format!("write `{last} \"MESSAGE\"`")),
+        (_, "deny" | "warn" | "recreate") => advice(format!("`{found}` needs an `else` before it"), format!("write `else {found}`")),
+        (_, "+") if last.ends_with('"') => advice("messages are not joined with `+`", "interpolate: `\"${self.metadata.name} is …\"`"),
+        (_, "changes" | "changed") => replace(found, "change", "does not end `rotate`"),
+        ("after" | "for", _) if first != "rule" => {
+            advice("expected a duration", "write `30s`, `5m`, `1h30m` or `7d`, without quotes or spaces")
+        }
+        (_, ":=" | "==" | ":") if ["let", "set", "condition", "default"].contains(&first) && !before.contains('=') => {
+            replace(found, "=", "does not give a value")
+        }
+        (_, "-" | "/") if touches && (takes_paths || (first == "set" && !before.contains('='))) => {
+            advice(format!("a field name with `{found}` goes in brackets"), "write it like `metadata.labels[\"app.kubernetes.io/name\"]`")
+        }
+        (_, "-") if first == "let" && !before.contains('=') => advice("the name of a value cannot hold `-`", "write it in camelCase"),
+        (_, "]" | "_") if last.ends_with('[') => advice("every item of a list is `[*]`", "write `containers[*].image`; in an expression, `containers.all(c, …)`"),
+        (_, _) if takes_paths && last.ends_with('.') && rest.starts_with(|c: char| c == '*' || c.is_ascii_digit()) => {
+            advice("list items go in brackets", format!("write `[{found}]`, without the dot"))
+        }
+        (_, ":" | "?") if takes_paths => advice("a type or `?` belongs in a field set", "write `fields my-set { PATH: TYPE }`, then `require my-set fields`"),
+        (_, "==" | "=" | ">" | ">=" | "<" | "<=" | "!=") if first == "require" => {
+            advice("`require` takes paths, not comparisons", "write `assert self.PATH == VALUE`")
+        }
+        (_, "and") if takes_paths => advice("paths are separated by commas", "write `one.path, another.path`"),
+        _ => None,
+    }
+}
+
+fn in_expression(&Stumble { before, rest, found, .. }: &Stumble<'_>) -> Option<Advice> {
+    let last = before.split_whitespace().next_back().unwrap_or_default();
+    let is_unit = |text: &str| text.starts_with(|c: char| c.is_ascii_digit()) && text.ends_with(char::is_alphabetic);
+    match found {
+        "=" if last.ends_with('=') => advice("`===` and `!==` are not operators", "write `==` or `!=`"),
+        "=" | "is" | "eq" | "equals" => replace(found, "==", "does not compare"),
+        "and" | "AND" | "&" => replace(found, "&&", "is not an operator"),
+        "or" | "OR" => replace(found, "||", "is not an operator"),
+        "|" => advice("`|` is not an operator", "write `||` for \"or\"; there are no pipes"),
+        "=>" | "=<" => advice(format!("`{found}` is not an operator"), "write `>=` or `<=`; a predicate is `list.all(item, EXPR)`"),
+        "=~" | "~=" | "~" | "matches" => advice(format!("`{found}` is not an operator"), "write `text.matches(\"REGEX\")`"),
+        "contains" | "startsWith" | "endsWith" => advice(format!("`{found}` is a method"), format!("write `text.{found}(\"…\")`")),
+        _ if last == "not" || found == "not" => advice("`not` is not an operator", "write `!EXPR`, or `!(item in list)`"),
+        "*" if last.ends_with('[') => advice("`[*]` works in paths, not in expressions", "write `list.all(item, EXPR)` or `list.exists(item, EXPR)`"),
+        "." if last.ends_with('?') => advice("an optional field is `.?field`, not `?.field`", "swap the two characters"),
+        "$" | "{" if rest.starts_with("${") || rest.starts_with("{{") || last.ends_with('{') => {
+            advice("only messages interpolate", "write the expression bare, as in `self.metadata.name`")
+        }
+        "\"" | "'" if !rest.lines().next().unwrap_or_default()[1..].contains(found) => {
+            advice("this string is never closed", format!("add a `{found}` before the end of the line"))
+        }
+        _ if is_unit(found) => {
+            advice(format!("`{found}` is not a number"), format!("write `quantity(\"{found}\")` for an amount, or `duration(\"{found}\")` for a time"))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,229 @@
+//! Item and statement pairs to trees.
+
+use super::expression::word;
+use super::tree::{
+    self, Block, Entry, Expr, FieldSet, Immutable, Item, Message, MessagePart, Outcome, OutcomeKind, Selection,
+    Statement, StatementKind, Word, WrittenPath,
+};
+use super::{Builder, Pair, Rule, literal, span_of};
+use crate::diagnostic::{Code, Span};
+use crate::object::Segment;
+
+const MAX_PATH_SEGMENTS: usize = 64;
+
+fn parts<'t>(pair: &Pair<'t>, rule: Rule) -> impl Iterator<Item = Pair<'t>> + use<'t> {
+    pair.clone().into_inner().filter(move |part| part.as_rule() == rule)
+}
+
+fn part<'t>(pair: &Pair<'t>, rule: Rule) -> Option<Pair<'t>> {
+    parts(pair, rule).next()
+}
+
+fn word_of(pair: &Pair<'_>, rule: Rule) -> Option<Word> {
+    part(pair, rule).map(|part| word(&part))
+}
+
+fn kinds(pair: &Pair<'_>) -> Vec<Word> {
+    parts(pair, Rule::kinds).flat_map(|kinds| parts(&kinds, Rule::kind)).map(|kind| word(&kind)).collect()
+}
+
+impl Builder<'_> {
+    pub(super) fn item(&mut self, pair: Pair<'_>) -> Option<Item> {
+        let span = span_of(&pair);
+        match pair.as_rule() {
+            Rule::import => Some(Item::Import { path: self.string(&part(&pair, Rule::string)?), span }),
+            Rule::field_set => {
+                self.report_broken(&pair);
+                let entries = parts(&pair, Rule::field).filter_map(|field| self.field(&field)).collect();
+                Some(Item::Fields(FieldSet { name: word_of(&pair, Rule::name)?, entries, span }))
+            }
+            Rule::kind_facts => Some(Item::Kind { kinds: kinds(&pair), body: self.block(&part(&pair, Rule::block)?) }),
+            Rule::policy => Some(Item::Rule(tree::Rule {
+                name: word_of(&pair, Rule::name)?,
+                selection: self.selection(&part(&pair, Rule::selection)?),
+                body: self.block(&part(&pair, Rule::block)?),
+                span,
+            })),
+            Rule::broken_head | Rule::broken_item => {
+                self.mistake(Rule::lone_item, span);
+                None
+            }
+            // The body of a rule whose head is broken may have mistakes of its own.
+            Rule::block => {
+                self.block(&pair);
+                None
+            }
+            _ => None,
+        }
+    }
+
+    /// Reports what did not parse inside a pair of braces, and says whether there was any.
+    fn report_broken(&mut self, braces: &Pair<'_>) -> bool {
+        let before = self.diagnostics.0.len();
+        for inner in braces.clone().into_inner() {
+            match inner.as_rule() {
+                Rule::broken_statement => self.mistake(Rule::lone_statement, span_of(&inner)),
+                Rule::broken_field => self.mistake(Rule::lone_field, span_of(&inner)),
+                Rule::inner_block => drop(self.block(&inner)),
+                Rule::unclosed => {
+                    let brace = word_of(braces, Rule::open_brace).unwrap_or_default();
+                    self.error(Code::Syntax, brace.span, "this `{` is never closed").help("add a `}` after the block's last line");
+                }
+                _ => {}
+            }
+        }
+        self.diagnostics.0.len() > before
+    }
+
+    fn block(&mut self, pair: &Pair<'_>) -> Block {
+        let incomplete = self.report_broken(pair);
+        let statements = pair.clone().into_inner().filter_map(|inner| {
+            Some(Statement { kind: self.statement(&inner)?, span: span_of(&inner) })
+        });
+        Block { statements: statements.collect(), incomplete }
+    }
+
+    fn statement(&mut self, pair: &Pair<'_>) -> Option<StatementKind> {
+        use StatementKind as Kind;
+        Some(match pair.as_rule() {
+            Rule::immutable => Kind::Immutable(Immutable {
+                paths: self.paths(pair),
+                except: part(pair, Rule::except).map(|except| self.paths(&except)).unwrap_or_default(),
+                once_set: part(pair, Rule::once_set).is_some(),
+                guard: self.clause(pair, Rule::guard),
+                outcome: self.outcome(pair),
+            }),
+            Rule::rotate => Kind::Rotate(self.paths(pair)),
+            Rule::collect => Kind::Collect(word_of(pair, Rule::duration)?),
+            Rule::subresource => Kind::Subresource(word_of(pair, Rule::field_name)?, self.outcome(pair)),
+            Rule::require => Kind::Require(self.paths(pair), self.outcome(pair)),
+            Rule::assert => Kind::Assert(self.value(pair)?, self.outcome(pair)),
+            Rule::let_all => Kind::LetAll(word_of(pair, Rule::field_name)?, self.selection(&part(pair, Rule::selection)?)),
+            Rule::let_value => Kind::Let(word_of(pair, Rule::field_name)?, self.value(pair)?),
+            Rule::set => {
+                Kind::Set { path: self.path_in(pair)?, value: self.value(pair)?, force: part(pair, Rule::kw_force).is_some() }
+            }
+            Rule::condition => Kind::Condition {
+                name: word_of(pair, Rule::condition_type)?,
+                value: self.value(pair)?,
+                message: self.message(pair),
+            },
+            Rule::when => Kind::When {
+                condition: self.value(pair)?,
+                hold: word_of(pair, Rule::duration),
+                actions: self.block(&part(pair, Rule::inner_block)?),
+            },
+            Rule::warn => Kind::Warn(self.message(pair)?),
+            Rule::delete => Kind::Delete,
+            Rule::run => Kind::Run { cron_job: self.string(&part(pair, Rule::string)?), most: word_of(pair, Rule::position) },
+            Rule::default_set | Rule::default => Kind::Default(self.field(pair)?),
+            Rule::unused => Kind::UsedByNothing,
+            Rule::used_by | Rule::held_by => {
+                Kind::Referrers { holds: pair.as_rule() == Rule::held_by, kinds: kinds(pair), paths: self.paths(pair) }
+            }
+            Rule::holds_data => Kind::HoldsData {
+                in_dependents: part(pair, Rule::dependents).is_some(),
+                guard: self.clause(pair, Rule::guard),
+            },
+            _ => return None,
+        })
+    }
+
+    fn value(&mut self, pair: &Pair<'_>) -> Option<Expr> {
+        part(pair, Rule::expression).or_else(|| part(pair, Rule::field_expression)).map(|inner| self.expression(inner))
+    }
+
+    fn clause(&mut self, pair: &Pair<'_>, rule: Rule) -> Option<Expr> {
+        self.value(&part(pair, rule)?)
+    }
+
+    fn selection(&mut self, pair: &Pair<'_>) -> Selection {
+        let mut strings = |rule| -> Vec<Word> {
+            parts(pair, rule).flat_map(|clause| parts(&clause, Rule::string)).map(|string| self.string(&string)).collect()
+        };
+        Selection {
+            kinds: kinds(pair),
+            namespaces: strings(Rule::namespaces),
+            name: strings(Rule::named).pop(),
+            labels: strings(Rule::labelled).pop(),
+            filter: self.clause(pair, Rule::filter),
+        }
+    }
+
+    fn outcome(&mut self, statement: &Pair<'_>) -> Option<Outcome> {
+        let pair = part(statement, Rule::outcome)?;
+        let keyword = pair.clone().into_inner().next()?;
+        let kind = match keyword.as_rule() {
+            Rule::kw_deny => OutcomeKind::Deny,
+            Rule::kw_warn => OutcomeKind::Warn,
+            _ => OutcomeKind::Recreate { orphan: part(&pair, Rule::kw_orphan).is_some() },
+        };
+        Some(Outcome { kind, message: self.message(&pair), span: span_of(&keyword).to(span_of(&pair)) })
+    }
+
+    fn message(&mut self, holder: &Pair<'_>) -> Option<Message> {
+        let message = part(holder, Rule::message)?.into_inner().filter_map(|inner| match inner.as_rule() {
+            Rule::expression => Some(MessagePart::Value(self.expression(inner))),
+            Rule::message_text => Some(MessagePart::Text(self.text(literal::unescape(inner.as_str(), true), span_of(&inner)))),
+            _ => None,
+        });
+        Some(message.collect())
+    }
+
+    fn string(&mut self, pair: &Pair<'_>) -> Word {
+        Word { text: self.text(literal::string(pair.as_str()), span_of(pair)).into(), span: span_of(pair) }
+    }
+
+    fn text(&mut self, decoded: Result<String, String>, span: Span) -> String {
+        decoded.inspect_err(|problem| self.invalid_literal(span, problem)).unwrap_or_default()
+    }
+
+    fn paths(&mut self, holder: &Pair<'_>) -> Vec<Entry> {
+        let entries = parts(holder, Rule::paths).flat_map(Pair::into_inner).filter_map(|entry| match entry.as_rule() {
+            Rule::set_use => self.set_use(&entry),
+            Rule::fact_fields => Some(Entry::FactFields(span_of(&entry))),
+            Rule::path => Some(Entry::Field { path: self.path(entry)?, optional: false, type_name: None, default: None }),
+            _ => None,
+        });
+        entries.collect()
+    }
+
+    fn set_use(&mut self, pair: &Pair<'_>) -> Option<Entry> {
+        Some(Entry::Set { name: word_of(pair, Rule::name)?, under: self.path_in(pair) })
+    }
+
+    fn field(&mut self, pair: &Pair<'_>) -> Option<Entry> {
+        if let Some(set) = part(pair, Rule::set_use_line).or_else(|| part(pair, Rule::set_use)) {
+            return self.set_use(&set);
+        }
+        Some(Entry::Field {
+            path: self.path_in(pair)?,
+            optional: part(pair, Rule::optional).is_some(),
+            type_name: word_of(pair, Rule::type_name),
+            default: self.value(pair),
+        })
+    }
+
+    fn path_in(&mut self, holder: &Pair<'_>) -> Option<WrittenPath> {
+        self.path(part(holder, Rule::path)?)
+    }
+
+    fn path(&mut self, pair: Pair<'_>) -> Option<WrittenPath> {
+        let mut written = WrittenPath { span: span_of(&pair), ..WrittenPath::default() };
+        for inner in pair.into_inner() {
+            written.path.0.push(match inner.as_rule() {
+                Rule::field_name => Segment::field(inner.as_str()),
+                Rule::string => Segment::Field(self.string(&inner).text),
+                Rule::each => Segment::Each,
+                Rule::position => Segment::Index(inner.as_str().parse().unwrap_or(i32::MAX as usize)),
+                _ => continue,
+            });
+            written.spans.push(span_of(&inner));
+        }
+        if written.spans.len() > MAX_PATH_SEGMENTS {
+            self.error(Code::Limit, written.span, format!("the path is longer than the limit of {MAX_PATH_SEGMENTS} segments"));
+            return None;
+        }
+        Some(written)
+    }
+}

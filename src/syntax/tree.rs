@@ -1,0 +1,148 @@
+//! The syntax tree: what was written, and where.
+
+use crate::diagnostic::Span;
+use crate::object::{Path, Text, Value};
+
+#[derive(Clone, Debug, Default)]
+pub struct Word {
+    pub text: Text,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum Item {
+    Import { path: Word, span: Span },
+    Fields(FieldSet),
+    Kind { kinds: Vec<Word>, body: Block },
+    Rule(Rule),
+}
+
+#[derive(Debug)]
+pub struct FieldSet {
+    pub name: Word,
+    pub entries: Vec<Entry>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Rule {
+    pub name: Word,
+    pub selection: Selection,
+    pub body: Block,
+    pub span: Span,
+}
+
+#[derive(Debug, Default)]
+pub struct Block {
+    pub statements: Vec<Statement>,
+    /// A statement did not parse, so a name that it would define may be missing.
+    pub incomplete: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Selection {
+    pub kinds: Vec<Word>,
+    pub namespaces: Vec<Word>,
+    pub name: Option<Word>,
+    pub labels: Option<Word>,
+    pub filter: Option<Expr>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct WrittenPath {
+    pub path: Path,
+    /// One for each segment.
+    pub spans: Vec<Span>,
+    pub span: Span,
+}
+
+/// An entry of a list of paths, or a line of a field set.
+#[derive(Debug)]
+pub enum Entry {
+    Field { path: WrittenPath, optional: bool, type_name: Option<Word>, default: Option<Expr> },
+    Set { name: Word, under: Option<WrittenPath> },
+    /// A bare `fields`.
+    FactFields(Span),
+}
+
+#[derive(Debug)]
+pub struct Statement {
+    pub kind: StatementKind,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum StatementKind {
+    Immutable(Immutable),
+    Rotate(Vec<Entry>),
+    Collect(Word),
+    Require(Vec<Entry>, Option<Outcome>),
+    Subresource(Word, Option<Outcome>),
+    Assert(Expr, Option<Outcome>),
+    Let(Word, Expr),
+    LetAll(Word, Selection),
+    Set { path: WrittenPath, value: Expr, force: bool },
+    Condition { name: Word, value: Expr, message: Option<Message> },
+    When { condition: Expr, hold: Option<Word>, actions: Block },
+    Warn(Message),
+    Delete,
+    Run { cron_job: Word, most: Option<Word> },
+    Default(Entry),
+    UsedByNothing,
+    Referrers { holds: bool, kinds: Vec<Word>, paths: Vec<Entry> },
+    HoldsData { in_dependents: bool, guard: Option<Expr> },
+}
+
+#[derive(Debug)]
+pub struct Immutable {
+    pub paths: Vec<Entry>,
+    pub except: Vec<Entry>,
+    pub once_set: bool,
+    pub guard: Option<Expr>,
+    pub outcome: Option<Outcome>,
+}
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub kind: OutcomeKind,
+    pub message: Option<Message>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum OutcomeKind {
+    Deny,
+    Warn,
+    Recreate { orphan: bool },
+}
+
+pub type Message = Vec<MessagePart>;
+
+#[derive(Debug)]
+pub enum MessagePart {
+    Text(String),
+    Value(Expr),
+}
+
+#[derive(Debug)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+    pub depth: usize,
+}
+
+#[derive(Debug)]
+pub enum ExprKind {
+    Literal(Value),
+    Name(Text),
+    Select { operand: Box<Expr>, field: Word, optional: bool },
+    Index { operand: Box<Expr>, index: Box<Expr>, optional: bool },
+    Call { target: Option<Box<Expr>>, name: Word, arguments: Vec<Expr> },
+    /// One operand for `!` and `-`, three for `?`, else two.
+    Operator(Word, Vec<Expr>),
+    /// Each item, and whether it is `?optional`.
+    List(Vec<(Expr, bool)>),
+    Map(Vec<(Expr, Expr, bool)>),
+    /// Already reported.
+    Invalid,
+}
