@@ -28,7 +28,10 @@ impl Source {
 
     /// The comment lines directly above `offset`, nearest first, without their `#`.
     pub fn comments_above(&self, offset: usize) -> impl Iterator<Item = &str> {
-        self.text[..self.line_start(offset)].lines().rev().map_while(|line| line.trim().strip_prefix('#').map(str::trim))
+        self.text[..self.line_start(offset)]
+            .lines()
+            .rev()
+            .map_while(|line| line.trim().strip_prefix('#').map(str::trim))
     }
 }
 
@@ -202,8 +205,15 @@ impl Diagnostic {
     }
 
     /// Suggests the candidate nearest to `written`, or else gives `otherwise` as the help.
-    pub fn suggest<'c>(&mut self, written: &str, candidates: impl IntoIterator<Item = &'c str>, otherwise: impl Into<String>) {
-        self.help(nearest(written, candidates).map_or_else(|| otherwise.into(), |near| format!("did you mean `{near}`?")));
+    pub fn suggest<'c>(
+        &mut self,
+        written: &str,
+        candidates: impl IntoIterator<Item = &'c str>,
+        otherwise: impl Into<String>,
+    ) {
+        self.help(
+            nearest(written, candidates).map_or_else(|| otherwise.into(), |near| format!("did you mean `{near}`?")),
+        );
     }
 
     pub fn is_error(&self) -> bool {
@@ -233,7 +243,8 @@ pub fn nearest<'c>(written: &str, candidates: impl IntoIterator<Item = &'c str>)
     }
     let fold = |word: &str| word.to_lowercase().replace(['_', '-'], "");
     let written = fold(written);
-    let distances = candidates.into_iter().map(|candidate| (strsim::osa_distance(&written, &fold(candidate)), candidate));
+    let distances =
+        candidates.into_iter().map(|candidate| (strsim::osa_distance(&written, &fold(candidate)), candidate));
     distances.filter(|(distance, _)| *distance <= (written.len() / 3).clamp(1, 3)).min().map(|(_, candidate)| candidate)
 }
 

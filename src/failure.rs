@@ -22,7 +22,10 @@ impl Failure {
     }
 
     pub fn of_rules(diagnostics: &[Diagnostic]) -> Failure {
-        Failure { diagnostics: diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).cloned().collect(), ..Failure::new("the rules do not compile") }
+        Failure {
+            diagnostics: diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).cloned().collect(),
+            ..Failure::new("the rules do not compile")
+        }
     }
 }
 

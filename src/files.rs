@@ -1,7 +1,8 @@
 //! Rule files, manifests and schemas from disk and standard input.
 #![allow(clippy::disallowed_methods, reason = "this is where files are read")]
 
-use std::collections::HashSet;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -21,18 +22,28 @@ pub const MANIFEST_ENDINGS: [&str; 3] = [".yaml", ".yml", ".json"];
 pub const TEST_ENDINGS: [&str; 2] = [".test.yaml", ".test.yml"];
 
 pub fn name_of(path: &Path) -> Arc<str> {
-    if path == Path::new("-") { "<stdin>".into() } else { path.strip_prefix(".").unwrap_or(path).to_string_lossy().into() }
+    if path == Path::new("-") {
+        "<stdin>".into()
+    } else {
+        path.strip_prefix(".").unwrap_or(path).to_string_lossy().into()
+    }
 }
 
 pub fn cannot(verb: &str, path: &Path, error: &std::io::Error) -> Failure {
     let cause = error.to_string();
-    Failure::new(format!("cannot {verb} `{}`: {}", path.display(), cause.split(" (os error").next().unwrap_or_default().to_lowercase()))
+    Failure::new(format!(
+        "cannot {verb} `{}`: {}",
+        path.display(),
+        cause.split(" (os error").next().unwrap_or_default().to_lowercase()
+    ))
 }
 
 /// The text of a file or, for `-`, of standard input.
 fn read_up_to(path: &Path, limit: u64, stated_limit: &str) -> Result<String, Failure> {
     let (name, failed) = (name_of(path), |error| cannot("read", path, &error));
-    let too_large = || Failure::new(format!("`{name}` is larger than the limit of {stated_limit}")).help("split it into several files");
+    let too_large = || {
+        Failure::new(format!("`{name}` is larger than the limit of {stated_limit}")).help("split it into several files")
+    };
     let (input, size): (Box<dyn Read>, u64) = if path == Path::new("-") {
         (Box::new(std::io::stdin()), 0)
     } else {
@@ -117,8 +128,10 @@ pub fn is_inline_rules(setting: &str) -> bool {
 
 pub fn read_manifests(paths: &[PathBuf]) -> Result<Manifests, Failure> {
     let files = expand(paths, &MANIFEST_ENDINGS)?;
-    let read = |(path, is_in_folder): &(PathBuf, bool)| parse_manifests(&name_of(path), read_text(path)?, *is_in_folder);
-    let parts: Vec<_> = if files.len() < 4 { files.iter().map(read).collect() } else { files.par_iter().map(read).collect() };
+    let read =
+        |(path, is_in_folder): &(PathBuf, bool)| parse_manifests(&name_of(path), read_text(path)?, *is_in_folder);
+    let parts: Vec<_> =
+        if files.len() < 4 { files.iter().map(read).collect() } else { files.par_iter().map(read).collect() };
     let mut all = Manifests::default();
     for part in parts {
         all.absorb(part?);
@@ -144,10 +157,14 @@ pub fn read_schemas(paths: &[PathBuf]) -> Result<Vec<Schema>, Failure> {
                     None => manifests.add(document, origin)?,
                 }
             }
-            schemas.extend(manifests.objects.iter().filter(|object| object.kind().is_crd()).flat_map(|crd| from_crd(crd.value())));
+            schemas.extend(
+                manifests.objects.iter().filter(|object| object.kind().is_crd()).flat_map(|crd| from_crd(crd.value())),
+            );
         }
         if schemas.len() == before {
-            return Err(Failure::new(format!("`{}` holds no schemas", path.display())).help("pass `apiextensions.k8s.io/v1` CRDs, OpenAPI v3 documents, or what `kmolt schemas pull` wrote"));
+            return Err(Failure::new(format!("`{}` holds no schemas", path.display())).help(
+                "pass `apiextensions.k8s.io/v1` CRDs, OpenAPI v3 documents, or what `kmolt schemas pull` wrote",
+            ));
         }
     }
     Ok(schemas)
@@ -155,11 +172,17 @@ pub fn read_schemas(paths: &[PathBuf]) -> Result<Vec<Schema>, Failure> {
 
 /// Rule files on disk. A file keeps the first name that it was read under, however it is reached later.
 #[derive(Default)]
-pub struct RuleFiles(std::cell::RefCell<std::collections::HashMap<PathBuf, Arc<Source>>>);
+pub struct RuleFiles {
+    by_identity: RefCell<HashMap<PathBuf, Arc<Source>>>,
+    /// Each import is read once, so compiling again gives the same rules whatever has become of the files.
+    imported: RefCell<HashMap<PathBuf, Arc<Source>>>,
+}
 
 impl RuleFiles {
     pub fn read(&self, path: &Path) -> Result<Arc<Source>, Failure> {
-        if let Some(known) = path.canonicalize().ok().and_then(|identity| self.0.borrow().get(&identity).cloned()) {
+        if let Some(known) =
+            path.canonicalize().ok().and_then(|identity| self.by_identity.borrow().get(&identity).cloned())
+        {
             return Ok(known);
         }
         Ok(self.provide(path, read_rule_text(path)?))
@@ -168,7 +191,7 @@ impl RuleFiles {
     /// Takes `text` for the content of `path`, as an editor has it.
     pub fn provide(&self, path: &Path, text: String) -> Arc<Source> {
         let source = Source::new(&name_of(&path.components().collect::<PathBuf>()), text);
-        self.0.borrow_mut().insert(path.canonicalize().unwrap_or_else(|_| path.to_owned()), source.clone());
+        self.by_identity.borrow_mut().insert(path.canonicalize().unwrap_or_else(|_| path.to_owned()), source.clone());
         source
     }
 
@@ -178,7 +201,8 @@ impl RuleFiles {
         for path in paths {
             let files = expand(std::slice::from_ref(path), &[".molt"])?;
             if files.is_empty() {
-                return Err(Failure::new(format!("there are no `.molt` files in `{}`", path.display())).help("`kmolt init` writes a first one"));
+                return Err(Failure::new(format!("there are no `.molt` files in `{}`", path.display()))
+                    .help("`kmolt init` writes a first one"));
             }
             sources.extend(files.iter().map(|(file, _)| self.read(file)).collect::<Result<Vec<_>, _>>()?);
         }
@@ -189,15 +213,21 @@ impl RuleFiles {
 impl Loader for RuleFiles {
     fn load(&self, importer: &Source, path: &str) -> Result<Arc<Source>, String> {
         let path = Path::new(&*importer.name).parent().unwrap_or(Path::new("")).join(path);
-        if !path.is_file() {
+        if let Some(known) = self.imported.borrow().get(&path) {
+            return Ok(known.clone());
+        } else if !path.is_file() {
             return Err("there is no such file".into());
         }
-        self.read(&path).map_err(|failure| failure.message)
+        let source = self.read(&path).map_err(|failure| failure.message)?;
+        self.imported.borrow_mut().insert(path, source.clone());
+        Ok(source)
     }
 }
 
 /// Reads a list in one of kmolt's own YAML files, where a single item may stand without the brackets.
-pub fn one_or_many<'de, D: serde::Deserializer<'de>, T: serde::de::DeserializeOwned>(deserializer: D) -> Result<Vec<T>, D::Error> {
+pub fn one_or_many<'de, D: serde::Deserializer<'de>, T: serde::de::DeserializeOwned>(
+    deserializer: D,
+) -> Result<Vec<T>, D::Error> {
     let items = match <serde_yaml::Value as serde::Deserialize>::deserialize(deserializer)? {
         serde_yaml::Value::Sequence(items) => items,
         serde_yaml::Value::Null => Vec::new(),

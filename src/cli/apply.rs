@@ -11,7 +11,7 @@ use super::inputs::{Cluster, read_desired, skipped_note};
 use super::{Exit, Status, terminal};
 use crate::cluster::converge::{Convergence, Supervisor, converge};
 use crate::cluster::readiness::await_ready;
-use crate::cluster::{ApiError, Outcome};
+use crate::cluster::{ApiError, Budget, Outcome, Safeguards};
 use crate::diagnostic::{Severity, counted};
 use crate::eval::{Finding, SERVER};
 use crate::failure::Failure;
@@ -30,7 +30,9 @@ pub struct Console {
 
 impl Console {
     pub fn new(asks: bool, prints_steps: bool) -> Console {
-        let bar = ProgressBar::new(0).with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} steps").unwrap_or_else(|_| ProgressStyle::default_bar()));
+        let bar = ProgressBar::new(0).with_style(
+            ProgressStyle::with_template("{bar:30} {pos}/{len} steps").unwrap_or_else(|_| ProgressStyle::default_bar()),
+        );
         Console { asks, prints_steps, agreed: Mutex::default(), bar }
     }
 }
@@ -45,14 +47,25 @@ impl Supervisor for Console {
     async fn approve(&self, plan: &Plan, warnings: &[String]) -> Result<bool, ApiError> {
         let mut agreed = self.agreed.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
         warnings.iter().filter(|_| self.bar.position() == 0).for_each(|warning| terminal::warn(warning));
-        let doomed: Vec<&Key> = plan.steps.iter().filter(|step| step.action.deletes()).map(|step| step.object.key()).filter(|key| !agreed.contains(key)).collect();
+        let doomed: Vec<&Key> = plan
+            .steps
+            .iter()
+            .filter(|step| step.action.deletes())
+            .map(|step| step.object.key())
+            .filter(|key| !agreed.contains(key))
+            .collect();
         if self.asks && !doomed.is_empty() {
             let answer = self.bar.suspend(|| {
                 terminal::note(&plan_text(plan, terminal::palette(&std::io::stderr())));
                 terminal::confirm(&format!("This deletes {}. Go ahead?", counted(doomed.len(), "object")))
             });
             match answer {
-                None => return Err(ApiError::local(format!("the plan deletes {}, and there is no terminal to ask on; pass `--yes`", counted(doomed.len(), "object")))),
+                None => {
+                    return Err(ApiError::local(format!(
+                        "the plan deletes {}, and there is no terminal to ask on; pass `--yes`",
+                        counted(doomed.len(), "object")
+                    )));
+                }
                 Some(false) => return Ok(false),
                 Some(true) => agreed.extend(doomed.into_iter().cloned()),
             }
@@ -71,7 +84,9 @@ impl Supervisor for Console {
         };
         if self.prints_steps {
             // The steps matter more than their report, so a closed pipe does not stop them.
-            drop(self.bar.suspend(|| terminal::print(&format!("{}{remark}\n", step_line(step, terminal::palette(&std::io::stdout()))))));
+            drop(self.bar.suspend(|| {
+                terminal::print(&format!("{}{remark}\n", step_line(step, terminal::palette(&std::io::stdout()))))
+            }));
         }
         self.bar.inc(1);
     }
@@ -79,22 +94,40 @@ impl Supervisor for Console {
 
 pub async fn apply(arguments: Apply) -> Exit {
     let config = Config::with_flags(&arguments.rules)?;
-    let mut manifests = read_desired(&given_or(&arguments.paths, config.manifests.clone()), arguments.change.allow_empty).map_err(|failure| {
-        match arguments.change.prune && failure.message.starts_with("there are no") {
-            true => failure.help("nothing was pruned; to prune all of the owner's objects, add `--allow-empty`"),
-            false => failure,
-        }
-    })?;
+    let mut manifests =
+        read_desired(&given_or(&arguments.paths, config.manifests.clone()), arguments.change.allow_empty).map_err(
+            |failure| match arguments.change.prune && failure.message.starts_with("there are no") {
+                true => failure.help("nothing was pruned; to prune all of the owner's objects, add `--allow-empty`"),
+                false => failure,
+            },
+        )?;
     if let Some(object) = manifests.objects.iter().find(|object| object.has_generated_name()) {
-        return Err(Failure::new(format!("{} has only a `generateName`, so it could not be found again", object.key())).help("give it a name"));
+        return Err(Failure::new(format!(
+            "{} has only a `generateName`, so it could not be found again",
+            object.key()
+        ))
+        .help("give it a name"));
     }
-    let (cluster, project) = Cluster::open(&config, &arguments.access, &manifests.objects, arguments.change.prune).await?;
+    let (cluster, project) =
+        Cluster::open(&config, &arguments.access, &manifests.objects, arguments.change.prune).await?;
     let desired = project.place(std::mem::take(&mut manifests.objects), &cluster.namespace)?;
     cluster.check_served(&desired)?;
-    let options = Options { caller: cluster.caller(&project).await?, reach: Reach::Desired, applies: true, from_server: true, ..arguments.change.options() };
+    let options = Options {
+        caller: cluster.caller(&project).await?,
+        reach: Reach::Desired,
+        applies: true,
+        from_server: true,
+        ..arguments.change.options()
+    };
     let reader = cluster.reader(project.context(&options, arguments.change.now));
     let console = Console::new(!arguments.yes, arguments.output.format == Format::Text);
-    let convergence = converge(reader, &cluster.api, &desired, arguments.timeout, &console).await?;
+    let convergence = converge(
+        reader,
+        &desired,
+        Safeguards { auditor: &cluster.api, budget: &Budget::unlimited(), patience: arguments.timeout },
+        &console,
+    )
+    .await?;
     drop(console);
     let stored = convergence.stored.clone();
     let status = finish(convergence, &arguments.output, skipped_note(&manifests))?;
@@ -111,19 +144,31 @@ pub fn finish(convergence: Convergence, output: &super::arguments::OutputFlags, 
     let mut results: Vec<StepResult> = Vec::new();
     let mut is_unreachable = false;
     for (step, outcome) in steps {
-        results.push(match outcome {
-            Outcome::Done => ("done", None),
-            Outcome::Skipped(reason) => ("skipped", Some(reason)),
-            Outcome::NotTried => ("not-tried", None),
+        let name = outcome.name();
+        let reason = match outcome {
+            Outcome::Done | Outcome::NotTried => None,
+            Outcome::Skipped(reason) => Some(reason),
             Outcome::Failed(error) => {
                 is_unreachable |= !error.is_refusal() && !error.is_not_found();
-                plan.findings.push(Finding::new(step.rule.as_deref().unwrap_or(SERVER), Severity::Error, &step.object, format!("cannot {}: {error}", step.action.name())));
-                ("failed", Some(error.message))
+                plan.findings.push(Finding::new(
+                    step.rule.as_deref().unwrap_or(SERVER),
+                    Severity::Error,
+                    &step.object,
+                    format!("cannot {}: {error}", step.action.name()),
+                ));
+                Some(error.message)
             }
-        });
+        };
+        results.push((name, reason));
         plan.steps.push(step);
     }
-    let undone: Vec<&Step> = plan.steps.iter().zip(&results).filter(|(_, (result, _))| ["failed", "not-tried"].contains(result)).map(|(step, _)| step).collect();
+    let undone: Vec<&Step> = plan
+        .steps
+        .iter()
+        .zip(&results)
+        .filter(|(_, (result, _))| ["failed", "not-tried"].contains(result))
+        .map(|(step, _)| step)
+        .collect();
     let done = counted(plan.steps.len() - undone.len(), "step");
     if !is_approved && !plan.stopped {
         notes.push(format!("Cancelled after {done}."));
@@ -135,6 +180,9 @@ pub fn finish(convergence: Convergence, output: &super::arguments::OutputFlags, 
         notes.push(format!("Done: {done}; {} unchanged.", counted(plan.unchanged, "object")));
     }
     let entries = plan.findings.iter().map(Entry::from).collect();
-    let status = terminal::finish(&Report { command: "apply", entries, plan: Some(&plan), results, notes, ..Report::default() }, output)?;
+    let status = terminal::finish(
+        &Report { command: "apply", entries, plan: Some(&plan), results, notes, ..Report::default() },
+        output,
+    )?;
     Ok(if is_unreachable || (!is_approved && !plan.stopped) { Status::CouldNotRun } else { status })
 }

@@ -8,13 +8,17 @@ use jiff::Timestamp;
 
 use crate::cluster::Connection;
 use crate::eval::Caller;
-use crate::object::labels::is_label_name;
+use crate::object::labels::{Selector, is_label_name};
 use crate::object::time;
 use crate::report::Format;
 
 /// Rules for how Kubernetes objects may change: a linter for CI and an evaluator for the cluster.
 #[derive(Parser)]
-#[command(name = "kmolt", version, after_help = "Exit status: 0 nothing wrong, 1 a denial, error or failed test, 2 could not run, 3 steps (with --exit-code).")]
+#[command(
+    name = "kmolt",
+    version,
+    after_help = "Exit status: 0 nothing wrong, 1 a denial, error or failed test, 2 could not run, 3 steps (with --exit-code)."
+)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -32,10 +36,33 @@ pub enum Command {
     Apply(Apply),
     /// Print manifests with revision names and references filled in
     Render(Render),
+    /// Watch the cluster: report findings, keep fields and conditions, rotate sources, collect
+    Run(Run),
+    /// Put admission policies and the evaluator in a cluster, or upgrade them
+    Install(Install),
+    /// Remove what `install` made
+    Uninstall(Uninstall),
     /// Print the value of an expression as JSON
     Eval(Eval),
     /// Print the checked rules as JSON
     Compile(Compile),
+    /// Run the `*.test.yaml` files
+    Test(Test),
+    /// Put rule files in the canonical layout
+    Fmt(Fmt),
+    /// Show a lint's page, or which rules select each object and why
+    Explain(Explain),
+    /// Write a starter folder: a rule, a test and a CI workflow
+    Init(Init),
+    /// Serve an editor over standard input and output
+    Lsp {
+        /// CRDs, OpenAPI v3 documents or a snapshot [default: from kmolt.yaml]
+        #[arg(long, value_name = "PATH")]
+        schemas: Vec<PathBuf>,
+        /// Some editors pass this; it is the only transport
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
     /// Save a cluster's schemas for offline use
     #[command(subcommand)]
     Schemas(Schemas),
@@ -75,7 +102,12 @@ pub struct ClusterFlags {
 
 impl ClusterFlags {
     pub fn connection(&self) -> Connection {
-        Connection { kubeconfig: self.kubeconfig.clone(), context: self.context.clone(), user: self.user.clone(), groups: self.groups.clone() }
+        Connection {
+            kubeconfig: self.kubeconfig.clone(),
+            context: self.context.clone(),
+            user: self.user.clone(),
+            groups: self.groups.clone(),
+        }
     }
 
     pub fn caller(&self) -> Caller {
@@ -117,11 +149,18 @@ pub struct ChangeFlags {
 }
 
 fn owner(name: &str) -> Result<String, &'static str> {
-    if is_label_name(name) { Ok(name.into()) } else { Err("an owner is a label value: up to 63 letters, digits, `-`, `_` and `.`") }
+    if is_label_name(name) {
+        Ok(name.into())
+    } else {
+        Err("an owner is a label value: up to 63 letters, digits, `-`, `_` and `.`")
+    }
 }
 
 pub fn duration(text: &str) -> Result<Duration, &'static str> {
-    time::parse_duration(text).and_then(|nanos| u64::try_from(nanos).ok()).map(Duration::from_nanos).ok_or("write it like `90s` or `5m`")
+    time::parse_duration(text)
+        .and_then(|nanos| u64::try_from(nanos).ok())
+        .map(Duration::from_nanos)
+        .ok_or("write it like `90s` or `5m`")
 }
 
 #[derive(Args)]
@@ -267,4 +306,160 @@ pub enum Schemas {
         #[command(flatten)]
         access: ClusterFlags,
     },
+}
+
+#[derive(Args)]
+pub struct Test {
+    /// Test files or folders [default: from kmolt.yaml, else the current folder]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Run only the tests whose name, or whose file's name, holds this text
+    #[arg(long, value_name = "TEXT")]
+    pub filter: Option<String>,
+    #[command(flatten)]
+    pub rules: RuleFlags,
+    #[command(flatten)]
+    pub output: OutputFlags,
+}
+
+#[derive(Args)]
+pub struct Fmt {
+    /// Rule files or folders, or `-` [default: from kmolt.yaml, else the current folder]
+    #[arg(value_name = "RULES")]
+    pub paths: Vec<PathBuf>,
+    /// Write nothing: print a diff, and exit with 1 if there is one
+    #[arg(long)]
+    pub check: bool,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// A lint's code, or manifests. With neither, the codes are listed
+    #[arg(value_name = "CODE|MANIFEST")]
+    pub subjects: Vec<PathBuf>,
+    #[command(flatten)]
+    pub rules: RuleFlags,
+    #[command(flatten)]
+    pub access: ClusterFlags,
+}
+
+#[derive(Args)]
+pub struct Init {
+    /// Where to write [default: the current folder]
+    pub folder: Option<PathBuf>,
+    /// Start from this CRD's kind
+    #[arg(long, value_name = "CRD")]
+    pub from: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub rules: RuleFlags,
+    /// Report findings and log the steps, but carry none out
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Reconcile the Bundles of this namespace
+    #[arg(long, value_name = "NAMESPACE", value_delimiter = ',', value_parser = namespace)]
+    pub bundles: Vec<String>,
+    /// Act only on objects of this namespace, as -n does
+    #[arg(long = "shard-namespace", value_name = "NAMESPACE", value_delimiter = ',', value_parser = namespace)]
+    pub shard_namespaces: Vec<String>,
+    /// Act only on objects with these labels
+    #[arg(long, value_name = "SELECTOR", value_parser = Selector::parse)]
+    pub shard_selector: Option<Selector>,
+    /// Write only while holding a Lease, so that several replicas can run
+    #[arg(long)]
+    pub leader_elect: bool,
+    /// Where the Lease is [default: the context's namespace]
+    #[arg(long, value_name = "NAMESPACE")]
+    pub lease_namespace: Option<String>,
+    /// How long a silent leader keeps the Lease
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = lease_duration)]
+    pub lease_duration: Duration,
+    /// Further deletions wait
+    #[arg(long, value_name = "N", default_value = "30")]
+    pub max_deletions_per_minute: usize,
+    /// Serve /healthz, /readyz and /metrics here
+    #[arg(long, value_name = "ADDRESS", env = "KMOLT_LISTEN")]
+    pub listen: Option<std::net::SocketAddr>,
+    /// Serve the mutating webhook for sources
+    #[arg(long)]
+    pub webhook: bool,
+    /// Where the webhook listens
+    #[arg(long, value_name = "ADDRESS", env = "KMOLT_WEBHOOK_LISTEN", default_value = "127.0.0.1:8443")]
+    pub webhook_listen: std::net::SocketAddr,
+    /// The webhook's certificate chain, in PEM [default: one that kmolt makes and renews]
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    pub tls_cert: Option<PathBuf>,
+    /// Its private key
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    pub tls_key: Option<PathBuf>,
+    /// The format of the log, on standard error
+    #[arg(long, value_name = "FORMAT", default_value = "text", value_parser = ["text", "json"])]
+    pub log_format: String,
+    /// error, warn, info or debug
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    pub log_level: tracing::Level,
+    #[command(flatten)]
+    pub access: ClusterFlags,
+}
+
+fn namespace(name: &str) -> Result<String, &'static str> {
+    let is_valid = is_label_name(name) && !name.contains(|c: char| c.is_ascii_uppercase() || c == '_' || c == '.');
+    if is_valid { Ok(name.into()) } else { Err("name one namespace; there are no wildcards") }
+}
+
+fn lease_duration(text: &str) -> Result<Duration, &'static str> {
+    duration(text)
+        .ok()
+        .filter(|duration| duration.subsec_nanos() == 0 && duration.as_secs() >= 2)
+        .ok_or("write whole seconds, at least `2s`")
+}
+
+#[derive(Args)]
+pub struct Install {
+    #[command(flatten)]
+    pub rules: RuleFlags,
+    /// The evaluator's image [default: kmolt:VERSION]
+    #[arg(long)]
+    pub image: Option<String>,
+    /// Enable Bundles in this namespace
+    #[arg(long, value_name = "NAMESPACE", value_delimiter = ',', value_parser = namespace)]
+    pub bundles: Vec<String>,
+    /// Add the mutating webhook for sources
+    #[arg(long, conflicts_with = "audit")]
+    pub webhook: bool,
+    /// Try the rules out: policies only warn, and the evaluator only reports
+    #[arg(long)]
+    pub audit: bool,
+    /// Install the admission policies and nothing that runs
+    #[arg(long, conflicts_with_all = ["bundles", "webhook", "image"])]
+    pub admission_only: bool,
+    /// Only the Bundle CRD
+    #[arg(long, conflicts_with_all = ["bundles", "webhook", "image", "audit", "admission_only"])]
+    pub crds_only: bool,
+    /// Print the manifests, and contact no cluster
+    #[arg(long)]
+    pub export: bool,
+    /// Wait until the evaluator is ready
+    #[arg(long, conflicts_with = "export")]
+    pub wait: bool,
+    /// How long to wait
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
+    pub timeout: Duration,
+    /// Take back fields that someone has edited
+    #[arg(long)]
+    pub force_conflicts: bool,
+    #[command(flatten)]
+    pub access: ClusterFlags,
+}
+
+#[derive(Args)]
+pub struct Uninstall {
+    /// Do not ask first
+    #[arg(short, long)]
+    pub yes: bool,
+    #[command(flatten)]
+    pub access: ClusterFlags,
 }

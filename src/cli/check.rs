@@ -42,7 +42,11 @@ fn finish(arguments: &Check, project: &Project, plan: &Plan, objects: usize, ski
     let rules = &project.compiled.rules.rules;
     let selecting: BTreeSet<&str> = plan.selected.iter().map(|rule| rule.as_str()).collect();
     let failing: BTreeSet<&str> = plan.findings.iter().map(|finding| finding.rule.as_str()).collect();
-    let idle: Vec<&str> = rules.iter().map(|rule| rule.name.as_str()).filter(|name| !selecting.contains(name) && !failing.contains(name)).collect();
+    let idle: Vec<&str> = rules
+        .iter()
+        .map(|rule| rule.name.as_str())
+        .filter(|name| !selecting.contains(name) && !failing.contains(name))
+        .collect();
     let mut report = Report {
         command: "check",
         entries: plan.findings.iter().map(Entry::from).collect(),
@@ -50,7 +54,12 @@ fn finish(arguments: &Check, project: &Project, plan: &Plan, objects: usize, ski
         notes: skipped.into_iter().collect(),
         ..Report::default()
     };
-    report.notes.push(format!("Checked {} against {}: {}.", counted(objects, "object"), counted(rules.len(), "rule"), report.tally().unwrap_or("no findings".into())));
+    report.notes.push(format!(
+        "Checked {} against {}: {}.",
+        counted(objects, "object"),
+        counted(rules.len(), "rule"),
+        report.tally().unwrap_or("no findings".into())
+    ));
     report.notes.extend((!idle.is_empty()).then(|| format!("Selected nothing: {}.", listed(&idle, idle.len(), "and"))));
     terminal::finish(&report, &arguments.output)
 }

@@ -20,8 +20,13 @@ pub fn eval(arguments: Eval) -> Exit {
         Ok(expression) => match Scope::new(&[], Inputs::of(&this)).evaluate(&expression) {
             Ok(value) => return terminal::print(&format!("{value}\n")).map(|()| Status::Fine),
             Err(fault) => {
-                let help = (arguments.file.is_none() && expression.uses(&[]).this).then(|| "name the file that `self` is after the expression".into());
-                vec![Entry { excerpt: Some(fault.site), help, ..Entry::new("eval", Severity::Error, fault.message, None) }]
+                let help = (arguments.file.is_none() && expression.uses(&[]).this)
+                    .then(|| "name the file that `self` is after the expression".into());
+                vec![Entry {
+                    excerpt: Some(fault.site),
+                    help,
+                    ..Entry::new("eval", Severity::Error, fault.message, None)
+                }]
             }
         },
     };

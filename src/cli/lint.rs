@@ -27,8 +27,13 @@ pub fn lint(arguments: Lint) -> Exit {
         }
         compiled = compile_files(&config, &catalog)?;
     }
-    let mut report = Report { command: "lint", entries: compiled.diagnostics.iter().map(Entry::from).collect(), ..Report::default() };
-    let size = format!("{} in {}", counted(compiled.rules.rules.len(), "rule"), counted(compiled.sources.len(), "file"));
+    let mut report = Report {
+        command: "lint",
+        entries: compiled.diagnostics.iter().map(Entry::from).collect(),
+        ..Report::default()
+    };
+    let size =
+        format!("{} in {}", counted(compiled.rules.rules.len(), "rule"), counted(compiled.sources.len(), "file"));
     report.notes.extend((mended > 0).then(|| format!("Mended {}.", counted(mended, "problem"))));
     report.notes.push(format!("{size}: {}.", report.tally().unwrap_or("no problems".into())));
     let fixable = compiled.diagnostics.iter().filter(|diagnostic| diagnostic.fix.is_some()).count();
@@ -57,7 +62,8 @@ fn apply_fixes(compiled: &Compiled) -> Result<usize, Failure> {
 }
 
 pub fn print_ir(arguments: Compile) -> Exit {
-    let Compiled { mut rules, sources, .. } = Project::offline(&Config::with_rule_paths(&arguments.rules, &arguments.paths)?, [])?.compiled;
+    let Compiled { mut rules, sources, .. } =
+        Project::offline(&Config::with_rule_paths(&arguments.rules, &arguments.paths)?, [])?.compiled;
     rules.facts.retain(|facts| arguments.std || sources.iter().any(|source| source.name == facts.site.source.name));
     terminal::print(&(serde_json::to_string_pretty(&rules).unwrap_or_default() + "\n")).map(|()| Status::Fine)
 }

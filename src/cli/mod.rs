@@ -6,13 +6,19 @@ mod arguments;
 mod check;
 mod config;
 mod eval;
+mod explain;
+mod format;
 mod git;
+mod init;
 mod inputs;
+mod install;
 mod lint;
 mod plan;
 mod render;
+mod run;
 mod schemas;
 mod terminal;
+mod test;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -44,7 +50,10 @@ type Exit = Result<Status, Failure>;
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
     let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(run);
-    let exit = worker.ok().and_then(|worker| worker.join().ok()).unwrap_or_else(|| Err(Failure::new("kmolt has a bug; please report the message above")));
+    let exit = worker
+        .ok()
+        .and_then(|worker| worker.join().ok())
+        .unwrap_or_else(|| Err(Failure::new("kmolt has a bug; please report the message above")));
     ExitCode::from(exit.unwrap_or_else(|failure| {
         terminal::print_failure(&failure);
         Status::CouldNotRun
@@ -63,7 +72,19 @@ fn run() -> Exit {
         Some(Command::Plan(arguments)) => plan::plan(arguments),
         Some(Command::Apply(arguments)) => block_on(apply::apply(arguments)),
         Some(Command::Render(arguments)) => render::render(arguments),
+        Some(Command::Run(arguments)) => block_on(run::run(arguments)),
+        Some(Command::Install(arguments)) => block_on(install::install(arguments)),
+        Some(Command::Uninstall(arguments)) => block_on(install::uninstall(arguments)),
         Some(Command::Eval(arguments)) => eval::eval(arguments),
+        Some(Command::Test(arguments)) => test::test(arguments),
+        Some(Command::Fmt(arguments)) => format::format(arguments),
+        Some(Command::Explain(arguments)) => explain::explain(arguments),
+        Some(Command::Init(arguments)) => init::init(arguments),
+        Some(Command::Lsp { schemas, .. }) => crate::lsp::serve(&|folder| {
+            let config = config::Config::find(folder.to_owned()).unwrap_or_default();
+            (config.rules, config::given_or(&schemas, config.schemas))
+        })
+        .map(|()| Status::Fine),
         Some(Command::Schemas(arguments)) => block_on(schemas::schemas(arguments)),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
@@ -82,7 +103,11 @@ fn run() -> Exit {
 }
 
 fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).thread_stack_size(STACK_BYTES).enable_all().build();
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .thread_stack_size(STACK_BYTES)
+        .enable_all()
+        .build();
     let runtime = runtime.map_err(|error| Failure::new(format!("cannot start: {error}")))?;
     let result = runtime.block_on(work);
     runtime.shutdown_background();

@@ -40,14 +40,25 @@ pub fn plan(arguments: arguments::Plan) -> Exit {
     }
     std::mem::forget(world);
     let entries = plan.findings.iter().map(Entry::from).collect();
-    let report = Report { command: "plan", entries, plan: Some(&plan), notes: skipped_note(&manifests).into_iter().collect(), ..Report::default() };
+    let report = Report {
+        command: "plan",
+        entries,
+        plan: Some(&plan),
+        notes: skipped_note(&manifests).into_iter().collect(),
+        ..Report::default()
+    };
     match terminal::finish(&report, &arguments.output)? {
         Status::Fine if arguments.exit_code && !plan.steps.is_empty() => Ok(Status::HasSteps),
         status => Ok(status),
     }
 }
 
-fn against_files(arguments: &arguments::Plan, config: &Config, desired: Vec<Object>, live: Vec<Object>) -> Result<(Plan, World), Failure> {
+fn against_files(
+    arguments: &arguments::Plan,
+    config: &Config,
+    desired: Vec<Object>,
+    live: Vec<Object>,
+) -> Result<(Plan, World), Failure> {
     let project = Project::offline(config, live.iter().chain(&desired))?;
     project.warn_of_missing_schemas();
     let namespace = arguments.access.offline_namespace();
@@ -58,11 +69,20 @@ fn against_files(arguments: &arguments::Plan, config: &Config, desired: Vec<Obje
     Ok((plan::plan(context, &desired, &mut world), world))
 }
 
-async fn against_cluster(arguments: &arguments::Plan, config: &Config, desired: Vec<Object>) -> Result<(Plan, World), Failure> {
+async fn against_cluster(
+    arguments: &arguments::Plan,
+    config: &Config,
+    desired: Vec<Object>,
+) -> Result<(Plan, World), Failure> {
     let (cluster, project) = Cluster::open(config, &arguments.access, &desired, arguments.change.prune).await?;
     let desired = project.place(desired, &cluster.namespace)?;
     cluster.check_served(&desired)?;
-    let options = Options { caller: cluster.caller(&project).await?, reach: Reach::Desired, from_server: true, ..arguments.change.options() };
+    let options = Options {
+        caller: cluster.caller(&project).await?,
+        reach: Reach::Desired,
+        from_server: true,
+        ..arguments.change.options()
+    };
     let context = project.context(&options, arguments.change.now);
     let mut gathered = cluster.reader(context).gather(&desired).await?;
     gathered.warnings.iter().for_each(|warning| terminal::warn(warning));

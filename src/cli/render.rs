@@ -35,7 +35,10 @@ pub fn render_piped() -> Result<Option<Status>, Failure> {
 
 fn render_stream(arguments: &Render, text: String) -> Exit {
     let documents = manifest::read_documents(&files::name_of(Path::new("-")), text)?;
-    let function_input = documents.first().map(|(document, _)| document.clone()).filter(|document| document.str_at(&["kind"]) == Some("ResourceList"));
+    let function_input = documents
+        .first()
+        .map(|(document, _)| document.clone())
+        .filter(|document| document.str_at(&["kind"]) == Some("ResourceList"));
     let mut manifests = Manifests::default();
     documents.into_iter().try_for_each(|(document, origin)| manifests.add(document, origin))?;
     manifests.refuse_skipped()?;
@@ -52,7 +55,11 @@ fn print_rendered(arguments: &Render, objects: Vec<Object>) -> Exit {
     // A deployer must get all of the objects or none.
     if !plan.fails() {
         terminal::print(&match arguments.format.as_deref() {
-            Some("json") => serde_json::to_string_pretty(&value!({"apiVersion": "v1", "kind": "List", "items": values})).unwrap_or_default() + "\n",
+            Some("json") => {
+                serde_json::to_string_pretty(&value!({"apiVersion": "v1", "kind": "List", "items": values}))
+                    .unwrap_or_default()
+                    + "\n"
+            }
             _ => manifest::to_stream(&values),
         })?;
     }
@@ -62,11 +69,19 @@ fn print_rendered(arguments: &Render, objects: Vec<Object>) -> Exit {
 
 fn rendered(arguments: &Render, project: &Project, objects: &[Object]) -> Result<(Vec<Value>, Plan), Failure> {
     // Objects without a namespace will land in the deployer's, which is most likely the one that the others name.
-    let named: BTreeSet<&str> = objects.iter().map(Object::namespace).filter(|namespace| !namespace.is_empty()).collect();
+    let named: BTreeSet<&str> =
+        objects.iter().map(Object::namespace).filter(|namespace| !namespace.is_empty()).collect();
     let helm = std::env::var("HELM_NAMESPACE").ok().filter(|namespace| !namespace.is_empty());
-    let assumed = arguments.access.namespace.as_deref().or(helm.as_deref()).or(named.first().copied().filter(|_| named.len() == 1)).unwrap_or("default");
+    let assumed = arguments
+        .access
+        .namespace
+        .as_deref()
+        .or(helm.as_deref())
+        .or(named.first().copied().filter(|_| named.len() == 1))
+        .unwrap_or("default");
     let options = Options { caller: Some(arguments.access.caller()), ..Options::default() };
-    let (manifests, plan) = plan::render(project.context(&options, arguments.now), &project.place(objects.to_vec(), assumed)?);
+    let (manifests, plan) =
+        plan::render(project.context(&options, arguments.now), &project.place(objects.to_vec(), assumed)?);
     terminal::note_entries(plan.findings.iter().map(Entry::from).collect());
     let as_written = |(manifest, written): (&Object, &Object)| {
         let mut value = manifest.value().clone();
@@ -83,10 +98,18 @@ fn rendered(arguments: &Render, project: &Project, objects: &[Object]) -> Result
 /// The function's `spec` (or a ConfigMap's `data`) may give `rules` and `schemas`.
 fn run_function(arguments: &Render, mut list: Value, objects: Vec<Object>) -> Exit {
     let settings = |field: &str| -> Vec<String> {
-        let given = ["spec", "data"].iter().find_map(|section| list.at(&["functionConfig", section, field])).or(list.at(&["functionConfig", field]));
-        given.iter().flat_map(|given| given.as_list().unwrap_or(std::slice::from_ref(given))).map(Value::to_message).collect()
+        let given = ["spec", "data"]
+            .iter()
+            .find_map(|section| list.at(&["functionConfig", section, field]))
+            .or(list.at(&["functionConfig", field]));
+        given
+            .iter()
+            .flat_map(|given| given.as_list().unwrap_or(std::slice::from_ref(given)))
+            .map(Value::to_message)
+            .collect()
     };
-    let (inline, paths): (Vec<String>, Vec<String>) = settings("rules").into_iter().partition(|rules| files::is_inline_rules(rules));
+    let (inline, paths): (Vec<String>, Vec<String>) =
+        settings("rules").into_iter().partition(|rules| files::is_inline_rules(rules));
     let mut flags = arguments.rules.clone();
     flags.rules.extend(paths.into_iter().map(PathBuf::from));
     flags.schemas.extend(settings("schemas").into_iter().map(PathBuf::from));
@@ -94,7 +117,9 @@ fn run_function(arguments: &Render, mut list: Value, objects: Vec<Object>) -> Ex
     let config = if inline.is_empty() { config.require_rules()? } else { Config { rules: flags.rules, ..config } };
     let (files, catalog) = (RuleFiles::default(), catalog_of(Catalog::default(), &config, &objects)?);
     let mut roots = files.roots(&config.rules)?;
-    roots.extend(inline.into_iter().enumerate().map(|(index, text)| Source::new(&format!("functionConfig[{index}]"), text)));
+    roots.extend(
+        inline.into_iter().enumerate().map(|(index, text)| Source::new(&format!("functionConfig[{index}]"), text)),
+    );
     let project = Project { compiled: compile(&roots, &files, &catalog).checked()?, catalog };
     let (items, plan) = rendered(arguments, &project, &objects)?;
     let results = plan.findings.iter().map(|finding| {

@@ -9,7 +9,10 @@ use crate::schema::snapshot;
 pub async fn schemas(Schemas::Pull { file, output, access }: Schemas) -> Exit {
     let (api, version) = Api::connect(&access.connection()).await?;
     let discovery = Discovery::load(&api, None).await?;
-    discovery.failed.iter().for_each(|(group, cause)| terminal::warn(&format!("the API group `{group}` is left out: {cause}")));
+    discovery
+        .failed
+        .iter()
+        .for_each(|(group, cause)| terminal::warn(&format!("the API group `{group}` is left out: {cause}")));
     let schemas = cluster::schemas::pull(&api, &discovery).await?;
     let release = version.str_at(&["gitVersion"]).unwrap_or_default();
     let text = snapshot::write(release.split(['-', '+']).next().unwrap_or_default(), &schemas);

@@ -17,7 +17,9 @@ pub fn palette(stream: &impl IsTerminal) -> Palette {
 pub fn print(text: &str) -> Result<(), Failure> {
     let mut output = std::io::stdout().lock();
     match output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Failure::new(format!("cannot write the output: {error}"))),
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Failure::new(format!("cannot write the output: {error}")))
+        }
         _ => Ok(()),
     }
 }
@@ -77,5 +79,8 @@ pub fn write_file(path: &std::path::Path, text: &str, private: bool) -> Result<(
         existing.filter(|_| !private).map_or(Ok(()), |metadata| file.set_permissions(metadata.permissions()))?;
         file.write_all(text.as_bytes())
     });
-    written.and_then(|()| std::fs::rename(&draft, &target)).inspect_err(|_| drop(std::fs::remove_file(&draft))).map_err(failed)
+    written
+        .and_then(|()| std::fs::rename(&draft, &target))
+        .inspect_err(|_| drop(std::fs::remove_file(&draft)))
+        .map_err(failed)
 }

@@ -111,12 +111,17 @@ impl Listing {
 
     pub fn url(&self, resource: &Resource, more: &[(&str, &str)]) -> String {
         let name = self.name.as_ref().map(|name| format!("metadata.name={name}")).unwrap_or_default();
-        with_query(resource.url(self.namespace.as_deref().unwrap_or_default(), ""), &[&[("labelSelector", self.labels.as_str()), ("fieldSelector", &name)], more].concat())
+        with_query(
+            resource.url(self.namespace.as_deref().unwrap_or_default(), ""),
+            &[&[("labelSelector", self.labels.as_str()), ("fieldSelector", &name)], more].concat(),
+        )
     }
 }
 
 fn with_query(url: String, parameters: &[(&str, &str)]) -> String {
-    let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(parameters.iter().filter(|(_, value)| !value.is_empty())).finish();
+    let query = form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(parameters.iter().filter(|(_, value)| !value.is_empty()))
+        .finish();
     if query.is_empty() { url } else { format!("{url}?{query}") }
 }
 
@@ -133,20 +138,38 @@ impl Api {
     pub async fn connect(connection: &Connection) -> Result<(Api, Value), ApiError> {
         let unusable = |error: &dyn std::error::Error| ApiError::local(format!("cannot use the kubeconfig: {error}"));
         let options = KubeConfigOptions { context: connection.context.clone(), ..KubeConfigOptions::default() };
-        let is_named = connection.context.is_some() || std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty());
+        let is_named =
+            connection.context.is_some() || std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty());
         let mut config = match &connection.kubeconfig {
-            Some(path) => kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path).map_err(|error| unusable(&error))?, &options).await,
+            Some(path) => {
+                kube::Config::from_custom_kubeconfig(
+                    Kubeconfig::read_from(path).map_err(|error| unusable(&error))?,
+                    &options,
+                )
+                .await
+            }
             None => kube::Config::from_kubeconfig(&options).await,
         }
         // A kubeconfig that was asked for by name must not silently give way to the pod's own cluster.
-        .or_else(|error| kube::Config::incluster().ok().filter(|_| !is_named && connection.kubeconfig.is_none()).ok_or_else(|| unusable(&error)))?;
-        (config.default_retry, config.read_timeout, config.connect_timeout) = (false, None, Some(Duration::from_secs(10)));
+        .or_else(|error| {
+            kube::Config::incluster()
+                .ok()
+                .filter(|_| !is_named && connection.kubeconfig.is_none())
+                .ok_or_else(|| unusable(&error))
+        })?;
+        (config.default_retry, config.read_timeout, config.connect_timeout) =
+            (false, None, Some(Duration::from_secs(10)));
         if connection.user.is_some() {
             config.auth_info.impersonate.clone_from(&connection.user);
             config.auth_info.impersonate_groups = Some(connection.groups.clone());
         }
         let address = config.cluster_url.to_string();
-        let api = Api { client: kube::Client::try_from(config).map_err(|error| unusable(&error))?, impersonates: None, gate: None, is_dry: false };
+        let api = Api {
+            client: kube::Client::try_from(config).map_err(|error| unusable(&error))?,
+            impersonates: None,
+            gate: None,
+            is_dry: false,
+        };
         let version = api.request(Method::GET, "/version", None, 3).await.map_err(|error| error.during(address))?;
         Ok((api, version))
     }
@@ -169,7 +192,12 @@ impl Api {
     }
 
     /// One attempt, up to the reply's headers.
-    pub async fn open(&self, method: Method, url: &str, body: Option<(&str, &[u8])>) -> Result<Response<Body>, ApiError> {
+    pub async fn open(
+        &self,
+        method: Method,
+        url: &str,
+        body: Option<(&str, &[u8])>,
+    ) -> Result<Response<Body>, ApiError> {
         let mut request = Request::builder().method(method).uri(url).header(header::ACCEPT, "application/json");
         request = request.header(header::USER_AGENT, concat!("kmolt/", env!("CARGO_PKG_VERSION")));
         if let Some(user) = &self.impersonates {
@@ -178,31 +206,62 @@ impl Api {
         if let Some((content_type, _)) = body {
             request = request.header(header::CONTENT_TYPE, content_type);
         }
-        let request = request.body(Body::from(body.map(|(_, bytes)| bytes.to_vec()).unwrap_or_default())).map_err(|error| ApiError::local(format!("cannot make the request: {error}")))?;
+        let request = request
+            .body(Body::from(body.map(|(_, bytes)| bytes.to_vec()).unwrap_or_default()))
+            .map_err(|error| ApiError::local(format!("cannot make the request: {error}")))?;
         self.client.send(request).await.map_err(|error| ApiError::of_transport(&error))
     }
 
     /// One attempt. A failure comes with how long the server asked us to wait.
-    async fn attempt(&self, method: &Method, url: &str, body: Option<(&str, &[u8])>) -> Result<bytes::Bytes, (ApiError, Option<Duration>)> {
+    async fn attempt(
+        &self,
+        method: &Method,
+        url: &str,
+        body: Option<(&str, &[u8])>,
+    ) -> Result<bytes::Bytes, (ApiError, Option<Duration>)> {
         let response = self.open(method.clone(), url, body).await.map_err(|error| (error, None))?;
         let code = response.status().as_u16();
-        let pause = response.headers().get(header::RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse().ok()).map(Duration::from_secs);
-        let bytes = response.into_body().collect_bytes().await.map_err(|error| (ApiError::of_transport(&error), None))?;
-        if code < 300 { Ok(bytes) } else { Err((ApiError::of_status(code, &serde_json::from_slice(&bytes).unwrap_or_default()), pause)) }
+        let pause = response
+            .headers()
+            .get(header::RETRY_AFTER)
+            .and_then(|seconds| seconds.to_str().ok()?.parse().ok())
+            .map(Duration::from_secs);
+        let bytes =
+            response.into_body().collect_bytes().await.map_err(|error| (ApiError::of_transport(&error), None))?;
+        if code < 300 {
+            Ok(bytes)
+        } else {
+            Err((ApiError::of_status(code, &serde_json::from_slice(&bytes).unwrap_or_default()), pause))
+        }
     }
 
     /// Every write is safe to repeat: it is idempotent, or has a precondition that a repeat would fail.
-    async fn request(&self, method: Method, url: &str, body: Option<(&str, &Value)>, attempts: u32) -> Result<Value, ApiError> {
+    async fn request(
+        &self,
+        method: Method,
+        url: &str,
+        body: Option<(&str, &Value)>,
+        attempts: u32,
+    ) -> Result<Value, ApiError> {
         let bytes = body.map(|(content_type, value)| (content_type, value.to_string().into_bytes()));
         let mut tried = 0;
         loop {
             let allowed = match self.gate.as_ref().filter(|_| method != Method::GET) {
-                Some(gate) => gate().ok_or_else(|| ApiError::stale("this replica is not the leader"))?.min(REQUEST_TIMEOUT),
+                Some(gate) => {
+                    gate().ok_or_else(|| ApiError::stale("this replica is not the leader"))?.min(REQUEST_TIMEOUT)
+                }
                 None => REQUEST_TIMEOUT,
             };
-            let attempt = self.attempt(&method, url, bytes.as_ref().map(|(content_type, bytes)| (*content_type, bytes.as_slice())));
+            let attempt = self.attempt(
+                &method,
+                url,
+                bytes.as_ref().map(|(content_type, bytes)| (*content_type, bytes.as_slice())),
+            );
             let (error, pause) = match tokio::time::timeout(allowed, attempt).await {
-                Ok(Ok(reply)) => return serde_json::from_slice(&reply).map_err(|error| ApiError::local(format!("the server's reply is not JSON: {error}"))),
+                Ok(Ok(reply)) => {
+                    return serde_json::from_slice(&reply)
+                        .map_err(|error| ApiError::local(format!("the server's reply is not JSON: {error}")));
+                }
                 Ok(Err(failure)) => failure,
                 Err(_) => (ApiError::local("the cluster did not answer in time"), None),
             };
@@ -231,7 +290,12 @@ impl Api {
     }
 
     /// Lists page by page, keeping only what `keep` makes of each object. Also returns the list's resourceVersion.
-    pub async fn list_with<T>(&self, resource: &Resource, listing: &Listing, mut keep: impl FnMut(Object) -> T) -> Result<(Vec<T>, String), ApiError> {
+    pub async fn list_with<T>(
+        &self,
+        resource: &Resource,
+        listing: &Listing,
+        mut keep: impl FnMut(Object) -> T,
+    ) -> Result<(Vec<T>, String), ApiError> {
         let (mut kept, mut token) = (Vec::new(), String::new());
         loop {
             let page = self.fetch(&listing.url(resource, &[("limit", PAGE_SIZE), ("continue", &token)])).await?;
@@ -248,10 +312,23 @@ impl Api {
     }
 
     fn write_url(&self, url: String, manager: &str, force: bool) -> String {
-        with_query(url, &[("fieldManager", manager), ("force", if force { "true" } else { "" }), ("dryRun", if self.is_dry { "All" } else { "" })])
+        with_query(
+            url,
+            &[
+                ("fieldManager", manager),
+                ("force", if force { "true" } else { "" }),
+                ("dryRun", if self.is_dry { "All" } else { "" }),
+            ],
+        )
     }
 
-    pub async fn create(&self, resource: &Resource, namespace: &str, body: &Value, manager: &str) -> Result<Object, ApiError> {
+    pub async fn create(
+        &self,
+        resource: &Resource,
+        namespace: &str,
+        body: &Value,
+        manager: &str,
+    ) -> Result<Object, ApiError> {
         let url = self.write_url(resource.url(namespace, ""), manager, false);
         Ok(Object::new(self.request(Method::POST, &url, Some(("application/json", body)), ATTEMPTS).await?, None))
     }
@@ -279,7 +356,15 @@ impl Api {
             "preconditions": {"uid": object.uid(), "resourceVersion": object.resource_version()},
             "propagationPolicy": propagation,
         });
-        match self.request(Method::DELETE, &resource.url(object.namespace(), object.name()), Some(("application/json", &options)), ATTEMPTS).await {
+        match self
+            .request(
+                Method::DELETE,
+                &resource.url(object.namespace(), object.name()),
+                Some(("application/json", &options)),
+                ATTEMPTS,
+            )
+            .await
+        {
             Err(error) if !error.is_not_found() => Err(error),
             _ => Ok(()),
         }

@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use super::gather::Reader;
-use super::{Api, ApiError, Executor, Outcome};
+use super::{ApiError, Executor, Outcome, Safeguards};
 use crate::object::{Key, Object};
 use crate::plan::{self, Plan, Step};
 
 const MAX_PASSES: usize = 8;
 
 /// Whoever has to agree to a plan, and hears how it goes.
-pub trait Supervisor: Sync {
+pub trait Supervisor {
     /// Called before any step of each pass. `false` leaves the steps undone.
-    fn approve(&self, plan: &Plan, warnings: &[String]) -> impl Future<Output = Result<bool, ApiError>> + Send;
+    async fn approve(&self, plan: &Plan, warnings: &[String]) -> Result<bool, ApiError>;
 
     fn progress(&self, step: &Step, outcome: &Outcome);
 }
@@ -29,11 +29,18 @@ pub struct Convergence {
 
 impl Convergence {
     pub fn failure(&self) -> Option<(&Step, &ApiError)> {
-        self.steps.iter().find_map(|(step, outcome)| if let Outcome::Failed(error) = outcome { Some((step, error)) } else { None })
+        self.steps
+            .iter()
+            .find_map(|(step, outcome)| if let Outcome::Failed(error) = outcome { Some((step, error)) } else { None })
     }
 }
 
-pub async fn converge(reader: Reader<'_>, auditor: &Api, desired: &[Object], patience: Duration, supervisor: &impl Supervisor) -> Result<Convergence, ApiError> {
+pub async fn converge(
+    reader: Reader<'_>,
+    desired: &[Object],
+    safeguards: Safeguards<'_>,
+    supervisor: &impl Supervisor,
+) -> Result<Convergence, ApiError> {
     let (mut finished, mut pass) = (Vec::new(), 0);
     loop {
         pass += 1;
@@ -43,16 +50,29 @@ pub async fn converge(reader: Reader<'_>, auditor: &Api, desired: &[Object], pat
         let is_approved = !plan.stopped && supervisor.approve(&plan, &gathered.warnings).await?;
         let mut steps = std::mem::take(&mut plan.steps);
         // Reactions must see what the server made of the other steps, not our guess at it.
-        let has_two_parts = steps.iter().any(|step| step.stage.is_reaction()) && !steps.iter().all(|step| step.stage.is_reaction()) && pass < MAX_PASSES;
+        let has_two_parts = steps.iter().any(|step| step.stage.is_reaction())
+            && !steps.iter().all(|step| step.stage.is_reaction())
+            && pass < MAX_PASSES;
         let later: Vec<Step> = steps.extract_if(.., |step| has_two_parts && step.stage.is_reaction()).collect();
         let outcomes = match is_approved {
-            true => Executor::new(reader.api, auditor, context, reader.discovery, patience).run(&steps, &|step, outcome| supervisor.progress(step, outcome)).await,
+            true => {
+                Executor::new(reader.api, context, reader.discovery, safeguards)
+                    .run(&steps, &|step, outcome| supervisor.progress(step, outcome))
+                    .await
+            }
             false => vec![Outcome::NotTried; steps.len()],
         };
-        let mut errors = outcomes.iter().filter_map(|outcome| if let Outcome::Failed(error) = outcome { Some(error) } else { None }).peekable();
-        let goes_on = is_approved && pass < MAX_PASSES && (errors.peek().is_some() || has_two_parts) && errors.all(ApiError::is_conflict);
+        let mut errors = outcomes
+            .iter()
+            .filter_map(|outcome| if let Outcome::Failed(error) = outcome { Some(error) } else { None })
+            .peekable();
+        let goes_on = is_approved
+            && pass < MAX_PASSES
+            && (errors.peek().is_some() || has_two_parts)
+            && errors.all(ApiError::is_conflict);
         let results = steps.into_iter().zip(outcomes).chain(later.into_iter().map(|step| (step, Outcome::NotTried)));
-        finished.extend(results.filter(|(_, outcome)| !goes_on || matches!(outcome, Outcome::Done | Outcome::Skipped(_))));
+        finished
+            .extend(results.filter(|(_, outcome)| !goes_on || matches!(outcome, Outcome::Done | Outcome::Skipped(_))));
         if !goes_on {
             return Ok(Convergence { stored: std::mem::take(&mut plan.stored), plan, steps: finished, is_approved });
         }

@@ -23,7 +23,14 @@ pub struct Resource {
 impl Resource {
     /// A kind whose place is fixed, such as a Lease.
     pub fn well_known(group: &str, kind: &str, plural: &str, namespaced: bool) -> Resource {
-        Resource { kind: GroupKind::new(group, kind), version: "v1".into(), plural: plural.into(), namespaced, has_status: false, is_stored: true }
+        Resource {
+            kind: GroupKind::new(group, kind),
+            version: "v1".into(),
+            plural: plural.into(),
+            namespaced,
+            has_status: false,
+            is_stored: true,
+        }
     }
 
     pub fn crds() -> Resource {
@@ -33,7 +40,8 @@ impl Resource {
     /// Either part may be empty.
     pub fn url(&self, namespace: &str, name: &str) -> String {
         // A name from a manifest stays one segment, whatever is in it.
-        let segment = |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20");
+        let segment =
+            |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20");
         let mut url = group_url(&self.kind.group, &self.version);
         if self.namespaced && !namespace.is_empty() {
             url += &format!("/namespaces/{}", segment(namespace));
@@ -70,10 +78,17 @@ impl Discovery {
         if groups.is_none_or(|groups| groups.iter().any(|group| !group.is_empty())) {
             for group in api.fetch("/apis").await?.items_at(&["groups"]) {
                 let name = group.str_at(&["name"]).filter(|name| is_wanted(name));
-                versions.extend(group.items_at(&["versions"]).iter().filter_map(|version| Some((name?.into(), version.str_at(&["version"])?.into()))));
+                versions.extend(
+                    group
+                        .items_at(&["versions"])
+                        .iter()
+                        .filter_map(|version| Some((name?.into(), version.str_at(&["version"])?.into()))),
+                );
             }
         }
-        let fetch = |(group, version): (Text, Text)| async move { (api.fetch(&group_url(&group, &version)).await, group, version) };
+        let fetch = |(group, version): (Text, Text)| async move {
+            (api.fetch(&group_url(&group, &version)).await, group, version)
+        };
         let mut replies = stream::iter(versions).map(fetch).buffered(CONCURRENCY);
         let mut discovery = Discovery::default();
         while let Some((reply, group, version)) = replies.next().await {
@@ -92,7 +107,11 @@ impl Discovery {
 
     /// The kind at its storage version, which needs no conversion webhook and loses no field.
     pub fn stored(&self, kind: &GroupKind, catalog: &Catalog) -> Option<&Resource> {
-        let storage = catalog.versions(kind).iter().find(|schema| schema.storage).and_then(|schema| self.at(kind, &schema.version));
+        let storage = catalog
+            .versions(kind)
+            .iter()
+            .find(|schema| schema.storage)
+            .and_then(|schema| self.at(kind, &schema.version));
         storage.or_else(|| self.resources.iter().find(|resource| resource.kind == *kind))
     }
 
@@ -103,7 +122,11 @@ impl Discovery {
     /// Each served kind that `pattern` selects, at the version that it names or else the stored one.
     pub fn matching(&self, pattern: &KindPattern, catalog: &Catalog) -> Vec<&Resource> {
         let kinds = self.kinds().into_iter().filter(|kind| pattern.matches_kind(kind));
-        kinds.filter_map(|kind| pattern.version.as_ref().map_or_else(|| self.stored(kind, catalog), |version| self.at(kind, version))).collect()
+        kinds
+            .filter_map(|kind| {
+                pattern.version.as_ref().map_or_else(|| self.stored(kind, catalog), |version| self.at(kind, version))
+            })
+            .collect()
     }
 }
 
@@ -116,8 +139,12 @@ fn resources_of(list: &Value, group: &str, version: &str) -> Vec<Resource> {
             version: version.into(),
             plural: plural.into(),
             namespaced: entry.is_true_at(&["namespaced"]),
-            has_status: entries.iter().any(|other| other.str_at(&["name"]).and_then(|name| name.strip_prefix(plural)) == Some("/status")),
-            is_stored: ["list", "watch", "delete"].iter().all(|verb| entry.items_at(&["verbs"]).contains(&(*verb).into())),
+            has_status: entries
+                .iter()
+                .any(|other| other.str_at(&["name"]).and_then(|name| name.strip_prefix(plural)) == Some("/status")),
+            is_stored: ["list", "watch", "delete"]
+                .iter()
+                .all(|verb| entry.items_at(&["verbs"]).contains(&(*verb).into())),
         })
     };
     entries.iter().filter_map(resource).collect()

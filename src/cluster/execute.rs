@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use futures::{StreamExt, stream};
 
-use super::{Api, ApiError, CONCURRENCY, Discovery, Patch, Resource, guards};
+use super::{Api, ApiError, Budget, CONCURRENCY, Discovery, Patch, Resource, guards};
 use crate::object::diff::Change;
 use crate::object::{Key, Object, Value, secret, value};
 use crate::plan::ownership::{MANAGER, MARK_MANAGER};
@@ -32,32 +32,57 @@ pub enum Outcome {
     NotTried,
 }
 
+impl Outcome {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Outcome::Done => "done",
+            Outcome::Skipped(_) => "skipped",
+            Outcome::Failed(_) => "failed",
+            Outcome::NotTried => "not-tried",
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Safeguards<'s> {
+    /// Makes the reads that can only prevent a deletion. A Bundle's own identity may not see far enough.
+    pub auditor: &'s Api,
+    pub budget: &'s Budget,
+    /// How long an object may take to go.
+    pub patience: Duration,
+}
+
 pub struct Executor<'e> {
     pub(super) api: &'e Api,
-    /// Makes the reads that can only prevent a deletion. A Bundle's own identity may not see far enough.
-    pub(super) auditor: &'e Api,
     pub(super) context: Context<'e>,
+    pub(super) safeguards: Safeguards<'e>,
     discovery: &'e Discovery,
-    /// How long an object may take to go.
-    patience: Duration,
     /// Each object as our last write left it.
     latest: Mutex<HashMap<Key, Object>>,
     failed: AtomicBool,
 }
 
 impl<'e> Executor<'e> {
-    pub fn new(api: &'e Api, auditor: &'e Api, context: Context<'e>, discovery: &'e Discovery, patience: Duration) -> Executor<'e> {
-        Executor { api, auditor, context, discovery, patience, latest: Mutex::default(), failed: AtomicBool::new(false) }
+    pub fn new(
+        api: &'e Api,
+        context: Context<'e>,
+        discovery: &'e Discovery,
+        safeguards: Safeguards<'e>,
+    ) -> Executor<'e> {
+        Executor { api, context, safeguards, discovery, latest: Mutex::default(), failed: AtomicBool::new(false) }
     }
 
     /// One outcome for each step. `progress` hears of each as it ends.
-    pub async fn run(&self, steps: &[Step], progress: &(dyn Fn(&Step, &Outcome) + Sync)) -> Vec<Outcome> {
+    pub async fn run(&self, steps: &[Step], progress: &dyn Fn(&Step, &Outcome)) -> Vec<Outcome> {
         let mut outcomes = Vec::with_capacity(steps.len());
         for stage in steps.chunk_by(|a, b| a.stage == b.stage) {
             let is_collection = stage.iter().any(|step| matches!(step.write, Write::Delete { is_revision: true }));
             for batch in stage.chunks(if is_collection { DELETIONS_PER_LOOK } else { stage.len() }) {
                 let vetoes = self.vetoes(batch).await;
-                let chains: Vec<_> = batch.chunk_by(|a, b| a.object.key() == b.object.key()).map(|chain| self.chain(chain, &vetoes, progress)).collect();
+                let chains: Vec<_> = batch
+                    .chunk_by(|a, b| a.object.key() == b.object.key())
+                    .map(|chain| self.chain(chain, &vetoes, progress))
+                    .collect();
                 outcomes.extend(stream::iter(chains).buffered(CONCURRENCY).concat().await);
             }
         }
@@ -72,13 +97,17 @@ impl<'e> Executor<'e> {
     /// Why revisions of `batch` may not be deleted after all.
     async fn vetoes<'s>(&self, batch: &'s [Step]) -> HashMap<&'s Key, Outcome> {
         let mut by_kind: BTreeMap<_, Vec<&Key>> = BTreeMap::new();
-        for step in batch.iter().filter(|step| matches!(step.write, Write::Delete { is_revision: true }) && !self.failed.load(Ordering::SeqCst)) {
+        for step in batch.iter().filter(|step| {
+            matches!(step.write, Write::Delete { is_revision: true }) && !self.failed.load(Ordering::SeqCst)
+        }) {
             by_kind.entry(step.object.kind()).or_default().push(step.object.key());
         }
         let mut vetoes = HashMap::new();
         for keys in by_kind.into_values() {
-            match guards::referenced(self.auditor, self.context, &keys).await {
-                Ok(held) => vetoes.extend(held.into_iter().map(|(key, holder)| (key, Outcome::Skipped(format!("{holder} refers to it"))))),
+            match guards::referenced(self.safeguards.auditor, self.context, &keys).await {
+                Ok(held) => vetoes.extend(
+                    held.into_iter().map(|(key, holder)| (key, Outcome::Skipped(format!("{holder} refers to it")))),
+                ),
                 Err(error) => vetoes.extend(keys.into_iter().map(|key| (key, Outcome::Failed(error.clone())))),
             }
         }
@@ -86,7 +115,12 @@ impl<'e> Executor<'e> {
     }
 
     /// The steps of one object, in turn.
-    async fn chain(&self, steps: &[Step], vetoes: &HashMap<&Key, Outcome>, progress: &(dyn Fn(&Step, &Outcome) + Sync)) -> Vec<Outcome> {
+    async fn chain(
+        &self,
+        steps: &[Step],
+        vetoes: &HashMap<&Key, Outcome>,
+        progress: &dyn Fn(&Step, &Outcome),
+    ) -> Vec<Outcome> {
         let mut outcomes = Vec::new();
         for step in steps {
             let outcome = match vetoes.get(step.object.key()) {
@@ -117,14 +151,24 @@ impl<'e> Executor<'e> {
             Write::Recreate(recreate) => return self.recreate(&resource, &live, &step.object, recreate).await,
             Write::Repoint(changes) => self.repoint(url, &live, changes).await,
             Write::Mark(patch) => self.api.patch(url, Patch::Merge, &at_version(patch, &live), MARK_MANAGER).await,
-            Write::Set { manager, fields, force } => self.api.patch(url, Patch::Apply { force: *force }, &at_version(fields, &live), manager).await,
+            Write::Set { manager, fields, force } => {
+                self.api.patch(url, Patch::Apply { force: *force }, &at_version(fields, &live), manager).await
+            }
             Write::Status { manager, patch } => {
-                self.api.patch(if resource.has_status { url + "/status" } else { url }, Patch::Merge, &at_version(patch, &live), manager).await
+                self.api
+                    .patch(
+                        if resource.has_status { url + "/status" } else { url },
+                        Patch::Merge,
+                        &at_version(patch, &live),
+                        manager,
+                    )
+                    .await
             }
             Write::Delete { is_revision } => {
                 if !is_revision {
-                    guards::protect_data(self.auditor, self.context, &live, Deletion::Cascading).await?;
+                    guards::protect_data(self.safeguards.auditor, self.context, &live, Deletion::Cascading).await?;
                 }
+                self.safeguards.budget.spend()?;
                 return self.api.delete(&resource, &live, "Background").await.map(|()| Outcome::Done);
             }
             Write::Run { most } => return self.start_job(&resource, &step.object, *most).await,
@@ -149,10 +193,17 @@ impl<'e> Executor<'e> {
             if let Some(resource) = found {
                 return Ok(resource);
             } else if Instant::now() > deadline {
-                return Err(ApiError::local(format!("the cluster does not serve `{}` {}", object.api_version(), object.kind().kind)));
+                return Err(ApiError::local(format!(
+                    "the cluster does not serve `{}` {}",
+                    object.api_version(),
+                    object.kind().kind
+                )));
             }
             tokio::time::sleep(POLL).await;
-            found = Discovery::load(self.api, Some(&[object.kind().group.clone()].into())).await?.at(object.kind(), object.version()).cloned();
+            found = Discovery::load(self.api, Some(&[object.kind().group.clone()].into()))
+                .await?
+                .at(object.kind(), object.version())
+                .cloned();
         }
     }
 
@@ -160,8 +211,22 @@ impl<'e> Executor<'e> {
     pub(super) async fn create(&self, resource: &Resource, manifest: &Object) -> Result<Object, ApiError> {
         // No object has this resourceVersion, and a create ignores it.
         let body = manifest.edited(|value| value.set_at(&["metadata", "resourceVersion"], "1"));
-        let reply = self.api.patch(resource.url(manifest.namespace(), manifest.name()), Patch::Apply { force: false }, body.value(), MANAGER).await;
-        reply.map_err(|error| if error.is_conflict() { ApiError::stale("another object has its name, and is left as it is") } else { error })
+        let reply = self
+            .api
+            .patch(
+                resource.url(manifest.namespace(), manifest.name()),
+                Patch::Apply { force: false },
+                body.value(),
+                MANAGER,
+            )
+            .await;
+        reply.map_err(|error| {
+            if error.is_conflict() {
+                ApiError::stale("another object has its name, and is left as it is")
+            } else {
+                error
+            }
+        })
     }
 
     pub(super) async fn apply(&self, url: String, live: &Object, apply: &Apply) -> Result<Object, ApiError> {
@@ -177,18 +242,39 @@ impl<'e> Executor<'e> {
         self.api.patch(url, Patch::Apply { force: apply.force }, &body, MANAGER).await
     }
 
-    pub(super) async fn set_managers(&self, url: String, live: &Object, managed_fields: &Value) -> Result<Object, ApiError> {
-        self.api.patch(url, Patch::Merge, &at_version(&value!({"metadata": {"managedFields": managed_fields}}), live), MANAGER).await
+    pub(super) async fn set_managers(
+        &self,
+        url: String,
+        live: &Object,
+        managed_fields: &Value,
+    ) -> Result<Object, ApiError> {
+        self.api
+            .patch(
+                url,
+                Patch::Merge,
+                &at_version(&value!({"metadata": {"managedFields": managed_fields}}), live),
+                MANAGER,
+            )
+            .await
     }
 
     async fn repoint(&self, url: String, user: &Object, changes: &[Change]) -> Result<Object, ApiError> {
         let mut operations = vec![value!({"op": "test", "path": "/metadata/uid", "value": user.uid()})];
         for Change { path, old, new } in changes {
-            operations.extend([value!({"op": "test", "path": path.to_pointer(), "value": old}), value!({"op": "replace", "path": path.to_pointer(), "value": new})]);
+            operations.extend([
+                value!({"op": "test", "path": path.to_pointer(), "value": old}),
+                value!({"op": "replace", "path": path.to_pointer(), "value": new}),
+            ]);
         }
         let reply = self.api.patch(url, Patch::Json, &operations.into(), MANAGER).await;
         // A failed `test` comes back as a bare 422, without the object's name that a validation error has.
-        reply.map_err(|error| if error.code == 422 && !error.message.contains(user.name()) { ApiError::stale("the reference has changed since the plan") } else { error })
+        reply.map_err(|error| {
+            if error.code == 422 && !error.message.contains(user.name()) {
+                ApiError::stale("the reference has changed since the plan")
+            } else {
+                error
+            }
+        })
     }
 
     async fn start_job(&self, resource: &Resource, job: &Object, most: usize) -> Result<Outcome, ApiError> {
@@ -201,11 +287,18 @@ impl<'e> Executor<'e> {
     }
 
     pub(super) async fn await_gone(&self, resource: &Resource, object: &Object) -> Result<(), ApiError> {
-        let deadline = Instant::now() + self.patience;
-        while let Some(still) = self.api.get(resource, object.key()).await?.filter(|still| still.uid() == object.uid()) {
+        let deadline = Instant::now() + self.safeguards.patience;
+        while let Some(still) = self.api.get(resource, object.key()).await?.filter(|still| still.uid() == object.uid())
+        {
             if Instant::now() > deadline {
-                let finalizers = crate::diagnostic::listed(still.value().items_at(&["metadata", "finalizers"]).iter().map(Value::to_message), 3, "and");
-                let message = format!("the old object is still terminating, held by {finalizers}; once it is gone, the next run creates the new one");
+                let finalizers = crate::diagnostic::listed(
+                    still.value().items_at(&["metadata", "finalizers"]).iter().map(Value::to_message),
+                    3,
+                    "and",
+                );
+                let message = format!(
+                    "the old object is still terminating, held by {finalizers}; once it is gone, the next run creates the new one"
+                );
                 return Err(ApiError { reason: "Terminating".into(), ..ApiError::local(message) });
             }
             tokio::time::sleep(POLL).await;
@@ -229,7 +322,11 @@ fn without_secrets(error: ApiError, step: &Step) -> ApiError {
     let is_set = matches!(step.write, Write::Set { .. } | Write::Status { .. });
     let message = match is_set && error.code != 0 && step.changes.iter().any(is_hidden) {
         true => format!("the server answered {}; its message is withheld, as it may quote a Secret", error.code),
-        false => step.live.iter().chain([&step.object]).fold(error.message, |message, object| secret::scrub(&message, object.value())),
+        false => step
+            .live
+            .iter()
+            .chain([&step.object])
+            .fold(error.message, |message, object| secret::scrub(&message, object.value())),
     };
     ApiError { message, ..error }
 }

@@ -10,37 +10,73 @@ use crate::plan::references::references;
 use crate::plan::{Context, is_finished};
 
 /// Each of `revisions` that something refers to, with one such referrer. They are all of one kind.
-pub async fn referenced<'k>(api: &Api, context: Context<'_>, revisions: &[&'k Key]) -> Result<Vec<(&'k Key, Key)>, ApiError> {
+pub async fn referenced<'k>(
+    api: &Api,
+    context: Context<'_>,
+    revisions: &[&'k Key],
+) -> Result<Vec<(&'k Key, Key)>, ApiError> {
     let Some(kind) = revisions.first().map(|key| &key.kind) else { return Ok(Vec::new()) };
     // A referring kind may have been installed since the plan was made.
-    let groups: BTreeSet<Text> = context.rules.referrers_of(kind).flat_map(|referrers| &referrers.kinds).map(|pattern| pattern.group.clone()).collect();
+    let groups: BTreeSet<Text> = context
+        .rules
+        .referrers_of(kind)
+        .flat_map(|referrers| &referrers.kinds)
+        .map(|pattern| pattern.group.clone())
+        .collect();
     let discovery = Discovery::load(api, Some(&groups)).await?;
     if let Some((group, cause)) = discovery.failed.iter().next() {
-        return Err(ApiError::local(format!("the API group `{group}` may hold referrers, and does not answer: {cause}")));
+        return Err(ApiError::local(format!(
+            "the API group `{group}` may hold referrers, and does not answer: {cause}"
+        )));
     }
     let namespaces = revisions.iter().map(|key| key.namespace.clone()).collect();
     // Users come before holders: a user that moves on leaves a holder behind, never the other way round.
     let mut lists: Vec<_> = referrer_lists(context, &discovery, kind, &namespaces, false).into_iter().collect();
-    lists.sort_by_key(|(resource, _)| context.rules.referrers_of(kind).any(|referrers| referrers.holds && referrers.kinds.iter().any(|pattern| pattern.matches_kind(&resource.kind))));
+    lists.sort_by_key(|(resource, _)| {
+        context.rules.referrers_of(kind).any(|referrers| {
+            referrers.holds && referrers.kinds.iter().any(|pattern| pattern.matches_kind(&resource.kind))
+        })
+    });
     let mut found = Vec::new();
     for (resource, listing) in lists {
         let named = |referrer: Object| -> Vec<(&'k Key, Key)> {
             let references = references(context.rules, &referrer);
-            let named = revisions.iter().filter(|key| **key != referrer.key() && references.iter().any(|reference| reference.names(key)));
+            let named = revisions
+                .iter()
+                .filter(|key| **key != referrer.key() && references.iter().any(|reference| reference.names(key)));
             named.map(|key| (*key, referrer.key().clone())).collect()
         };
-        found.extend(api.list_with(resource, &listing, named).await.map_err(|error| error.during(format!("listing {}", resource.plural)))?.0.concat());
+        found.extend(
+            api.list_with(resource, &listing, named)
+                .await
+                .map_err(|error| error.during(format!("listing {}", resource.plural)))?
+                .0
+                .concat(),
+        );
     }
     Ok(found)
 }
 
 /// Refuses to delete `object` if that would take data with it.
-pub async fn protect_data(api: &Api, context: Context<'_>, object: &Object, deletion: Deletion) -> Result<(), ApiError> {
+pub async fn protect_data(
+    api: &Api,
+    context: Context<'_>,
+    object: &Object,
+    deletion: Deletion,
+) -> Result<(), ApiError> {
     let mut neighbours = Store::default();
     for kind in guarded_kinds(context.rules).filter(|_| deletion == Deletion::Cascading) {
         // Only an owner of the same scope counts, except that a cluster-scoped one may own anything.
-        for schema in context.catalog.matching(&kind.group, None, &kind.kind).into_iter().filter(|schema| schema.namespaced || object.namespace().is_empty()) {
-            let resource = Resource { version: schema.version.clone(), ..Resource::well_known(&schema.kind.group, &schema.kind.kind, &schema.plural, schema.namespaced) };
+        for schema in context
+            .catalog
+            .matching(&kind.group, None, &kind.kind)
+            .into_iter()
+            .filter(|schema| schema.namespaced || object.namespace().is_empty())
+        {
+            let resource = Resource {
+                version: schema.version.clone(),
+                ..Resource::well_known(&schema.kind.group, &schema.kind.kind, &schema.plural, schema.namespaced)
+            };
             let owned = |other: Object| object.uid().is_some_and(|uid| other.is_owned_by(uid)).then_some(other);
             match api.list_with(&resource, &Listing::within(Some(object.namespace())), owned).await {
                 Err(error) if error.is_forbidden() || error.is_not_found() => {}
@@ -48,7 +84,12 @@ pub async fn protect_data(api: &Api, context: Context<'_>, object: &Object, dele
             }
         }
     }
-    obstacle(context, &neighbours, object, deletion).map_or(Ok(()), |obstacle| Err(ApiError { code: 403, ..ApiError::local(format!("nothing was deleted: {}; {}", obstacle.reason, obstacle.help)) }))
+    obstacle(context, &neighbours, object, deletion).map_or(Ok(()), |obstacle| {
+        Err(ApiError {
+            code: 403,
+            ..ApiError::local(format!("nothing was deleted: {}; {}", obstacle.reason, obstacle.help))
+        })
+    })
 }
 
 /// Refuses to start `job` while `most` of its rule's are running.

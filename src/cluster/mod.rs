@@ -2,6 +2,7 @@
 #![allow(clippy::disallowed_methods, reason = "this layer faces the network and the clock")]
 
 mod api;
+mod budget;
 pub mod converge;
 mod discovery;
 mod execute;
@@ -10,10 +11,12 @@ mod guards;
 pub mod readiness;
 mod recreate;
 pub mod schemas;
+pub mod watch;
 
-pub use api::{Api, ApiError, Connection, Gate, Listing, Patch};
+pub use api::{Api, ApiError, Connection, Listing, Patch};
+pub use budget::Budget;
 pub use discovery::{Discovery, Resource};
-pub use execute::{Executor, Outcome};
+pub use execute::{Executor, Outcome, Safeguards};
 
 /// How many requests are in flight at once.
 const CONCURRENCY: usize = 16;

@@ -9,17 +9,38 @@ use crate::plan::ownership::MANAGER;
 use crate::plan::protection::Deletion;
 
 impl Executor<'_> {
-    pub(super) async fn recreate(&self, resource: &Resource, live: &Object, replacement: &Object, recreate: &Recreate) -> Result<Outcome, ApiError> {
+    pub(super) async fn recreate(
+        &self,
+        resource: &Resource,
+        live: &Object,
+        replacement: &Object,
+        recreate: &Recreate,
+    ) -> Result<Outcome, ApiError> {
         let url = resource.url(live.namespace(), live.name());
         if !self.is_real(url.clone(), live, recreate).await? {
             self.remember(self.apply(url, live, &recreate.in_place).await?);
             return Ok(Outcome::Skipped("the server sees no change on those paths, so it was patched in place".into()));
         }
-        self.try_out(resource, live, replacement, &recreate.paths).await.map_err(|error| error.during("nothing was deleted, as the replacement did not pass a dry run"))?;
-        guards::protect_data(self.auditor, self.context, live, if recreate.orphan { Deletion::Orphaning } else { Deletion::Cascading }).await?;
-        if let Err(error) = self.api.delete(resource, live, if recreate.orphan { "Orphan" } else { "Foreground" }).await {
+        self.try_out(resource, live, replacement, &recreate.paths)
+            .await
+            .map_err(|error| error.during("nothing was deleted, as the replacement did not pass a dry run"))?;
+        guards::protect_data(
+            self.safeguards.auditor,
+            self.context,
+            live,
+            if recreate.orphan { Deletion::Orphaning } else { Deletion::Cascading },
+        )
+        .await?;
+        self.safeguards.budget.spend()?;
+        if let Err(error) = self.api.delete(resource, live, if recreate.orphan { "Orphan" } else { "Foreground" }).await
+        {
             // The reply may be to a repeat of a delete that went through.
-            if self.api.get(resource, live.key()).await?.is_some_and(|now| now.uid() == live.uid() && !now.is_terminating()) {
+            if self
+                .api
+                .get(resource, live.key())
+                .await?
+                .is_some_and(|now| now.uid() == live.uid() && !now.is_terminating())
+            {
                 return Err(error);
             }
         }
@@ -39,7 +60,9 @@ impl Executor<'_> {
     /// Whether the server would change, or refuse to change, any of the paths.
     async fn is_real(&self, url: String, live: &Object, recreate: &Recreate) -> Result<bool, ApiError> {
         match self.api.dry().patch(url, Patch::Merge, &at_version(&recreate.probe, live), MANAGER).await {
-            Ok(result) => Ok(recreate.paths.iter().any(|path| !diff_under(live.value(), result.value(), path, false).is_empty())),
+            Ok(result) => {
+                Ok(recreate.paths.iter().any(|path| !diff_under(live.value(), result.value(), path, false).is_empty()))
+            }
             // Without the right to patch, the replacement could not be applied either.
             Err(error) if error.is_refusal() && !error.message.contains("cannot patch resource") => Ok(true),
             Err(error) => Err(error),
@@ -47,7 +70,13 @@ impl Executor<'_> {
     }
 
     /// A dry-run create. That the name is taken is the last thing that the server checks.
-    async fn try_out(&self, resource: &Resource, live: &Object, replacement: &Object, changed: &[Path]) -> Result<(), ApiError> {
+    async fn try_out(
+        &self,
+        resource: &Resource,
+        live: &Object,
+        replacement: &Object,
+        changed: &[Path],
+    ) -> Result<(), ApiError> {
         let url = resource.url(live.namespace(), "");
         match self.api.dry().create_strictly(url, &without_held_addresses(replacement, live), MANAGER).await {
             Err(error) if error.reason != "AlreadyExists" && !is_own_quota(&error, changed) => Err(error),
@@ -69,10 +98,16 @@ impl Executor<'_> {
     /// Controllers write to a new object at once, so its resourceVersion is a moving target.
     async fn give_back(&self, resource: &Resource, mut created: Object, heirs: Option<&Value>) -> Result<(), ApiError> {
         for (attempt, heirs) in heirs.into_iter().flat_map(|heirs| (0..5).map(move |attempt| (attempt, heirs))) {
-            let since = created.value().items_at(&["metadata", "managedFields"]).iter().filter(|entry| entry.str_at(&["manager"]) != Some(MANAGER));
+            let since = created
+                .value()
+                .items_at(&["metadata", "managedFields"])
+                .iter()
+                .filter(|entry| entry.str_at(&["manager"]) != Some(MANAGER));
             let managers: Value = since.chain(heirs.items_at(&[])).cloned().collect();
             match self.set_managers(resource.url(created.namespace(), created.name()), &created, &managers).await {
-                Err(error) if error.is_conflict() && attempt < 4 => created = self.api.get(resource, created.key()).await?.unwrap_or(created),
+                Err(error) if error.is_conflict() && attempt < 4 => {
+                    created = self.api.get(resource, created.key()).await?.unwrap_or(created)
+                }
                 reply => return reply.map(|written| self.remember(written)),
             }
         }
@@ -88,7 +123,12 @@ fn without_held_addresses(replacement: &Object, live: &Object) -> Value {
         return body;
     }
     let node_ports = Path::of(&["spec", "ports"]).join(&[Segment::Each, Segment::field("nodePort")]);
-    let places = [node_ports, Path::of(&["spec", "healthCheckNodePort"]), Path::of(&["spec", "clusterIP"]), Path::of(&["spec", "clusterIPs"])];
+    let places = [
+        node_ports,
+        Path::of(&["spec", "healthCheckNodePort"]),
+        Path::of(&["spec", "clusterIP"]),
+        Path::of(&["spec", "clusterIPs"]),
+    ];
     let mut held = Vec::new();
     places.iter().for_each(|place| place.visit(live.value(), &mut |_, value| held.push(value)));
     for place in &places {

@@ -47,14 +47,21 @@ impl<'c> Scope<'_, 'c> {
                 (Node::Choice(Box::new([test, then.0, otherwise.0])), then.1.or(otherwise.1))
             }
             (name, _) => {
-                let function = Function::ALL.iter().find(|function| function.name() == name && function.takes(operands.len()));
+                let function =
+                    Function::ALL.iter().find(|function| function.name() == name && function.takes(operands.len()));
                 let operands = operands.iter().map(|operand| self.lower(operand)).collect();
                 function.map_or_else(invalid, |function| self.apply(*function, operands, span))
             }
         }
     }
 
-    pub(super) fn call(&mut self, target: Option<&tree::Expr>, name: &Word, arguments: &[tree::Expr], span: Span) -> (Node, Ty<'c>) {
+    pub(super) fn call(
+        &mut self,
+        target: Option<&tree::Expr>,
+        name: &Word,
+        arguments: &[tree::Expr],
+        span: Span,
+    ) -> (Node, Ty<'c>) {
         let named = |name: &str| Function::ALL.iter().copied().find(|function| function.name() == name);
         let in_namespace = match target.map(|target| &target.kind) {
             Some(ExprKind::Name(namespace)) => named(&format!("{namespace}.{}", name.text)),
@@ -66,15 +73,20 @@ impl<'c> Scope<'_, 'c> {
             (Some(range), Some(found)) => return self.each(range, *found, arguments, span),
             _ => {}
         }
-        let mut operands: Vec<Typed<'c>> = target.into_iter().chain(arguments).map(|operand| self.lower(operand)).collect();
+        let mut operands: Vec<Typed<'c>> =
+            target.into_iter().chain(arguments).map(|operand| self.lower(operand)).collect();
         let Some(function) = in_namespace.or_else(|| named(&name.text)) else {
             self.unknown_function(name);
             return invalid();
         };
         let name = function.name();
         match (function.style(), target) {
-            (Style::Method, None) => self.report(Code::Name, span, format!("`{name}` is a method")).help(format!("write `value.{name}(…)`")),
-            (Style::Global, Some(_)) => self.report(Code::Name, span, format!("`{name}` is not a method")).help(format!("write `{name}(value)`")),
+            (Style::Method, None) => {
+                self.report(Code::Name, span, format!("`{name}` is a method")).help(format!("write `value.{name}(…)`"))
+            }
+            (Style::Global, Some(_)) => self
+                .report(Code::Name, span, format!("`{name}` is not a method"))
+                .help(format!("write `{name}(value)`")),
             _ => {
                 let is_one_list = matches!(operands.as_slice(), [(_, Ty::List(_) | Ty::Dyn)] | []);
                 if matches!(function, Function::Greatest | Function::Least) && !is_one_list {
@@ -104,23 +116,39 @@ impl<'c> Scope<'_, 'c> {
 
     fn apply(&mut self, function: Function, operands: Vec<Typed<'c>>, span: Span) -> (Node, Ty<'c>) {
         let (arguments, types): (Vec<Expr>, Vec<Ty<'c>>) = operands.into_iter().unzip();
-        let result = if self.checked { result_of(function, &types) } else { function.takes(types.len()).then_some(Ty::Dyn) };
+        let result =
+            if self.checked { result_of(function, &types) } else { function.takes(types.len()).then_some(Ty::Dyn) };
         let Some(ty) = result else {
             self.no_overload(function, &types, span);
             return invalid();
         };
         let mut regex = None;
-        let literal = arguments.get(usize::from(function.style() != Style::Global)).and_then(|argument| Some((argument.as_text()?, argument.site.span)));
+        let literal = arguments
+            .get(usize::from(function.style() != Style::Global))
+            .and_then(|argument| Some((argument.as_text()?, argument.site.span)));
         if let Some((text, span)) = literal {
             let problem = match function {
                 Function::Matches | Function::Find | Function::FindAll => {
-                    Function::compile_regex(text).map(|compiled| regex = Some(compiled)).err().map(|cause| (format!("invalid regex: {cause}"), "the syntax is RE2's; a literal `*` is `\\\\*`, and any text is `.*`"))
+                    Function::compile_regex(text).map(|compiled| regex = Some(compiled)).err().map(|cause| {
+                        (
+                            format!("invalid regex: {cause}"),
+                            "the syntax is RE2's; a literal `*` is `\\\\*`, and any text is `.*`",
+                        )
+                    })
                 }
                 _ if !self.checked => None,
-                Function::Quantity if Quantity::parse(text).is_none() => Some((format!("`{text}` is not a quantity"), "write it like `500m` or `2Gi`")),
-                Function::Duration if time::parse_duration(text).is_none() => Some((format!("`{text}` is not a duration"), "write it like `90s` or `36h`; CEL has no days")),
-                Function::Timestamp if time::parse_timestamp(text).is_none() => Some((format!("`{text}` is not a timestamp"), "write it like `2030-01-31T00:00:00Z`")),
-                Function::Version if Version::parse(text).is_none() => Some((format!("`{text}` is not a version"), "write all three numbers, as in `v1.30.0`")),
+                Function::Quantity if Quantity::parse(text).is_none() => {
+                    Some((format!("`{text}` is not a quantity"), "write it like `500m` or `2Gi`"))
+                }
+                Function::Duration if time::parse_duration(text).is_none() => {
+                    Some((format!("`{text}` is not a duration"), "write it like `90s` or `36h`; CEL has no days"))
+                }
+                Function::Timestamp if time::parse_timestamp(text).is_none() => {
+                    Some((format!("`{text}` is not a timestamp"), "write it like `2030-01-31T00:00:00Z`"))
+                }
+                Function::Version if Version::parse(text).is_none() => {
+                    Some((format!("`{text}` is not a version"), "write all three numbers, as in `v1.30.0`"))
+                }
                 _ => None,
             };
             if let Some((message, help)) = problem {
@@ -135,7 +163,9 @@ impl<'c> Scope<'_, 'c> {
         let is_operator = function.style() == Style::Operator;
         let help = if has("quantity field") || (is_operator && has("quantity")) {
             "compare amounts as `quantity(field).isLessThan(quantity(\"1Gi\"))`".into()
-        } else if has("optional") && function.signatures().all(|(mut parameters, _)| !parameters.any(|name| name.starts_with('?'))) {
+        } else if has("optional")
+            && function.signatures().all(|(mut parameters, _)| !parameters.any(|name| name.starts_with('?')))
+        {
             "give the optional a fallback with `.orValue(…)`".into()
         } else if function == Function::Contains && has("list") {
             "write `item in list`".into()
@@ -144,25 +174,41 @@ impl<'c> Scope<'_, 'c> {
         } else if is_operator {
             "give both sides one type: mind the quotes, or convert with `int(…)`, `double(…)` or `string(…)`".into()
         } else {
-            let forms = function.signatures().map(|(parameters, _)| format!("({})", parameters.collect::<Vec<_>>().join(", ")));
+            let forms =
+                function.signatures().map(|(parameters, _)| format!("({})", parameters.collect::<Vec<_>>().join(", ")));
             format!("counting its target, it takes {}", listed(forms, 5, "or"))
         };
         let describe = |ty: &Ty<'_>| match ty {
             Ty::List(item) if !matches!(**item, Ty::Dyn | Ty::Null) => format!("a list of {}s", item.name()),
             _ => with_article(ty.name()),
         };
-        let given = if types.is_empty() { "nothing".into() } else { types.iter().map(describe).collect::<Vec<_>>().join(" and ") };
+        let given = if types.is_empty() {
+            "nothing".into()
+        } else {
+            types.iter().map(describe).collect::<Vec<_>>().join(" and ")
+        };
         self.report(Code::Type, span, format!("`{}` does not take {given}", function.name())).help(help);
     }
 
-    fn each(&mut self, range: &tree::Expr, (name, fold, counts, may_filter): (&str, Fold, &[usize], bool), arguments: &[tree::Expr], span: Span) -> (Node, Ty<'c>) {
+    fn each(
+        &mut self,
+        range: &tree::Expr,
+        (name, fold, counts, may_filter): (&str, Fold, &[usize], bool),
+        arguments: &[tree::Expr],
+        span: Span,
+    ) -> (Node, Ty<'c>) {
         let (range, range_type) = self.lower(range);
-        let count = counts.iter().copied().find(|count| arguments.len() == count + 1 || (may_filter && arguments.len() == count + 2));
-        let variable = |argument: &tree::Expr| if let ExprKind::Name(name) = &argument.kind { Some(name.clone()) } else { None };
+        let count = counts
+            .iter()
+            .copied()
+            .find(|count| arguments.len() == count + 1 || (may_filter && arguments.len() == count + 2));
+        let variable =
+            |argument: &tree::Expr| if let ExprKind::Name(name) = &argument.kind { Some(name.clone()) } else { None };
         let variables = count.and_then(|count| arguments[..count].iter().map(variable).collect::<Option<Vec<_>>>());
         let (Some(variables), Some((body, rest))) = (variables, arguments.split_last()) else {
             let names = if counts[0] == 1 { "item" } else { "key, value" };
-            self.report(Code::Type, span, format!("`{name}` takes a variable's name, then an expression")).help(format!("write `.{name}({names}, EXPR)`"));
+            self.report(Code::Type, span, format!("`{name}` takes a variable's name, then an expression"))
+                .help(format!("write `.{name}({names}, EXPR)`"));
             return invalid();
         };
         let (key, value) = self.item_types(&range, &range_type, matches!(fold, Fold::OptMap | Fold::OptFlatMap));
@@ -182,7 +228,7 @@ impl<'c> Scope<'_, 'c> {
             Fold::OptMap => (body.0, Ty::optional(body.1)),
             Fold::OptFlatMap => body,
         };
-        (Node::Loop(Box::new(Loop { fold, range, variables, filter, body })), ty)
+        (Node::Loop(Box::new(Loop { fold, range, variables, first_local: outer, filter, body })), ty)
     }
 
     /// The types of the positions or keys, and of the values, that a macro ranges over.
@@ -197,7 +243,12 @@ impl<'c> Scope<'_, 'c> {
                     true => ("an optional", "select the field with `.?`"),
                     false => ("a list or a map", "an optional list needs `.orValue([])` first"),
                 };
-                self.report(Code::Type, range.site.span, format!("expected {wanted}, found {}", with_article(ty.name()))).help(help);
+                self.report(
+                    Code::Type,
+                    range.site.span,
+                    format!("expected {wanted}, found {}", with_article(ty.name())),
+                )
+                .help(help);
             }
         }
         (Ty::Dyn, Ty::Dyn)

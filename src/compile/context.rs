@@ -61,16 +61,25 @@ impl<'c> Context<'c> {
 
     fn claim_name(&mut self, names: &mut HashMap<(&str, Text), Site>, sort: &'static str, name: &Word, site: Site) {
         const LONGEST: usize = 63;
-        let is_part = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit());
+        let is_part =
+            |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit());
         let text = &name.text;
         if let Some(first) = names.insert((sort, text.clone()), site.clone()) {
-            self.diagnostics.add(Code::Name, site, format!("there is already a {sort} named `{text}`")).help(format!("rename this one or the one at {}", first.place()));
+            self.diagnostics
+                .add(Code::Name, site, format!("there is already a {sort} named `{text}`"))
+                .help(format!("rename this one or the one at {}", first.place()));
         } else if !text.split('-').all(is_part) {
-            self.diagnostics.add(Code::Name, site, format!("`{text}` is not lower-case letters and digits joined by `-`")).help(format!("write `{}`", kebab_case(text)));
+            self.diagnostics
+                .add(Code::Name, site, format!("`{text}` is not lower-case letters and digits joined by `-`"))
+                .help(format!("write `{}`", kebab_case(text)));
         } else if sort == "rule" && text.len() > LONGEST {
-            self.diagnostics.add(Code::Limit, site, format!("the name is longer than the limit of {LONGEST} characters")).help("shorten it: it has to fit in a label");
+            self.diagnostics
+                .add(Code::Limit, site, format!("the name is longer than the limit of {LONGEST} characters"))
+                .help("shorten it: it has to fit in a label");
         } else if sort == "rule" && text == "server" {
-            self.diagnostics.add(Code::Name, site, "`server` is the name of the API server's own refusals").help("choose another name");
+            self.diagnostics
+                .add(Code::Name, site, "`server` is the name of the API server's own refusals")
+                .help("choose another name");
         }
     }
 }

@@ -33,7 +33,12 @@ fn unescaped(field: &str) -> Text {
     match field.strip_prefix("__").and_then(|rest| rest.strip_suffix("__")) {
         Some(word) if reserved.split(' ').any(|known| known == word) => word.into(),
         _ if !field.contains("__") => field.into(),
-        _ => field.replace("__dash__", "-").replace("__dot__", ".").replace("__slash__", "/").replace("__underscores__", "__").into(),
+        _ => field
+            .replace("__dash__", "-")
+            .replace("__dot__", ".")
+            .replace("__slash__", "/")
+            .replace("__underscores__", "__")
+            .into(),
     }
 }
 
@@ -42,7 +47,11 @@ impl<'c> Scope<'_, 'c> {
     pub fn about_change(&mut self, written: &tree::Expr) -> Typed<'c> {
         let typed = self.lower(written);
         if self.depth_of(written.depth, &typed.0) > 2 * MAX_DEPTH {
-            self.report(Code::Limit, written.span, format!("with its `let`s the expression is deeper than the limit of {} levels", 2 * MAX_DEPTH));
+            self.report(
+                Code::Limit,
+                written.span,
+                format!("with its `let`s the expression is deeper than the limit of {} levels", 2 * MAX_DEPTH),
+            );
         }
         typed
     }
@@ -53,7 +62,8 @@ impl<'c> Scope<'_, 'c> {
         let uses = typed.0.uses(&self.lets);
         if uses.old || uses.request {
             let name = if uses.old { Root::Old } else { Root::Request }.name();
-            self.report(Code::Misplaced, written.span, format!("`{name}` is not known here")).help("only `immutable`, `require` and `assert` see an update");
+            self.report(Code::Misplaced, written.span, format!("`{name}` is not known here"))
+                .help("only `immutable`, `require` and `assert` see an update");
         }
         typed
     }
@@ -75,7 +85,12 @@ impl<'c> Scope<'_, 'c> {
                 Ty::Optional(_) => "add `.orValue(false)` or `.hasValue()`",
                 _ => "compare it with something, or ask whether a field is there with `has(…)`",
             };
-            self.report(Code::Type, expression.site.span, format!("expected true or false, found {}", with_article(ty.name()))).help(help);
+            self.report(
+                Code::Type,
+                expression.site.span,
+                format!("expected true or false, found {}", with_article(ty.name())),
+            )
+            .help(help);
         }
         expression
     }
@@ -112,7 +127,9 @@ impl<'c> Scope<'_, 'c> {
         }
         match (Root::ALL.into_iter().find(|root| root.name() == name), &self.it) {
             (Some(Root::It), Some(ty)) => return (Node::Root(Root::It), ty.clone()),
-            (Some(root @ (Root::This | Root::Old)), _) => return (Node::Root(root), Ty::of_shapes(&self.target.shapes)),
+            (Some(root @ (Root::This | Root::Old)), _) => {
+                return (Node::Root(root), Ty::of_shapes(&self.target.shapes));
+            }
             (Some(Root::Request), _) => return (Node::Root(Root::Request), Ty::Dyn),
             (Some(Root::It) | None, _) => {}
         }
@@ -124,7 +141,8 @@ impl<'c> Scope<'_, 'c> {
     }
 
     fn unknown_name(&mut self, name: &Text, span: Span) {
-        let is_field = ["spec", "status", "metadata"].contains(&name.as_str()) || self.target.shapes.iter().any(|shape| shape.fields.contains_key(name));
+        let is_field = ["spec", "status", "metadata"].contains(&name.as_str())
+            || self.target.shapes.iter().any(|shape| shape.fields.contains_key(name));
         let meant = match name.as_str() {
             "object" | "input" | "this" | "resource" => Some("self".into()),
             "oldObject" | "old" => Some("oldSelf".into()),
@@ -138,7 +156,8 @@ impl<'c> Scope<'_, 'c> {
             return;
         }
         let locals = self.locals.iter().map(|(local, _)| local);
-        let known: Vec<Text> = locals.chain(&self.let_names).cloned().chain(["self".into(), "oldSelf".into()]).collect();
+        let known: Vec<Text> =
+            locals.chain(&self.let_names).cloned().chain(["self".into(), "oldSelf".into()]).collect();
         let diagnostic = self.report(Code::Name, span, format!("unknown name `{name}`"));
         match (meant, name.as_str()) {
             _ if is_later => diagnostic.help("a `let` sees only those above it, and a rule's `where` sees none"),
@@ -146,7 +165,13 @@ impl<'c> Scope<'_, 'c> {
             (_, "it") => diagnostic.help("`it` is known in the `where` of `all`, and in a default; write `self`"),
             (_, "uint" | "bytes") => diagnostic.help("there are no unsigned integers or bytes; use `int` or `string`"),
             _ if is_field => diagnostic.help(format!("write `it.{name}` or `self.{name}`")),
-            _ => return diagnostic.suggest(name, known.iter().map(Text::as_str), format!("quote it if it is text: `\"{name}\"`; or define it with `let`")),
+            _ => {
+                return diagnostic.suggest(
+                    name,
+                    known.iter().map(Text::as_str),
+                    format!("quote it if it is text: `\"{name}\"`; or define it with `let`"),
+                );
+            }
         };
     }
 
@@ -171,16 +196,25 @@ impl<'c> Scope<'_, 'c> {
             Ty::Map(values) => return (**values).clone(),
             Ty::Object(shapes) => {
                 let children: Vec<Shape<'c>> = shapes.iter().filter_map(|shape| shape.field(name)).collect();
-                let is_required = chain.is_some_and(|(root, fields)| root != Root::It && self.is_required(&Path::of(&fields).child(name)));
+                let is_required = chain
+                    .is_some_and(|(root, fields)| root != Root::It && self.is_required(&Path::of(&fields).child(name)));
                 if !children.is_empty() || is_required {
                     return Ty::of_shapes(&children);
                 }
-                suggest_field(self.report(Code::UnknownField, field.span, format!("`{operand}` has no field `{name}`")), name, shapes);
+                suggest_field(
+                    self.report(Code::UnknownField, field.span, format!("`{operand}` has no field `{name}`")),
+                    name,
+                    shapes,
+                );
             }
             Ty::List(_) | Ty::Scalar(_) | Ty::Amount => {
                 let help = match holder {
-                    _ if ["length", "size", "len", "count"].contains(&name.as_str()) => format!("write `size({operand})`"),
-                    Ty::List(_) => format!("test each item with `{operand}.all(item, item.{name} …)`, or pick one with `[0]`"),
+                    _ if ["length", "size", "len", "count"].contains(&name.as_str()) => {
+                        format!("write `size({operand})`")
+                    }
+                    Ty::List(_) => {
+                        format!("test each item with `{operand}.all(item, item.{name} …)`, or pick one with `[0]`")
+                    }
                     _ => "read a key with dots as `self.label(\"app.kubernetes.io/name\")` or `map[\"a.b\"]`".into(),
                 };
                 let message = format!("`{operand}` is {}, so it has no field `{name}`", with_article(holder.name()));
@@ -205,13 +239,16 @@ impl<'c> Scope<'_, 'c> {
         let ((operand, holder), (index, key)) = (self.lower(operand), self.lower(index));
         let inner = if let Ty::Optional(inner) = &holder { inner } else { &holder };
         let ty = match (inner, index.as_text()) {
-            (Ty::Object(_), Some(name)) => self.field_type_of(&operand, inner, &Word { text: name.into(), span: index.site.span }),
+            (Ty::Object(_), Some(name)) => {
+                self.field_type_of(&operand, inner, &Word { text: name.into(), span: index.site.span })
+            }
             (Ty::List(item), _) if key.can_equal(&INT) => (**item).clone(),
             (Ty::Map(values), _) if key.can_equal(&STRING) => (**values).clone(),
             (Ty::Dyn | Ty::Null | Ty::Object(_), _) => Ty::Dyn,
             _ if !self.checked => Ty::Dyn,
             _ => {
-                let message = format!("{} cannot be indexed by {}", with_article(inner.name()), with_article(key.name()));
+                let message =
+                    format!("{} cannot be indexed by {}", with_article(inner.name()), with_article(key.name()));
                 self.report(Code::Type, index.site.span, message).help("a list takes a position, and a map a string");
                 Ty::Dyn
             }
@@ -234,7 +271,8 @@ impl<'c> Scope<'_, 'c> {
 
     fn list(&mut self, items: &[(tree::Expr, bool)]) -> (Node, Ty<'c>) {
         let mut common = Ty::Null;
-        let items = items.iter().map(|(item, optional)| (self.element(item, *optional, &mut common), *optional)).collect();
+        let items =
+            items.iter().map(|(item, optional)| (self.element(item, *optional, &mut common), *optional)).collect();
         (Node::List(items), Ty::list(common))
     }
 
@@ -244,7 +282,8 @@ impl<'c> Scope<'_, 'c> {
         for (key, value, optional) in entries {
             let (key, ty) = self.lower(key);
             if self.checked && !ty.can_equal(&STRING) {
-                self.report(Code::Type, key.site.span, "the keys of a map are strings").help("put it in quotes, or in `string(…)`");
+                self.report(Code::Type, key.site.span, "the keys of a map are strings")
+                    .help("put it in quotes, or in `string(…)`");
             }
             lowered.push((key, self.element(value, *optional, &mut common), *optional));
         }
@@ -262,7 +301,8 @@ impl<'c> Scope<'_, 'c> {
         {
             return (Node::Has { operand, field }, BOOL);
         }
-        self.report(Code::Type, span, "`has` takes one field, as in `has(self.spec.replicas)`").help("for a key in brackets write `\"key\" in map`");
+        self.report(Code::Type, span, "`has` takes one field, as in `has(self.spec.replicas)`")
+            .help("for a key in brackets write `\"key\" in map`");
         invalid()
     }
 }

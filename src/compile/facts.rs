@@ -37,7 +37,12 @@ impl<'c> Scope<'_, 'c> {
             StatementKind::Immutable(written) => {
                 let immutable = self.immutable(file, written);
                 if written.outcome.is_some() || immutable.fact_fields {
-                    self.report(Code::Misplaced, statement.span, "as a fact, `immutable` takes no `else` and no bare `fields`").help(policy);
+                    self.report(
+                        Code::Misplaced,
+                        statement.span,
+                        "as a fact, `immutable` takes no `else` and no bare `fields`",
+                    )
+                    .help(policy);
                 }
                 facts.immutables.push(immutable);
             }
@@ -57,12 +62,16 @@ impl<'c> Scope<'_, 'c> {
             StatementKind::UsedByNothing => facts.users_known = true,
             StatementKind::Referrers { holds, kinds, paths } => {
                 let referrers = self.target_of(kinds);
-                let paths = self.fields(file, paths, &referrers.shapes).into_iter().map(|(field, _)| field.path).collect();
+                let paths =
+                    self.fields(file, paths, &referrers.shapes).into_iter().map(|(field, _)| field.path).collect();
                 facts.referrers.push(Referrers { kinds: referrers.kinds, paths, holds: *holds });
                 facts.users_known |= !holds;
             }
             StatementKind::HoldsData { in_dependents, guard } => {
-                facts.holds_data.push(HoldsData { in_dependents: *in_dependents, guard: guard.as_ref().map(|guard| self.condition(guard)) });
+                facts.holds_data.push(HoldsData {
+                    in_dependents: *in_dependents,
+                    guard: guard.as_ref().map(|guard| self.condition(guard)),
+                });
             }
             _ => {
                 self.report(Code::Misplaced, statement.span, "this is a policy, not a fact").help(policy);
@@ -77,10 +86,17 @@ impl<'c> Scope<'_, 'c> {
         let default = match field.path.0.split_last() {
             Some((Segment::Field(name), holder)) => {
                 let value = self.default_value(field.file, written, holder, shapes);
-                Some(FieldDefault { holder: Path(holder.to_vec()), field: name.clone(), uses: value.uses(&[]), value })
+                Some(FieldDefault {
+                    holder: Path(holder.to_vec()),
+                    field: name.clone(),
+                    uses: value.uses(&[]),
+                    is_visible: true,
+                    value,
+                })
             }
             _ => {
-                self.report(Code::Misplaced, field.written.span, "a default fills a field, not a list's item").help("end the path at a field");
+                self.report(Code::Misplaced, field.written.span, "a default fills a field, not a list's item")
+                    .help("end the path at a field");
                 None
             }
         };
@@ -88,17 +104,25 @@ impl<'c> Scope<'_, 'c> {
         default
     }
 
-    fn default_value(&mut self, file: &File, written: &tree::Expr, holder: &[Segment], shapes: &[Shape<'c>]) -> Arc<Expr> {
+    fn default_value(
+        &mut self,
+        file: &File,
+        written: &tree::Expr,
+        holder: &[Segment],
+        shapes: &[Shape<'c>],
+    ) -> Arc<Expr> {
         let key = (file.source.name.clone(), written.span);
         if let Some(known) = self.context.standard_defaults.get(&key).filter(|_| !self.checked) {
             return known.clone();
         }
-        self.it = Some(Ty::of_shapes(&self.target.shapes.iter().filter_map(|shape| shape.at(holder)).collect::<Vec<_>>()));
+        self.it =
+            Some(Ty::of_shapes(&self.target.shapes.iter().filter_map(|shape| shape.at(holder)).collect::<Vec<_>>()));
         let (value, ty) = self.about_change(written);
         self.it = None;
         let wanted = Ty::of_shapes(shapes);
         if !wanted.can_equal(&ty) {
-            let message = format!("the field is {}, and its default is {}", with_article(wanted.name()), with_article(ty.name()));
+            let message =
+                format!("the field is {}, and its default is {}", with_article(wanted.name()), with_article(ty.name()));
             self.report(Code::Type, written.span, message).help("give it the field's type");
         }
         let value = Arc::new(value);

@@ -24,14 +24,19 @@ pub fn parse(token: &str) -> Option<KindPattern> {
     };
     let is_kind = kind.starts_with(|c: char| c.is_ascii_uppercase() || c == '*') && !kind.contains('.');
     let is_group = !group.contains(|c: char| c == '*' || c.is_ascii_uppercase());
-    (is_kind && is_group).then(|| KindPattern { group: group.into(), version: version.map(Into::into), kind: Glob::new(kind) })
+    (is_kind && is_group).then(|| KindPattern {
+        group: group.into(),
+        version: version.map(Into::into),
+        kind: Glob::new(kind),
+    })
 }
 
 /// The known kind that `token` most likely means, and whether that is certain.
 fn likely_kind(token: &str, catalog: &Catalog) -> Option<(String, bool)> {
     let name = token.rsplit('/').next()?.split('.').next()?;
     let group = token.split_once('/').map_or("", |(group, _)| group);
-    let is_spelling = |schema: &&Schema| name.eq_ignore_ascii_case(&schema.kind.kind) || name.eq_ignore_ascii_case(&schema.plural);
+    let is_spelling =
+        |schema: &&Schema| name.eq_ignore_ascii_case(&schema.kind.kind) || name.eq_ignore_ascii_case(&schema.plural);
     if let Some(schema) = catalog.all().filter(is_spelling).min_by_key(|schema| schema.kind.group != group) {
         return Some((schema.kind.to_string(), true));
     }
@@ -41,14 +46,18 @@ fn likely_kind(token: &str, catalog: &Catalog) -> Option<(String, bool)> {
 
 impl<'c> Scope<'_, 'c> {
     pub fn target_of(&mut self, words: &[Word]) -> Target<'c> {
-        let mut target = Target { kinds: words.iter().filter_map(|word| parse(&word.text)).collect(), ..Target::default() };
+        let mut target =
+            Target { kinds: words.iter().filter_map(|word| parse(&word.text)).collect(), ..Target::default() };
         if !self.checked {
             return target;
         }
         target.shapes.clear();
         for word in words {
             let pattern = parse(&word.text);
-            let schemas = pattern.as_ref().map(|p| self.context.catalog.matching(&p.group, p.version.as_deref(), &p.kind)).unwrap_or_default();
+            let schemas = pattern
+                .as_ref()
+                .map(|p| self.context.catalog.matching(&p.group, p.version.as_deref(), &p.kind))
+                .unwrap_or_default();
             if schemas.is_empty() {
                 self.report_unknown(word, pattern.as_ref());
                 target.shapes.push(Catalog::unknown_kind());
@@ -66,21 +75,34 @@ impl<'c> Scope<'_, 'c> {
             let is_built_in = Catalog::is_built_in_group(&pattern.group);
             let versions = catalog.matching(&pattern.group, None, &pattern.kind);
             if is_built_in && !versions.is_empty() {
-                let help = format!("write {}, or leave the version out", listed(versions.iter().map(|schema| &schema.version), 4, "or"));
+                let help = format!(
+                    "write {}, or leave the version out",
+                    listed(versions.iter().map(|schema| &schema.version), 4, "or")
+                );
                 self.report(Code::UnknownKind, word.span, format!("Kubernetes does not serve `{token}`")).help(help);
                 return;
             }
             // A CRD's group has a dot. A built-in group may have gained kinds since the schemas were taken.
             if if is_built_in { !pattern.group.is_empty() && likely.is_none() } else { pattern.group.contains('.') } {
-                let neighbour = likely.filter(|(kind, _)| versions.is_empty() && kind.starts_with(&format!("{}/", pattern.group)));
-                let question = neighbour.map(|(kind, _)| format!("did you mean `{kind}`? If not, ")).unwrap_or_default();
-                self.report(Code::NoSchema, word.span, format!("no schema is known for `{token}`, so its paths are not checked"))
-                    .help(format!("{question}pass its CRD with `--schemas FILE`, or save a cluster's with `kmolt schemas pull`"));
+                let neighbour =
+                    likely.filter(|(kind, _)| versions.is_empty() && kind.starts_with(&format!("{}/", pattern.group)));
+                let question =
+                    neighbour.map(|(kind, _)| format!("did you mean `{kind}`? If not, ")).unwrap_or_default();
+                self.report(
+                    Code::NoSchema,
+                    word.span,
+                    format!("no schema is known for `{token}`, so its paths are not checked"),
+                )
+                .help(format!(
+                    "{question}pass its CRD with `--schemas FILE`, or save a cluster's with `kmolt schemas pull`"
+                ));
                 return;
             }
         }
         let problem = match pattern {
-            Some(pattern) if pattern.group.is_empty() => format!("there is no `{}` in the core group", pattern.kind.as_str()),
+            Some(pattern) if pattern.group.is_empty() => {
+                format!("there is no `{}` in the core group", pattern.kind.as_str())
+            }
             _ => format!("`{token}` is not a kind"),
         };
         let diagnostic = self.report(Code::UnknownKind, word.span, problem);

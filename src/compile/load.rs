@@ -12,7 +12,7 @@ pub const ALWAYS_LOADED: &str = "std/kubernetes";
 macro_rules! standard_files {
     ($($name:literal),*) => {
         /// The files of `rules/`, by the name that imports them.
-        pub const STANDARD_FILES: &[(&str, &str)] = &[$((concat!("std/", $name), include_str!(concat!("../../rules/", $name, ".molt")))),*];
+        const STANDARD_FILES: &[(&str, &str)] = &[$((concat!("std/", $name), include_str!(concat!("../../rules/", $name, ".molt")))),*];
     };
 }
 
@@ -29,6 +29,11 @@ standard_files!(
     "kubernetes/references",
     "kubernetes/storage"
 );
+
+/// The standard files that users may import. The others are parts of these.
+pub fn importable_files() -> impl Iterator<Item = &'static str> {
+    STANDARD_FILES.iter().map(|(name, _)| *name).filter(|name| name.matches('/').count() == 1)
+}
 
 pub trait Loader {
     /// The file at `path`, relative to `importer`. One file must always get the same name.
@@ -62,7 +67,6 @@ pub fn load(roots: &[Arc<Source>], loader: &dyn Loader, diagnostics: &mut Diagno
 }
 
 fn standard(name: &str) -> Option<Arc<Source>> {
-    if let Ok(dir) = std::env::var("KMOLT_STD_DIR") { return std::fs::read_to_string(format!("{dir}/{}.molt", &name[4..])).ok().map(|t| Source::new(name, t)); } // TEMP
     STANDARD_FILES.iter().find(|(known, _)| *known == name).map(|(name, text)| Source::new(name, *text))
 }
 
@@ -94,30 +98,45 @@ impl Walk<'_> {
     }
 
     fn resolve(&mut self, importer: &Source, from_standard: bool, path: &str, site: Site) -> Option<Arc<Source>> {
-        let importable = || STANDARD_FILES.iter().map(|(name, _)| *name).filter(|name| name.matches('/').count() == 1);
         if from_standard {
             let folder = importer.name.rsplit_once('/')?.0;
             return standard(&format!("{folder}/{}", path.trim_start_matches("./").trim_end_matches(".molt")));
         }
-        if importable().any(|name| name == path) {
+        if importable_files().any(|name| name == path) {
             return standard(path);
         }
         if !path.starts_with("./") && !path.starts_with("../") {
-            let help = format!("write a relative path such as `./other.molt`, or {}", listed(importable(), 9, "or"));
+            let help =
+                format!("write a relative path such as `./other.molt`, or {}", listed(importable_files(), 9, "or"));
             let wanted = format!("std/{}", path.trim_start_matches("std/").trim_end_matches(".molt"));
-            self.diagnostics.add(Code::Import, site, format!("`{path}` is not a standard file")).suggest(&wanted, importable(), help);
+            self.diagnostics.add(Code::Import, site, format!("`{path}` is not a standard file")).suggest(
+                &wanted,
+                importable_files(),
+                help,
+            );
             return None;
         }
         let (code, problem, help) = match self.loader.load(importer, path) {
-            Err(cause) => (Code::Import, format!("cannot import `{path}`: {cause}"), "the path is relative to this file, and ends in `.molt`"),
+            Err(cause) => (
+                Code::Import,
+                format!("cannot import `{path}`: {cause}"),
+                "the path is relative to this file, and ends in `.molt`",
+            ),
             Ok(source) if self.chain.contains(&source.name) => {
-                let cycle: Vec<&str> = self.chain.iter().skip_while(|name| **name != source.name).map(|name| &**name).collect();
+                let cycle: Vec<&str> =
+                    self.chain.iter().skip_while(|name| **name != source.name).map(|name| &**name).collect();
                 let problem = format!("import cycle: {} -> {}", cycle.join(" -> "), source.name);
-                (Code::Import, problem, "imports are limited to a tree without cycles; remove this one, as every loaded file's names are visible")
+                (
+                    Code::Import,
+                    problem,
+                    "imports are limited to a tree without cycles; remove this one, as every loaded file's names are visible",
+                )
             }
-            Ok(_) if self.chain.len() >= MAX_IMPORT_DEPTH => {
-                (Code::Limit, format!("imports nest deeper than the limit of {MAX_IMPORT_DEPTH} files"), "import the files from one place")
-            }
+            Ok(_) if self.chain.len() >= MAX_IMPORT_DEPTH => (
+                Code::Limit,
+                format!("imports nest deeper than the limit of {MAX_IMPORT_DEPTH} files"),
+                "import the files from one place",
+            ),
             Ok(source) => return Some(source),
         };
         self.diagnostics.add(code, site, problem).help(help);

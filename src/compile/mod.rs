@@ -16,10 +16,10 @@ mod types;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-pub use load::{Loader, NoImports, STANDARD_FILES};
+pub use load::{Loader, NoImports, importable_files};
 
 use self::context::Context;
-use crate::diagnostic::{Diagnostic, Diagnostics, Source};
+use crate::diagnostic::{Diagnostic, Diagnostics, Site, Source};
 use crate::ir::{Expr, RuleSet};
 use crate::schema::Catalog;
 use crate::syntax::{self, tree::Item};
@@ -31,9 +31,34 @@ pub struct Compiled {
     pub diagnostics: Vec<Diagnostic>,
     /// The user's files, imported ones included.
     pub sources: Vec<Arc<Source>>,
+    /// Each `import` line in them, and the name of the file that it brings in.
+    imports: Vec<(Site, Arc<str>)>,
 }
 
 impl Compiled {
+    /// The name and text that each of the user's files would have side by side in one folder, in the same order.
+    pub fn in_one_folder(&self) -> Vec<(String, String)> {
+        let flat_name = |name: &str| {
+            let position = self.sources.iter().position(|source| *source.name == *name)?;
+            let base = name
+                .rsplit(['/', '\\'])
+                .next()?
+                .trim_end_matches(".molt")
+                .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+            Some(format!("{position:03}-{base:.100}.molt"))
+        };
+        let flatten = |source: &Arc<Source>| {
+            let mut text = source.text.clone();
+            for (site, imported) in self.imports.iter().rev().filter(|(site, _)| site.source.name == source.name) {
+                flat_name(imported)
+                    .iter()
+                    .for_each(|name| text.replace_range(site.span.range(), &format!("import \"./{name}\"")));
+            }
+            Some((flat_name(&source.name)?, text))
+        };
+        self.sources.iter().filter_map(flatten).collect()
+    }
+
     /// The same, unless there are errors.
     pub fn checked(self) -> Result<Compiled, crate::failure::Failure> {
         if self.has_errors() { Err(crate::failure::Failure::of_rules(&self.diagnostics)) } else { Ok(self) }
@@ -59,7 +84,8 @@ pub fn compile(roots: &[Arc<Source>], loader: &dyn Loader, catalog: &Catalog) ->
         }
     }
     rules.rules.sort_by(|a, b| a.name.cmp(&b.name));
-    let revised: Vec<_> = rules.rules.iter().filter(|rule| rule.grace.is_some()).flat_map(|rule| &rule.selection.kinds).collect();
+    let revised: Vec<_> =
+        rules.rules.iter().filter(|rule| rule.grace.is_some()).flat_map(|rule| &rule.selection.kinds).collect();
     for facts in &mut rules.facts {
         facts.tracked = facts.kinds.iter().any(|kind| revised.iter().any(|revised| kind.overlaps(revised)));
     }
@@ -73,7 +99,11 @@ pub fn compile(roots: &[Arc<Source>], loader: &dyn Loader, catalog: &Catalog) ->
     diagnostics.retain(|diagnostic| seen.insert((diagnostic.site.id(), diagnostic.message.clone())));
     diagnostics.sort_by_key(|diagnostic| diagnostic.site.id());
     let sources = files.iter().filter(|file| !file.standard).map(|file| file.source.clone()).collect();
-    Compiled { rules, diagnostics, sources }
+    let imports = files
+        .iter()
+        .flat_map(|file| file.imports.iter().map(|(span, name)| (Site::new(&file.source, *span), name.clone())))
+        .collect();
+    Compiled { rules, diagnostics, sources, imports }
 }
 
 /// One expression over `self`, whose types are found as it runs.

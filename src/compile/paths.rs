@@ -36,7 +36,8 @@ fn resolve<'c>(roots: &[Shape<'c>], path: &Path) -> Result<Vec<Shape<'c>>, (usiz
 
 /// Adds the help for a field that none of `shapes` has.
 pub fn suggest_field(diagnostic: &mut Diagnostic, name: &str, shapes: &[Shape<'_>]) {
-    let mut known: Vec<&str> = shapes.iter().flat_map(|shape| shape.declared_fields()).map(|(name, _)| name.as_str()).collect();
+    let mut known: Vec<&str> =
+        shapes.iter().flat_map(|shape| shape.declared_fields()).map(|(name, _)| name.as_str()).collect();
     known.sort_unstable();
     known.dedup();
     let help = match (nearest(name, known.iter().copied()), find_below(name, shapes)) {
@@ -51,8 +52,12 @@ pub fn suggest_field(diagnostic: &mut Diagnostic, name: &str, shapes: &[Shape<'_
 fn find_below(name: &str, shapes: &[Shape<'_>]) -> Option<Path> {
     let mut level: Vec<(Path, Shape<'_>)> = shapes.iter().map(|shape| (Path::default(), *shape)).collect();
     for _ in 0..5 {
-        level = level.iter().flat_map(|(path, shape)| shape.declared_fields().map(move |(field, child)| (path.child(field), child))).collect();
-        if let Some((path, _)) = level.iter().find(|(path, _)| path.0.last().and_then(Segment::as_field) == Some(name)) {
+        level = level
+            .iter()
+            .flat_map(|(path, shape)| shape.declared_fields().map(move |(field, child)| (path.child(field), child)))
+            .collect();
+        if let Some((path, _)) = level.iter().find(|(path, _)| path.0.last().and_then(Segment::as_field) == Some(name))
+        {
             return Some(path.clone());
         }
         level.truncate(2000);
@@ -62,15 +67,25 @@ fn find_below(name: &str, shapes: &[Shape<'_>]) -> Option<Path> {
 
 impl<'c> Scope<'_, 'c> {
     /// The checked paths of a statement that takes no bare `fields`.
-    pub fn fields(&mut self, file: &'c File, entries: &'c [Entry], roots: &[Shape<'c>]) -> Vec<(Expanded<'c>, Vec<Shape<'c>>)> {
+    pub fn fields(
+        &mut self,
+        file: &'c File,
+        entries: &'c [Entry],
+        roots: &[Shape<'c>],
+    ) -> Vec<(Expanded<'c>, Vec<Shape<'c>>)> {
         let expansion = self.context.expand(file, entries);
         if let Some(span) = expansion.fact_fields {
-            self.report(Code::Misplaced, span, "a bare `fields` works only in a rule's `immutable`").help("name a set, as in `replica fields`");
+            self.report(Code::Misplaced, span, "a bare `fields` works only in a rule's `immutable`")
+                .help("name a set, as in `replica fields`");
         }
-        expansion.fields.into_iter().map(|field| {
-            let shapes = self.check_field(&field, roots);
-            (field, shapes)
-        }).collect()
+        expansion
+            .fields
+            .into_iter()
+            .map(|field| {
+                let shapes = self.check_field(&field, roots);
+                (field, shapes)
+            })
+            .collect()
     }
 
     pub fn paths(&mut self, file: &'c File, entries: &'c [Entry]) -> Vec<Path> {
@@ -82,10 +97,18 @@ impl<'c> Scope<'_, 'c> {
     }
 
     /// The shapes at `path`; anything, if there are none. A path from a set is blamed on the set's name, at `through`.
-    pub fn check_path(&mut self, path: &Path, roots: &[Shape<'c>], written: &WrittenPath, through: Option<Span>) -> Vec<Shape<'c>> {
+    pub fn check_path(
+        &mut self,
+        path: &Path,
+        roots: &[Shape<'c>],
+        written: &WrittenPath,
+        through: Option<Span>,
+    ) -> Vec<Shape<'c>> {
         if through.is_none() && ["self", "oldSelf"].iter().any(|root| path.starts_at(root)) && path.0.len() > 1 {
             let bare = Path(path.0[1..].to_vec()).to_string();
-            self.report(Code::UnknownField, written.span, "a path starts at the object, without `self`").help(format!("write `{bare}`")).fix(written.span, bare);
+            self.report(Code::UnknownField, written.span, "a path starts at the object, without `self`")
+                .help(format!("write `{bare}`"))
+                .fix(written.span, bare);
             return vec![Shape::any()];
         }
         let (position, shapes) = match resolve(roots, path) {
@@ -101,12 +124,19 @@ impl<'c> Scope<'_, 'c> {
         let ty = shapes.first().map_or(Type::Any, |shape| shape.ty);
         match (&path.0[position], ty) {
             (Segment::Field(name), Type::List) => {
-                self.report(code, span, format!("{holder} is a list, so it has no field `{name}`")).help(format!("write `{parent}[*].{name}` for every item"));
+                self.report(code, span, format!("{holder} is a list, so it has no field `{name}`"))
+                    .help(format!("write `{parent}[*].{name}` for every item"));
             }
-            (Segment::Field(name), Type::Struct) => suggest_field(self.report(code, span, format!("{holder} has no field `{name}`")), name, &shapes),
+            (Segment::Field(name), Type::Struct) => {
+                suggest_field(self.report(code, span, format!("{holder} has no field `{name}`")), name, &shapes)
+            }
             (Segment::Field(name), _) => {
-                self.report(code, span, format!("{holder} is {}, so it has no field `{name}`", with_article(ty.name())))
-                    .help("a key with dots goes in brackets, as in `metadata.labels[\"app.kubernetes.io/name\"]`");
+                self.report(
+                    code,
+                    span,
+                    format!("{holder} is {}, so it has no field `{name}`", with_article(ty.name())),
+                )
+                .help("a key with dots goes in brackets, as in `metadata.labels[\"app.kubernetes.io/name\"]`");
             }
             (Segment::Index(_) | Segment::Each, _) => {
                 self.report(code, span, format!("{holder} is not a list")).help("leave out the brackets");
@@ -117,7 +147,14 @@ impl<'c> Scope<'_, 'c> {
 
     pub fn required_fields(&mut self, file: &'c File, entries: &'c [Entry]) -> Vec<Field> {
         let fields = self.fields(file, entries, &self.target.shapes.clone());
-        fields.into_iter().map(|(field, shapes)| Field { ty: self.field_type(&field, &shapes), path: field.path, optional: field.optional }).collect()
+        fields
+            .into_iter()
+            .map(|(field, shapes)| Field {
+                ty: self.field_type(&field, &shapes),
+                path: field.path,
+                optional: field.optional,
+            })
+            .collect()
     }
 
     fn field_type(&mut self, field: &Expanded<'c>, shapes: &[Shape<'c>]) -> Option<FieldType> {
@@ -125,13 +162,20 @@ impl<'c> Scope<'_, 'c> {
         let (site, names) = (Site::new(&field.file.source, word.span), FieldType::ALL.map(FieldType::name));
         let Some(ty) = FieldType::ALL.into_iter().find(|ty| ty.name() == word.text) else {
             let help = format!("the types are {}", listed(names, 9, "and"));
-            self.context.diagnostics.add(Code::Type, site, format!("`{}` is not a type", word.text)).suggest(&word.text, names, help);
+            self.context
+                .diagnostics
+                .add(Code::Type, site, format!("`{}` is not a type", word.text))
+                .suggest(&word.text, names, help);
             return None;
         };
-        let can_be = |shape: &Shape<'_>| ty.is_declared_by(shape.ty) || matches!(shape.ty, Type::Any | Type::IntOrString | Type::Quantity);
+        let can_be = |shape: &Shape<'_>| {
+            ty.is_declared_by(shape.ty) || matches!(shape.ty, Type::Any | Type::IntOrString | Type::Quantity)
+        };
         if let Some(shape) = shapes.first().filter(|_| !self.target.custom && !shapes.iter().any(can_be)) {
-            let message = format!("`{}` is {}, never {}", field.path, with_article(shape.ty.name()), with_article(ty.name()));
-            self.report(Code::Type, field.through.map_or(word.span, |set| set.span), message).help(format!("write `{}`", shape.ty.name()));
+            let message =
+                format!("`{}` is {}, never {}", field.path, with_article(shape.ty.name()), with_article(ty.name()));
+            self.report(Code::Type, field.through.map_or(word.span, |set| set.span), message)
+                .help(format!("write `{}`", shape.ty.name()));
         }
         Some(ty)
     }

@@ -30,33 +30,51 @@ impl Scope<'_, '_> {
             ty => ty,
         };
         if !is_settable(&path) {
-            self.report(Code::Misplaced, written.span, format!("`{path}` cannot be set")).help("in `metadata` a rule sets only labels and annotations, and none of kmolt's own");
+            self.report(Code::Misplaced, written.span, format!("`{path}` cannot be set"))
+                .help("in `metadata` a rule sets only labels and annotations, and none of kmolt's own");
         } else if path.0.iter().any(|segment| segment.as_field().is_none()) {
-            self.report(Code::Misplaced, written.span, "`set` cannot reach into a list").help("set the whole list; one with keys is merged item by item");
+            self.report(Code::Misplaced, written.span, "`set` cannot reach into a list")
+                .help("set the whole list; one with keys is merged item by item");
         } else if !field.can_equal(&ty) {
-            let message = format!("`{path}` is {}, and this is {}", with_article(field.name()), with_article(ty.name()));
+            let message =
+                format!("`{path}` is {}, and this is {}", with_article(field.name()), with_article(ty.name()));
             self.report(Code::Type, value.site.span, message).help("convert it, as with `string(…)` or `int(…)`");
         }
         Set { path, value, force, site: self.site(span) }
     }
 
-    pub fn status_condition(&mut self, name: &Word, value: &tree::Expr, message: Option<&tree::Message>, span: Span) -> Condition {
+    pub fn status_condition(
+        &mut self,
+        name: &Word,
+        value: &tree::Expr,
+        message: Option<&tree::Message>,
+        span: Span,
+    ) -> Condition {
         if !self.target.shapes.iter().any(|shape| shape.at(&Path::of(&["status", "conditions"]).0).is_some()) {
             // A CRD may yet gain the field; until then the evaluator reports that it cannot write.
             let code = if self.target.custom { Code::UndeclaredField } else { Code::UnknownField };
-            self.report(code, name.span, "the kind has no `status.conditions`").help("declare it in the CRD, or `set` another field");
+            self.report(code, name.span, "the kind has no `status.conditions`")
+                .help("declare it in the CRD, or `set` another field");
         }
         let message = message.map(|message| self.message(message, Scope::about_object));
         Condition { name: name.text.clone(), value: self.condition(value), message, site: self.site(span) }
     }
 
-    pub fn when(&mut self, rule: &Rule, condition: &tree::Expr, hold: Option<&Word>, actions: &Block, span: Span) -> When {
+    pub fn when(
+        &mut self,
+        rule: &Rule,
+        condition: &tree::Expr,
+        hold: Option<&Word>,
+        actions: &Block,
+        span: Span,
+    ) -> When {
         let condition = self.condition(condition);
         let twins = rule.whens.iter().filter(|when| when.condition.to_string() == condition.to_string()).count();
         let hash = canonical::short_hash(&format!("{}\n{condition}\n{twins}", rule.name));
         let runs = actions.statements.iter().filter(|action| matches!(action.kind, StatementKind::Run { .. }));
         if let Some(second) = runs.into_iter().nth(1) {
-            self.report(Code::ConflictingRules, second.span, "a `when` starts one Job").help("put this `run` in a `when` of its own");
+            self.report(Code::ConflictingRules, second.span, "a `when` starts one Job")
+                .help("put this `run` in a `when` of its own");
         }
         When {
             id: format!("{}.{hash}", &rule.name[..rule.name.len().min(NAME_IN_MARK)]).into(),
@@ -69,21 +87,29 @@ impl Scope<'_, '_> {
 
     fn action(&mut self, statement: &Statement) -> Option<Action> {
         match &statement.kind {
-            StatementKind::Set { path, value, force } => Some(Action::Set(self.set(path, value, *force, statement.span))),
+            StatementKind::Set { path, value, force } => {
+                Some(Action::Set(self.set(path, value, *force, statement.span)))
+            }
             StatementKind::Warn(message) => Some(Action::Warn(self.message(message, Scope::about_object))),
             StatementKind::Delete => Some(Action::Delete),
             StatementKind::Run { cron_job, most } => self.run(cron_job, most.as_ref()),
             _ => {
-                self.report(Code::Misplaced, statement.span, "a `when` holds only `set`, `warn`, `delete` and `run`").help("move this up into the rule");
+                self.report(Code::Misplaced, statement.span, "a `when` holds only `set`, `warn`, `delete` and `run`")
+                    .help("move this up into the rule");
                 None
             }
         }
     }
 
     fn run(&mut self, cron_job: &Word, most: Option<&Word>) -> Option<Action> {
-        let is_name = |name: &str| !name.is_empty() && name.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b"-.".contains(&b));
-        let Some((namespace, name)) = cron_job.text.split_once('/').filter(|(namespace, name)| is_name(namespace) && is_name(name)) else {
-            self.report(Code::InvalidValue, cron_job.span, "expected a namespace and the name of a CronJob").help("write `run \"NAMESPACE/CRONJOB\"`");
+        let is_name = |name: &str| {
+            !name.is_empty() && name.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b"-.".contains(&b))
+        };
+        let Some((namespace, name)) =
+            cron_job.text.split_once('/').filter(|(namespace, name)| is_name(namespace) && is_name(name))
+        else {
+            self.report(Code::InvalidValue, cron_job.span, "expected a namespace and the name of a CronJob")
+                .help("write `run \"NAMESPACE/CRONJOB\"`");
             return None;
         };
         let limit = most.map_or(Some(1), |word| word.text.parse().ok().filter(|most| *most > 0));

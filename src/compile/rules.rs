@@ -6,7 +6,10 @@ use super::context::{Context, Scope};
 use super::load::File;
 use super::types::Ty;
 use crate::diagnostic::{Code, Severity, Span};
-use crate::ir::{Binding, Check, Expr, Function, Immutable, Join, Let, Node, Others, Recreate, Root, Rotate, Rule, Subresource, Test, Uses};
+use crate::ir::{
+    Binding, Check, Expr, Function, Immutable, Join, Let, Node, Others, Recreate, Root, Rotate, Rule, Subresource,
+    Test, Uses,
+};
 use crate::object::Path;
 use crate::syntax::tree::{self, Outcome, OutcomeKind, Statement, StatementKind, Word};
 
@@ -20,7 +23,8 @@ pub fn lower<'c>(context: &mut Context<'c>, file: &'c File, written: &'c tree::R
     scope.let_names = statements.iter().filter_map(let_name).map(|name| name.text.clone()).collect();
     let mut selection = scope.selection(&written.selection, scope.target.kinds.clone());
     selection.filter = written.selection.filter.as_ref().map(|filter| scope.condition(filter));
-    let mut description: Vec<&str> = file.source.comments_above(written.span.start).filter(|line| !line.starts_with("kmolt:")).collect();
+    let mut description: Vec<&str> =
+        file.source.comments_above(written.span.start).filter(|line| !line.starts_with("kmolt:")).collect();
     description.reverse();
     let mut rule = Rule {
         name: written.name.text.clone(),
@@ -58,7 +62,8 @@ fn find_join(filter: &Expr, lets: &[Let]) -> Option<Join> {
     };
     let joins = filter.conjuncts().into_iter().filter_map(|conjunct| {
         let Node::Call { function: Function::Equal, arguments, .. } = &conjunct.node else { return None };
-        let (theirs, ours) = if only_it(&arguments[0]) { (&arguments[0], &arguments[1]) } else { (&arguments[1], &arguments[0]) };
+        let (theirs, ours) =
+            if only_it(&arguments[0]) { (&arguments[0], &arguments[1]) } else { (&arguments[1], &arguments[0]) };
         (only_it(theirs) && !ours.uses(lets).it).then(|| Join { theirs: theirs.clone(), ours: ours.clone() })
     });
     // A key that differs from object to object splits the index best.
@@ -92,17 +97,31 @@ impl<'c> Scope<'_, 'c> {
                 selection.filter = written.filter.as_ref().map(|filter| self.condition(filter));
                 self.it = None;
                 let filter = selection.filter.as_ref();
-                let depth = filter.zip(written.filter.as_ref()).map_or(1, |(filter, written)| self.depth_of(written.depth, filter));
-                let uses = Uses { others: true, it: false, ..filter.map(|filter| filter.uses(&self.lets)).unwrap_or_default() };
+                let depth = filter
+                    .zip(written.filter.as_ref())
+                    .map_or(1, |(filter, written)| self.depth_of(written.depth, filter));
+                let uses = Uses {
+                    others: true,
+                    it: false,
+                    ..filter.map(|filter| filter.uses(&self.lets)).unwrap_or_default()
+                };
                 let join = filter.and_then(|filter| find_join(filter, &self.lets));
                 self.context.next_others_id += 1;
-                (name, Binding::All(Box::new(Others { id: self.context.next_others_id, selection, join })), Ty::list(item), depth, uses)
+                (
+                    name,
+                    Binding::All(Box::new(Others { id: self.context.next_others_id, selection, join })),
+                    Ty::list(item),
+                    depth,
+                    uses,
+                )
             }
             _ => return,
         };
-        let is_reserved = Root::ALL.iter().any(|root| root.name() == name.text) || ["true", "false", "null"].contains(&name.text.as_str());
+        let is_reserved = Root::ALL.iter().any(|root| root.name() == name.text)
+            || ["true", "false", "null"].contains(&name.text.as_str());
         if is_reserved || self.lets.iter().any(|binding| binding.name == name.text) {
-            self.report(Code::Name, name.span, format!("the name `{}` is taken", name.text)).help("choose another: a value never changes");
+            self.report(Code::Name, name.span, format!("the name `{}` is taken", name.text))
+                .help("choose another: a value never changes");
             return;
         }
         self.lets.push(Let { name: name.text.clone(), value, uses, site: self.site(statement.span) });
@@ -117,7 +136,9 @@ impl<'c> Scope<'_, 'c> {
             StatementKind::Immutable(written) => {
                 let fields = self.immutable(file, written);
                 match written.outcome {
-                    Some(Outcome { kind: OutcomeKind::Recreate { orphan }, .. }) => rule.recreates.push(Recreate { fields, orphan, site }),
+                    Some(Outcome { kind: OutcomeKind::Recreate { orphan }, .. }) => {
+                        rule.recreates.push(Recreate { fields, orphan, site })
+                    }
                     _ => rule.checks.push(self.check(Test::Immutable(fields), written.outcome.as_ref(), span)),
                 }
             }
@@ -138,7 +159,8 @@ impl<'c> Scope<'_, 'c> {
                 paths.sort();
                 paths.dedup();
                 if rule.rotate.replace(Rotate { paths, site }).is_some() {
-                    self.report(Code::ConflictingRules, span, "the rule already rotates").help("list all the paths in one `rotate`");
+                    self.report(Code::ConflictingRules, span, "the rule already rotates")
+                        .help("list all the paths in one `rotate`");
                 }
             }
             StatementKind::Collect(duration) => {
@@ -148,12 +170,20 @@ impl<'c> Scope<'_, 'c> {
                 }
             }
             StatementKind::Set { path, value, force } => rule.sets.push(self.set(path, value, *force, span)),
-            StatementKind::Condition { name, value, message } => rule.conditions.push(self.status_condition(name, value, message.as_ref(), span)),
-            StatementKind::When { condition, hold, actions } => rule.whens.push(self.when(rule, condition, hold.as_ref(), actions, span)),
-            StatementKind::Warn(_) | StatementKind::Delete | StatementKind::Run { .. } => {
-                self.report(Code::Misplaced, span, "an action stands outside any `when`").help("put it in `when EXPR { … }`; to warn of a violation write `assert EXPR else warn`");
+            StatementKind::Condition { name, value, message } => {
+                rule.conditions.push(self.status_condition(name, value, message.as_ref(), span))
             }
-            StatementKind::Default(_) | StatementKind::UsedByNothing | StatementKind::Referrers { .. } | StatementKind::HoldsData { .. } => {
+            StatementKind::When { condition, hold, actions } => {
+                rule.whens.push(self.when(rule, condition, hold.as_ref(), actions, span))
+            }
+            StatementKind::Warn(_) | StatementKind::Delete | StatementKind::Run { .. } => {
+                self.report(Code::Misplaced, span, "an action stands outside any `when`")
+                    .help("put it in `when EXPR { … }`; to warn of a violation write `assert EXPR else warn`");
+            }
+            StatementKind::Default(_)
+            | StatementKind::UsedByNothing
+            | StatementKind::Referrers { .. }
+            | StatementKind::HoldsData { .. } => {
                 self.report(Code::Misplaced, span, "this is a fact, not a policy").help("put it in `kind KIND { … }`");
             }
         }
@@ -176,30 +206,45 @@ impl<'c> Scope<'_, 'c> {
             None | Some(Outcome { kind: OutcomeKind::Deny, .. }) => Severity::Deny,
             Some(Outcome { kind: OutcomeKind::Warn, .. }) => Severity::Warn,
             Some(Outcome { kind: OutcomeKind::Recreate { .. }, span, .. }) => {
-                self.report(Code::Misplaced, *span, "only `immutable` can recreate").help("write `else deny` or `else warn`");
+                self.report(Code::Misplaced, *span, "only `immutable` can recreate")
+                    .help("write `else deny` or `else warn`");
                 Severity::Deny
             }
         };
         let mut uses = test.expression().map(|expression| expression.uses(&self.lets)).unwrap_or_default();
         let in_status = |path: &Path| path.starts_at("status");
         match &test {
-            Test::Immutable(immutable) => uses = uses.and(Uses { this: true, old: true, status: immutable.paths.iter().any(in_status), ..uses }),
-            Test::Require(fields) => uses = Uses { this: true, status: fields.iter().any(|field| in_status(&field.path)), ..uses },
+            Test::Immutable(immutable) => {
+                uses = uses.and(Uses { this: true, old: true, status: immutable.paths.iter().any(in_status), ..uses })
+            }
+            Test::Require(fields) => {
+                uses = Uses { this: true, status: fields.iter().any(|field| in_status(&field.path)), ..uses }
+            }
             Test::Subresource(_) | Test::Assert(_) => {}
         }
-        let message = outcome.and_then(|outcome| outcome.message.as_ref()).map(|message| self.message(message, Scope::about_change));
+        let message = outcome
+            .and_then(|outcome| outcome.message.as_ref())
+            .map(|message| self.message(message, Scope::about_change));
         Check { test, severity, message, uses, site: self.site(span) }
     }
 
     fn subresource(&mut self, name: &Word) -> Subresource {
         let wanted = if name.text == "scale" { Subresource::Scale } else { Subresource::Status };
         let catalog = self.context.catalog;
-        let schemas = self.target.kinds.iter().flat_map(|kind| catalog.matching(&kind.group, kind.version.as_deref(), &kind.kind));
-        let lacking = schemas.filter(|schema| !schema.custom).find(|schema| !if wanted == Subresource::Scale { schema.scale } else { schema.status });
+        let schemas = self
+            .target
+            .kinds
+            .iter()
+            .flat_map(|kind| catalog.matching(&kind.group, kind.version.as_deref(), &kind.kind));
+        let lacking = schemas
+            .filter(|schema| !schema.custom)
+            .find(|schema| !if wanted == Subresource::Scale { schema.scale } else { schema.status });
         if name.text != "scale" && name.text != "status" {
-            self.report(Code::Name, name.span, format!("there is no `{}` subresource", name.text)).help("write `status` or `scale`");
+            self.report(Code::Name, name.span, format!("there is no `{}` subresource", name.text))
+                .help("write `status` or `scale`");
         } else if let Some(schema) = lacking {
-            self.report(Code::UnknownField, name.span, format!("`{}` has no `{}` subresource", schema.kind, name.text)).help("a built-in kind cannot gain one; remove the statement");
+            self.report(Code::UnknownField, name.span, format!("`{}` has no `{}` subresource", schema.kind, name.text))
+                .help("a built-in kind cannot gain one; remove the statement");
         }
         wanted
     }
@@ -208,7 +253,10 @@ impl<'c> Scope<'_, 'c> {
         const LONGEST: i64 = 3650 * 86_400;
         let seconds = word.text.split_inclusive(char::is_alphabetic).try_fold(0_i64, |total, part| {
             let (number, unit) = part.split_at(part.len() - 1);
-            let scale = [("d", 86_400), ("h", 3600), ("m", 60)].iter().find(|(name, _)| *name == unit).map_or(1, |(_, scale)| *scale);
+            let scale = [("d", 86_400), ("h", 3600), ("m", 60)]
+                .iter()
+                .find(|(name, _)| *name == unit)
+                .map_or(1, |(_, scale)| *scale);
             total.checked_add(number.parse::<i64>().ok()?.checked_mul(scale)?).filter(|total| *total <= LONGEST)
         });
         if seconds.is_none() {

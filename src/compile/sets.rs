@@ -36,7 +36,14 @@ impl<'c> Context<'c> {
         expansion
     }
 
-    fn expand_into(&mut self, into: &mut Expansion<'c>, file: &'c File, entries: &'c [Entry], prefix: &Path, open: &mut Vec<&'c Word>) {
+    fn expand_into(
+        &mut self,
+        into: &mut Expansion<'c>,
+        file: &'c File,
+        entries: &'c [Entry],
+        prefix: &Path,
+        open: &mut Vec<&'c Word>,
+    ) {
         for entry in entries {
             into.visited += 1;
             match entry {
@@ -55,17 +62,26 @@ impl<'c> Context<'c> {
                     let own = self.user_sets.get(name.text.as_str()).filter(|_| !file.standard);
                     let Some(&(home, set)) = own.or_else(|| self.standard_sets.get(name.text.as_str())) else {
                         let known = self.user_sets.keys().chain(self.standard_sets.keys()).copied();
-                        self.diagnostics.add(Code::Name, site(), format!("there is no field set named `{}`", name.text)).suggest(
-                            &name.text,
-                            known,
-                            format!("define it with `fields {} {{ … }}`, or `import` the file that does", name.text),
-                        );
+                        self.diagnostics
+                            .add(Code::Name, site(), format!("there is no field set named `{}`", name.text))
+                            .suggest(
+                                &name.text,
+                                known,
+                                format!(
+                                    "define it with `fields {} {{ … }}`, or `import` the file that does",
+                                    name.text
+                                ),
+                            );
                         continue;
                     };
                     if open.iter().any(|outer| std::ptr::eq(*outer, name)) {
-                        self.diagnostics.add(Code::Name, site(), format!("the field set `{}` contains itself", name.text)).help("remove this line");
+                        self.diagnostics
+                            .add(Code::Name, site(), format!("the field set `{}` contains itself", name.text))
+                            .help("remove this line");
                     } else if open.len() >= MAX_NESTING || into.visited > MAX_ENTRIES {
-                        let message = format!("field sets expand beyond the limit of {MAX_ENTRIES} paths or {MAX_NESTING} levels");
+                        let message = format!(
+                            "field sets expand beyond the limit of {MAX_ENTRIES} paths or {MAX_NESTING} levels"
+                        );
                         self.diagnostics.add(Code::Limit, site(), message);
                         return;
                     } else {

@@ -45,8 +45,16 @@ impl<'c> Ty<'c> {
     }
 
     fn of_nested(shapes: &[Shape<'c>], depth: usize) -> Ty<'c> {
-        let common = shapes.first().map(|first| first.ty).filter(|ty| depth < MAX_NESTING && shapes.iter().all(|shape| shape.ty == *ty));
-        let each = || Rc::new(Ty::of_nested(&shapes.iter().filter_map(|shape| shape.child(&Segment::Each)).collect::<Vec<_>>(), depth + 1));
+        let common = shapes
+            .first()
+            .map(|first| first.ty)
+            .filter(|ty| depth < MAX_NESTING && shapes.iter().all(|shape| shape.ty == *ty));
+        let each = || {
+            Rc::new(Ty::of_nested(
+                &shapes.iter().filter_map(|shape| shape.child(&Segment::Each)).collect::<Vec<_>>(),
+                depth + 1,
+            ))
+        };
         match common {
             None | Some(Type::Any | Type::Number | Type::IntOrString) => Ty::Dyn,
             Some(ty @ (Type::Bool | Type::Int | Type::String)) => Ty::Scalar(ty.name()),
@@ -77,7 +85,9 @@ impl<'c> Ty<'c> {
     pub fn can_equal(&self, other: &Ty<'_>) -> bool {
         match (self, other) {
             (Ty::Dyn | Ty::Null, _) | (_, Ty::Dyn | Ty::Null) => true,
-            (Ty::Amount, Ty::Scalar(name)) | (Ty::Scalar(name), Ty::Amount) => ["string", "int", "double"].contains(name),
+            (Ty::Amount, Ty::Scalar(name)) | (Ty::Scalar(name), Ty::Amount) => {
+                ["string", "int", "double"].contains(name)
+            }
             (Ty::List(a), Ty::List(b)) | (Ty::Optional(a), Ty::Optional(b)) => a.can_equal(b),
             _ => self.name() == other.name() || (self.is_number() && other.is_number()),
         }
@@ -109,8 +119,18 @@ impl<'c> Bindings<'c> {
         match (parameter.as_bytes()[0], argument) {
             (b'[', Ty::List(item)) => self.accept(&parameter[1..parameter.len() - 1], item, must_agree),
             (b'?', Ty::Optional(inner)) => self.accept(&parameter[1..], inner, must_agree),
-            (b'[' | b'?', Ty::Dyn | Ty::Null) => self.accept(parameter.trim_matches(['[', ']', '?']), &Ty::Dyn, must_agree),
-            (b'O', Ty::Amount | Ty::List(_) | Ty::Map(_) | Ty::Object(_) | Ty::Optional(_) | Ty::Scalar("quantity" | "type")) => false,
+            (b'[' | b'?', Ty::Dyn | Ty::Null) => {
+                self.accept(parameter.trim_matches(['[', ']', '?']), &Ty::Dyn, must_agree)
+            }
+            (
+                b'O',
+                Ty::Amount
+                | Ty::List(_)
+                | Ty::Map(_)
+                | Ty::Object(_)
+                | Ty::Optional(_)
+                | Ty::Scalar("quantity" | "type"),
+            ) => false,
             (b'T' | b'U' | b'O', _) => {
                 let agrees = self.0.iter().all(|(name, bound)| *name != parameter || bound.can_equal(argument));
                 self.0.push((parameter, argument.clone()));
@@ -141,7 +161,9 @@ pub fn result_of<'c>(function: Function, arguments: &[Ty<'c>]) -> Option<Ty<'c>>
     let results = function.signatures().filter_map(|(parameters, result)| {
         let mut bindings = Bindings::default();
         let fits = parameters.clone().count() == arguments.len()
-            && parameters.zip(arguments).all(|(parameter, argument)| bindings.accept(parameter, argument, function != Function::Add));
+            && parameters
+                .zip(arguments)
+                .all(|(parameter, argument)| bindings.accept(parameter, argument, function != Function::Add));
         fits.then(|| bindings.result(result))
     });
     results.reduce(Ty::or)

@@ -53,8 +53,11 @@ impl<'j> Judge<'j> {
             (_, Some(Ok(true))) => Ok(true),
             (Ok(selected), _) => Ok(selected),
             (Err(fault), was) => {
-                let only_warns = !rule.reacts() && rule.grace.is_none() && rule.recreates.is_empty() && rule.checks.iter().all(|check| !check.severity.fails());
-                let was_broken = self.ratchets && matches!(was, Some(Err(old)) if old.is_missing_field());
+                let only_warns = !rule.reacts()
+                    && rule.grace.is_none()
+                    && rule.recreates.is_empty()
+                    && rule.checks.iter().all(|check| !check.severity.fails());
+                let was_broken = self.ratchets && matches!(was, Some(Err(old)) if old.is_about_the_object());
                 let severity = if only_warns || was_broken { Severity::Warn } else { Severity::Error };
                 Err(Finding { severity, ..Finding::of_fault(&rule.name, self.written, fault) }.into())
             }
@@ -69,7 +72,10 @@ impl<'j> Judge<'j> {
     }
 
     pub fn check(&self, rule: &str, lets: &[crate::ir::Let], check: &Check, scope: &Scope<'_>) -> Option<Finding> {
-        let lacks_status = matches!(check.test, Test::Assert(_)) && check.uses.status && self.new.uid().is_none() && self.new.value().get("status").is_none();
+        let lacks_status = matches!(check.test, Test::Assert(_))
+            && check.uses.status
+            && self.new.uid().is_none()
+            && self.new.value().get("status").is_none();
         if (check.uses.old && self.old.is_none()) || (check.uses.request && self.caller.is_none()) {
             return None;
         }
@@ -81,13 +87,18 @@ impl<'j> Judge<'j> {
             }
             Err(fault) => {
                 let finding = Finding::of_fault(rule, self.written, fault);
-                if lacks_status { finding.help("a manifest has no `status`; guard the check with `!has(self.status) || …`") } else { finding }
+                if lacks_status {
+                    finding.help("a manifest has no `status`; guard the check with `!has(self.status) || …`")
+                } else {
+                    finding
+                }
             }
         };
         if !check.severity.fails() {
             finding.severity = Severity::Warn;
         } else if self.ratchets && self.failed_before(lets, check) {
-            finding = Finding { severity: Severity::Warn, ..finding }.help("the live object fails this too, so it is only a warning");
+            finding = Finding { severity: Severity::Warn, ..finding }
+                .help("the live object fails this too, so it is only a warning");
         }
         Some(finding.by(&check.site))
     }
@@ -95,20 +106,26 @@ impl<'j> Judge<'j> {
     fn failed_before(&self, lets: &[crate::ir::Let], check: &Check) -> bool {
         let Some((written, new)) = self.old.filter(|_| !check.uses.old) else { return false };
         let before = Judge { written, new, old: None, ..*self };
-        let scope = Scope::new(lets, Inputs { this: new.value(), old: None, caller: self.caller, joins: Some(self.joins) });
-        before.failure(check, &scope).map_or_else(|fault| fault.is_missing_field(), |failure| failure.is_some())
+        let scope =
+            Scope::new(lets, Inputs { this: new.value(), old: None, caller: self.caller, joins: Some(self.joins) });
+        before.failure(check, &scope).map_or_else(|fault| fault.is_about_the_object(), |failure| failure.is_some())
     }
 
     fn failure(&self, check: &Check, scope: &Scope<'_>) -> Result<Option<Failure>, Fault> {
         Ok(match (&check.test, self.old) {
             (Test::Immutable(immutable), Some((_, old))) => {
                 let refused = || refused_changes(self.rules, self.catalog, old, self.new);
-                let paths: Vec<Path> = restricted_changes(immutable, (old, self.new), scope, refused)?.into_iter().map(|change| change.path).collect();
-                (!paths.is_empty()).then(|| Failure { message: format!("{} may not change", listed(&paths, 3, "and")), paths })
+                let paths: Vec<Path> = restricted_changes(immutable, (old, self.new), scope, refused)?
+                    .into_iter()
+                    .map(|change| change.path)
+                    .collect();
+                (!paths.is_empty())
+                    .then(|| Failure { message: format!("{} may not change", listed(&paths, 3, "and")), paths })
             }
             (Test::Immutable(_) | Test::Subresource(_), _) => None,
             (Test::Require(fields), _) => self.lacking(fields),
-            (Test::Assert(expression), _) => (!scope.test(expression)?).then(|| Failure { message: describe_failure(&check.test), paths: paths_read(expression) }),
+            (Test::Assert(expression), _) => (!scope.test(expression)?)
+                .then(|| Failure { message: describe_failure(&check.test), paths: paths_read(expression) }),
         })
     }
 
@@ -117,9 +134,16 @@ impl<'j> Judge<'j> {
         for field in fields.iter().filter(|field| self.written.uid().is_some() || !field.path.starts_at("status")) {
             find_problems(field, Some(self.written.value()), &mut Path::default(), &mut problems);
         }
-        let missing: Vec<&Path> = problems.iter().filter(|(_, mistyped)| mistyped.is_none()).map(|(path, _)| path).collect();
-        let missing = (!missing.is_empty()).then(|| format!("{} {} required", listed(&missing, 5, "and"), if missing.len() == 1 { "is" } else { "are" }));
-        let message = missing.into_iter().chain(problems.iter().filter_map(|(_, mistyped)| mistyped.clone())).collect::<Vec<_>>().join("; ");
+        let missing: Vec<&Path> =
+            problems.iter().filter(|(_, mistyped)| mistyped.is_none()).map(|(path, _)| path).collect();
+        let missing = (!missing.is_empty()).then(|| {
+            format!("{} {} required", listed(&missing, 5, "and"), if missing.len() == 1 { "is" } else { "are" })
+        });
+        let message = missing
+            .into_iter()
+            .chain(problems.iter().filter_map(|(_, mistyped)| mistyped.clone()))
+            .collect::<Vec<_>>()
+            .join("; ");
         (!problems.is_empty()).then(|| Failure { message, paths: problems.into_iter().map(|(path, _)| path).collect() })
     }
 }
@@ -136,11 +160,20 @@ fn find_problems(field: &Field, value: Option<&Value>, at: &mut Path, problems: 
         // What is required of every item holds where there are none.
         (None, _) if field.optional || rest.contains(&Segment::Each) => {}
         (None, _) => problems.push((at.join(rest), None)),
-        (Some(value), Some(Segment::Each)) => value.children().for_each(|(segment, child)| descend(segment, Some(child))),
+        (Some(value), Some(Segment::Each)) => {
+            value.children().for_each(|(segment, child)| descend(segment, Some(child)))
+        }
         (Some(value), Some(segment)) => descend(segment.clone(), segment.child_of(value)),
         (Some(value), None) => {
             if let Some(ty) = field.ty.filter(|ty| !ty.accepts(value)) {
-                problems.push((at.clone(), Some(format!("`{at}` must be {}, not {}", with_article(ty.name()), with_article(value.type_name())))));
+                problems.push((
+                    at.clone(),
+                    Some(format!(
+                        "`{at}` must be {}, not {}",
+                        with_article(ty.name()),
+                        with_article(value.type_name())
+                    )),
+                ));
             }
         }
     }
@@ -151,7 +184,11 @@ fn paths_read(expression: &Expr) -> Vec<Path> {
     if let Some((root, fields)) = expression.as_chain() {
         return if root == Root::This && !fields.is_empty() { vec![Path::of(&fields)] } else { Vec::new() };
     }
-    if let Node::Call { function: function @ (crate::ir::Function::Label | crate::ir::Function::Annotation), arguments, .. } = &expression.node
+    if let Node::Call {
+        function: function @ (crate::ir::Function::Label | crate::ir::Function::Annotation),
+        arguments,
+        ..
+    } = &expression.node
         && let (Some((Root::This, fields)), Some(key)) = (arguments[0].as_chain(), arguments[1].as_text())
     {
         return vec![Path::of(&fields).child("metadata").child(&format!("{}s", function.name())).child(key)];

@@ -51,6 +51,11 @@ pub struct Fault {
 }
 
 impl Fault {
+    /// Whether the object is to blame, rather than a limit or the cluster.
+    pub fn is_about_the_object(&self) -> bool {
+        matches!(self.cause, Cause::Invalid | Cause::Missing)
+    }
+
     pub fn is_missing_field(&self) -> bool {
         self.cause == Cause::Missing
     }

@@ -29,7 +29,9 @@ impl Finding {
     }
 
     pub fn of_fault(rule: &str, object: &Object, fault: Fault) -> Finding {
-        let help = fault.is_missing_field().then(|| "guard it with `has(…)`, or give it a fallback with `.?field.orValue(…)`".into());
+        let help = fault
+            .is_missing_field()
+            .then(|| "guard it with `has(…)`, or give it a fallback with `.?field.orValue(…)`".into());
         Finding { help, fault: Some(fault.site), ..Finding::new(rule, Severity::Error, object, fault.message) }
     }
 

@@ -29,11 +29,14 @@ pub fn restricted_changes(
         true => (compared(old), compared(new)),
         false => (old.value().clone(), new.value().clone()),
     };
-    let mut changes: Vec<Change> = statement.paths.iter().flat_map(|path| diff_under(&before, &after, path, statement.once_set)).collect();
+    let mut changes: Vec<Change> =
+        statement.paths.iter().flat_map(|path| diff_under(&before, &after, path, statement.once_set)).collect();
     if statement.fact_fields {
         changes.extend(refused()?.into_iter().filter(|change| !statement.once_set || change.old.is_some()));
     }
-    changes.retain(|change| !statement.except.iter().any(|except| except.covers(&change.path) || is_emptied(change, except)));
+    changes.retain(|change| {
+        !statement.except.iter().any(|except| except.covers(&change.path) || is_emptied(change, except))
+    });
     match &statement.guard {
         Some(guard) if !changes.is_empty() && !scope.test(guard)? => Ok(Vec::new()),
         _ => Ok(distinct(changes)),
@@ -42,7 +45,8 @@ pub fn restricted_changes(
 
 /// An empty map that comes or goes on the way to an exception is part of that exception.
 fn is_emptied(change: &Change, except: &Path) -> bool {
-    let is_nothing = |side: &Option<Value>| side.as_ref().is_none_or(|value| value.as_map().is_some_and(|map| map.is_empty()));
+    let is_nothing =
+        |side: &Option<Value>| side.as_ref().is_none_or(|value| value.as_map().is_some_and(|map| map.is_empty()));
     let is_item = matches!(change.path.0.last(), Some(crate::object::Segment::Index(_)));
     !is_item && is_nothing(&change.old) && is_nothing(&change.new) && change.path.overlaps(except)
 }

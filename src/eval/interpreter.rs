@@ -33,7 +33,9 @@ impl<'i> Interpreter<'i> {
             Node::Call { function, arguments, regex } => self.call(*function, arguments, regex.as_ref(), expression),
             Node::And(left, right) => self.decide(false, [left, right], |this, side| this.truth(side)).map(Value::Bool),
             Node::Or(left, right) => self.decide(true, [left, right], |this, side| this.truth(side)).map(Value::Bool),
-            Node::Choice(parts) => self.truth(&parts[0]).and_then(|holds| self.value(&parts[if holds { 1 } else { 2 }])),
+            Node::Choice(parts) => {
+                self.truth(&parts[0]).and_then(|holds| self.value(&parts[if holds { 1 } else { 2 }]))
+            }
             Node::List(items) => self.list(items),
             Node::Map(entries) => self.map(entries),
             Node::Loop(each) => self.each(each),
@@ -64,7 +66,9 @@ impl<'i> Interpreter<'i> {
                 Err(fault) if fault.cause == Cause::TooCostly => return Err(fault),
                 // Writing a fault's message is the dear part of an absorbed one.
                 Err(fault) => {
-                    self.scope.charge(50 + fault.message.len() / 4).map_err(|problem| self.scope.fault(problem, &fault.site))?;
+                    self.scope
+                        .charge(50 + fault.message.len() / 4)
+                        .map_err(|problem| self.scope.fault(problem, &fault.site))?;
                     failure.get_or_insert(fault);
                 }
             }
@@ -77,7 +81,10 @@ impl<'i> Interpreter<'i> {
         let found = lookup(&holder, optional, |holder| match holder {
             Value::Map(map) => Ok(map.get(field)),
             Value::Null => Ok(None),
-            other => Err(Problem::new(format!("`{operand}` is {}, so it has no field `{field}`", with_article(other.type_name())))),
+            other => Err(Problem::new(format!(
+                "`{operand}` is {}, so it has no field `{field}`",
+                with_article(other.type_name())
+            ))),
         });
         let missing = || Problem::new(format!("`{operand}` has no field `{field}`")).caused_by(Cause::Missing);
         self.at(found.and_then(|found| found.ok_or_else(missing)), whole)
@@ -97,12 +104,21 @@ impl<'i> Interpreter<'i> {
         let found = lookup(&holder, optional, |holder| match (holder, &key) {
             (Value::Map(map), Value::String(key)) => Ok(map.get(key)),
             (Value::Map(_) | Value::Null, _) => Ok(None),
-            (Value::List(items), Value::Int(position)) => Ok(usize::try_from(*position).ok().and_then(|position| items.get(position))),
-            (Value::List(items), Value::Double(position)) if position.fract() == 0.0 => Ok(items.get(*position as usize).filter(|_| *position >= 0.0)),
-            _ => Err(Problem::new(format!("{} cannot be indexed by {}", with_article(holder.type_name()), with_article(key.type_name())))),
+            (Value::List(items), Value::Int(position)) => {
+                Ok(usize::try_from(*position).ok().and_then(|position| items.get(position)))
+            }
+            (Value::List(items), Value::Double(position)) if position.fract() == 0.0 => {
+                Ok(items.get(*position as usize).filter(|_| *position >= 0.0))
+            }
+            _ => Err(Problem::new(format!(
+                "{} cannot be indexed by {}",
+                with_article(holder.type_name()),
+                with_article(key.type_name())
+            ))),
         });
         let missing = || {
-            let message = format!("`{operand}` has no such {}", if holder.as_list().is_some() { "position" } else { "key" });
+            let message =
+                format!("`{operand}` has no such {}", if holder.as_list().is_some() { "position" } else { "key" });
             match index.node {
                 Node::Literal(_) => Problem::new(format!("{message}: {key}")),
                 _ => Problem::about(message, &key),
@@ -111,7 +127,13 @@ impl<'i> Interpreter<'i> {
         self.at(found.and_then(|found| found.ok_or_else(|| missing().caused_by(Cause::Missing))), whole)
     }
 
-    fn call(&mut self, function: Function, arguments: &[Expr], regex: Option<&regex::Regex>, whole: &Expr) -> Result<Value, Fault> {
+    fn call(
+        &mut self,
+        function: Function,
+        arguments: &[Expr],
+        regex: Option<&regex::Regex>,
+        whole: &Expr,
+    ) -> Result<Value, Fault> {
         let mut values = [Value::Null, Value::Null, Value::Null, Value::Null];
         for (position, argument) in arguments.iter().enumerate() {
             // The fallback of an optional that has a value is never computed.

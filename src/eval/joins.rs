@@ -27,7 +27,9 @@ pub struct Joins {
 /// Equal values get one key. Versions and quantities can be equal in other spellings, so they all share one.
 fn key_of(value: &Value) -> String {
     match value {
-        Value::Special(special) if matches!(**special, Special::Optional(_)) => value.as_optional().flatten().map(key_of).unwrap_or_default(),
+        Value::Special(special) if matches!(**special, Special::Optional(_)) => {
+            value.as_optional().flatten().map(key_of).unwrap_or_default()
+        }
         Value::Special(_) | Value::List(_) | Value::Map(_) if value.to_plain() != *value => String::new(),
         _ => canonical::to_json(value),
     }
@@ -38,7 +40,9 @@ fn place(object: &Object) -> Place {
 }
 
 fn bucket_of(others: &Others, object: &Object) -> Bucket {
-    let theirs = |join: &crate::ir::Join| Scope::new(&[], Inputs::of(&Value::Null)).evaluate_on(&join.theirs, Some(object.value())).ok();
+    let theirs = |join: &crate::ir::Join| {
+        Scope::new(&[], Inputs::of(&Value::Null)).evaluate_on(&join.theirs, Some(object.value())).ok()
+    };
     Bucket { others: others.id, key: others.join.as_ref().and_then(theirs).map(|value| key_of(&value)) }
 }
 
@@ -58,7 +62,11 @@ impl Joins {
         let admitting = rules.others().filter(|others| others.selection.admits(object) && wants(others));
         let buckets: Vec<Bucket> = admitting.map(|others| bucket_of(others, object)).collect();
         for bucket in &buckets {
-            if self.buckets.get_mut(bucket).is_some_and(|members| members.remove(&place(object)).is_some() && members.is_empty()) {
+            if self
+                .buckets
+                .get_mut(bucket)
+                .is_some_and(|members| members.remove(&place(object)).is_some() && members.is_empty())
+            {
                 self.buckets.remove(bucket);
             }
         }
@@ -75,7 +83,12 @@ impl Joins {
     }
 
     /// The candidates for an object in `namespace` whose side of the join is `key`, and the buckets read for them.
-    pub(super) fn candidates(&self, others: &Others, namespace: &str, key: Option<&Value>) -> (Result<Vec<&Object>, String>, Vec<Bucket>) {
+    pub(super) fn candidates(
+        &self,
+        others: &Others,
+        namespace: &str,
+        key: Option<&Value>,
+    ) -> (Result<Vec<&Object>, String>, Vec<Bucket>) {
         let keys = key.map(key_of).map(Some).into_iter().chain([None]);
         let buckets: Vec<Bucket> = keys.map(|key| Bucket { others: others.id, key }).collect();
         if let Some(cause) = self.unavailable.get(&others.id) {
@@ -89,7 +102,11 @@ impl Joins {
                 continue;
             }
             for wanted in ["", namespace] {
-                found.extend(members.range((Text::from(wanted), Text::default(), GroupKind::default())..).take_while(|(place, _)| place.0 == wanted));
+                found.extend(
+                    members
+                        .range((Text::from(wanted), Text::default(), GroupKind::default())..)
+                        .take_while(|(place, _)| place.0 == wanted),
+                );
             }
         }
         found.sort_by_key(|(place, _)| *place);

@@ -10,6 +10,7 @@ mod immutable;
 mod interpreter;
 mod joins;
 mod loops;
+mod quirks;
 mod scope;
 
 pub use checks::{Judge, describe_failure};

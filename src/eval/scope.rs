@@ -59,7 +59,15 @@ pub fn selects(selection: &Selection, object: &Object) -> Result<bool, Fault> {
 impl<'a> Scope<'a> {
     pub fn new(lets: &'a [Let], inputs: Inputs<'a>) -> Scope<'a> {
         let values = RefCell::new(vec![None; lets.len()]);
-        Scope { inputs, lets, values, spent: Cell::new(0), redacts: false, read_other_secret: Cell::new(false), buckets: RefCell::default() }
+        Scope {
+            inputs,
+            lets,
+            values,
+            spent: Cell::new(0),
+            redacts: false,
+            read_other_secret: Cell::new(false),
+            buckets: RefCell::default(),
+        }
     }
 
     /// The same scope, for whatever will be shown to people.
@@ -137,7 +145,9 @@ impl<'a> Scope<'a> {
         match value {
             Value::String(text) => self.charge(1 + text.len() / 16),
             Value::List(items) => self.charge(1).and_then(|()| items.iter().try_for_each(|item| self.charge_for(item))),
-            Value::Map(map) => map.iter().try_for_each(|(key, member)| self.charge(2 + key.len() / 16).and_then(|()| self.charge_for(member))),
+            Value::Map(map) => map
+                .iter()
+                .try_for_each(|(key, member)| self.charge(2 + key.len() / 16).and_then(|()| self.charge_for(member))),
             _ => value.as_optional().flatten().map_or_else(|| self.charge(1), |inner| self.charge_for(inner)),
         }
     }
@@ -151,7 +161,9 @@ impl<'a> Scope<'a> {
             Root::This => Some(self.shown(self.inputs.this)),
             Root::Old => self.inputs.old.map(|old| self.shown(old)),
             Root::It => it.cloned(),
-            Root::Request => self.inputs.caller.map(|caller| crate::object::value!({"userInfo": {"username": caller.username, "groups": caller.groups}})),
+            Root::Request => self.inputs.caller.map(
+                |caller| crate::object::value!({"userInfo": {"username": caller.username, "groups": caller.groups}}),
+            ),
         };
         value.ok_or_else(|| Problem::new(format!("there is no `{}` here", root.name())))
     }
@@ -176,7 +188,8 @@ impl<'a> Scope<'a> {
         key.iter().try_for_each(|key| self.charge_for(key)).map_err(|problem| self.fault(problem, site))?;
         let (candidates, buckets) = joins.candidates(others, own.namespace(), key.as_ref());
         self.buckets.borrow_mut().extend(buckets);
-        let candidates = candidates.map_err(|cause| self.fault(Problem::new(cause).caused_by(Cause::Unavailable), site))?;
+        let candidates =
+            candidates.map_err(|cause| self.fault(Problem::new(cause).caused_by(Cause::Unavailable), site))?;
         let mut selected = Vec::new();
         for candidate in candidates.into_iter().filter(|candidate| candidate.key() != own.key()) {
             self.read_other_secret.set(self.read_other_secret.get() || secret::is_secret(candidate.value()));

@@ -41,11 +41,26 @@ pub enum Node {
     Let(usize, Text),
     /// A loop variable, counted from the outermost.
     Local(usize, Text),
-    Select { operand: Box<Expr>, field: Text, optional: bool },
-    Has { operand: Box<Expr>, field: Text },
-    Index { operand: Box<Expr>, index: Box<Expr>, optional: bool },
+    Select {
+        operand: Box<Expr>,
+        field: Text,
+        optional: bool,
+    },
+    Has {
+        operand: Box<Expr>,
+        field: Text,
+    },
+    Index {
+        operand: Box<Expr>,
+        index: Box<Expr>,
+        optional: bool,
+    },
     /// A method's target is its first argument. `regex` is the second, compiled, if that is a literal pattern.
-    Call { function: Function, arguments: Vec<Expr>, regex: Option<Regex> },
+    Call {
+        function: Function,
+        arguments: Vec<Expr>,
+        regex: Option<Regex>,
+    },
     And(Box<Expr>, Box<Expr>),
     Or(Box<Expr>, Box<Expr>),
     Choice(Box<[Expr; 3]>),
@@ -61,6 +76,8 @@ pub struct Loop {
     pub range: Expr,
     /// The item or key; or the position or key, and the value.
     pub variables: Vec<Text>,
+    /// The number of the first of them, as `Node::Local` counts.
+    pub first_local: usize,
     pub filter: Option<Expr>,
     pub body: Expr,
 }
@@ -105,7 +122,7 @@ pub struct Uses {
     pub request: bool,
     pub others: bool,
     pub status: bool,
-    /// `hash` or `version`, which the API server lacks.
+    /// Functions that the API server lacks, such as `hash` and `version`.
     pub own_functions: bool,
 }
 
@@ -132,7 +149,7 @@ impl Uses {
         let obstacles = [
             (self.others, "reads other objects"),
             (self.status, "reads `status`"),
-            (self.own_functions, "calls `hash` or `version`"),
+            (self.own_functions, "calls a function that the API server lacks, such as `hash` or `version`"),
         ];
         obstacles.into_iter().find(|(applies, _)| *applies).map(|(_, reason)| reason)
     }
@@ -143,7 +160,9 @@ impl Expr {
         match &self.node {
             Node::Literal(_) | Node::Root(_) | Node::Let(..) | Node::Local(..) => Vec::new(),
             Node::Select { operand, .. } | Node::Has { operand, .. } => vec![operand],
-            Node::Index { operand: left, index: right, .. } | Node::And(left, right) | Node::Or(left, right) => vec![left, right],
+            Node::Index { operand: left, index: right, .. } | Node::And(left, right) | Node::Or(left, right) => {
+                vec![left, right]
+            }
             Node::Call { arguments, .. } => arguments.iter().collect(),
             Node::Choice(parts) => parts.iter().collect(),
             Node::List(items) => items.iter().map(|(item, _)| item).collect(),
@@ -183,7 +202,11 @@ impl Expr {
 
     /// The parts of `a && b && c`.
     pub fn conjuncts(&self) -> Vec<&Expr> {
-        if let Node::And(left, right) = &self.node { [left.conjuncts(), right.conjuncts()].concat() } else { vec![self] }
+        if let Node::And(left, right) = &self.node {
+            [left.conjuncts(), right.conjuncts()].concat()
+        } else {
+            vec![self]
+        }
     }
 
     pub fn uses(&self, lets: &[Let]) -> Uses {
@@ -197,7 +220,9 @@ impl Expr {
             } else if let Node::Let(index, _) = expression.node {
                 uses = uses.and(lets.get(index).map(|binding| binding.uses).unwrap_or_default());
             } else if let Node::Call { function, .. } = expression.node {
-                uses.own_functions |= matches!(function, Function::Hash | Function::Version);
+                uses.own_functions |= function.is_missing_at_admission();
+            } else if let Node::Loop(each) = &expression.node {
+                uses.own_functions |= each.fold == Fold::SortBy;
             } else if let Some((operand, "status")) = expression.as_field_access() {
                 uses.status |= matches!(operand.node, Node::Root(Root::This | Root::Old));
             }

@@ -40,6 +40,9 @@ pub struct FieldDefault {
     pub value: Arc<Expr>,
     #[serde(skip)]
     pub uses: Uses,
+    /// Some check can read it, directly or through another default.
+    #[serde(skip)]
+    pub is_visible: bool,
 }
 
 /// `used by` or `held by`.

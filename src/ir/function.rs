@@ -24,7 +24,7 @@ macro_rules! functions {
                 match self { $(Function::$variant => Style::$style),* }
             }
 
-            fn signature_text(self) -> &'static str {
+            pub fn signature_text(self) -> &'static str {
                 match self { $(Function::$variant => $signatures),* }
             }
         }
@@ -135,6 +135,12 @@ impl Function {
         })
     }
 
+    /// Ours alone, or too new for the policies of Kubernetes 1.34.
+    pub fn is_missing_at_admission(self) -> bool {
+        use Function::{Distinct, First, Flatten, Hash, Last, Range, Reverse, Slice, Sort, Unwrap, Version};
+        matches!(self, Hash | Version | Distinct | First | Flatten | Last | Range | Reverse | Slice | Sort | Unwrap)
+    }
+
     pub fn takes(self, arguments: usize) -> bool {
         self.signatures().any(|(parameters, _)| parameters.count() == arguments)
     }
@@ -157,7 +163,9 @@ impl Function {
             }
         }
         let compiled = regex::RegexBuilder::new(&translated).size_limit(MAX_REGEX_BYTES).build();
-        compiled.map_err(|error| error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").to_lowercase())
+        compiled.map_err(|error| {
+            error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").to_lowercase()
+        })
     }
 }
 

@@ -52,7 +52,9 @@ impl Display for Expr {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mark = |optional: &bool| if *optional { "?" } else { "" };
         let own = self.precedence();
-        let infix = |left: &Expr, operator: &str, right: &Expr| format!("{} {operator} {}", left.at_least(own), right.at_least(own + 1));
+        let infix = |left: &Expr, operator: &str, right: &Expr| {
+            format!("{} {operator} {}", left.at_least(own), right.at_least(own + 1))
+        };
         match &self.node {
             Node::Literal(Value::Special(special)) => f.write_str(&special.to_plain().to_message()),
             Node::Literal(value) => write!(f, "{value}"),
@@ -60,11 +62,15 @@ impl Display for Expr {
             Node::Let(_, name) | Node::Local(_, name) => f.write_str(name),
             Node::Select { operand, field, optional } => f.write_str(&member(operand, field, mark(optional))),
             Node::Has { operand, field } => write!(f, "has({})", member(operand, field, "")),
-            Node::Index { operand, index, optional } => write!(f, "{}[{}{index}]", operand.at_least(TIGHTEST), mark(optional)),
+            Node::Index { operand, index, optional } => {
+                write!(f, "{}[{}{index}]", operand.at_least(TIGHTEST), mark(optional))
+            }
             Node::Call { function, arguments, .. } => match (function.style(), arguments.as_slice()) {
                 (Style::Operator, [operand]) => write!(f, "{}{}", function.name(), operand.at_least(own)),
                 (Style::Operator, [left, right]) => f.write_str(&infix(left, function.name(), right)),
-                (Style::Method, [target, rest @ ..]) | (Style::Either, [target, rest @ ..]) if function.style() == Style::Method || !rest.is_empty() => {
+                (Style::Method, [target, rest @ ..]) | (Style::Either, [target, rest @ ..])
+                    if function.style() == Style::Method || !rest.is_empty() =>
+                {
                     write!(f, "{}.{}({})", target.at_least(TIGHTEST), function.name(), joined(rest))
                 }
                 _ => write!(f, "{}({})", function.name(), joined(arguments)),
@@ -72,9 +78,15 @@ impl Display for Expr {
             Node::And(left, right) => f.write_str(&infix(left, "&&", right)),
             Node::Or(left, right) => f.write_str(&infix(left, "||", right)),
             Node::Choice(parts) => write!(f, "{} ? {} : {}", parts[0].at_least(1), parts[1].at_least(1), parts[2]),
-            Node::List(items) => write!(f, "[{}]", joined(items.iter().map(|(item, optional)| format!("{}{item}", mark(optional))))),
+            Node::List(items) => {
+                write!(f, "[{}]", joined(items.iter().map(|(item, optional)| format!("{}{item}", mark(optional)))))
+            }
             Node::Map(entries) => {
-                write!(f, "{{{}}}", joined(entries.iter().map(|(key, value, optional)| format!("{}{key}: {value}", mark(optional)))))
+                write!(
+                    f,
+                    "{{{}}}",
+                    joined(entries.iter().map(|(key, value, optional)| format!("{}{key}: {value}", mark(optional))))
+                )
             }
             Node::Loop(each) => {
                 let (range, parts) = (each.range.at_least(TIGHTEST), joined(each.filter.iter().chain([&each.body])));

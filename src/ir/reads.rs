@@ -22,14 +22,8 @@ impl Mask {
         self.reach(fields.iter().copied()).whole = true;
     }
 
-    /// Keeps what `path` stands for. A `[*]` may range over a map, so everything from there on is kept.
     pub fn keep_path(&mut self, path: &Path) {
-        self.reach(path.0.iter().map_while(Segment::as_field)).whole = true;
-    }
-
-    /// Keeps what `path` stands for, given that each `[*]` in it ranges over a list.
-    pub fn keep_through_lists(&mut self, path: &Path) {
-        self.reach(path.0.iter().filter_map(Segment::as_field)).whole = true;
+        self.reach(path.0.iter().map(|segment| segment.as_field().unwrap_or(EACH))).whole = true;
     }
 
     pub fn add(&mut self, other: &Mask) {
@@ -37,21 +31,43 @@ impl Mask {
         other.fields.iter().for_each(|(field, mask)| self.reach([field.as_str()]).add(mask));
     }
 
-    /// Whether anything at, above or below `fields` is kept.
-    pub fn touches<'f>(&self, fields: impl IntoIterator<Item = &'f str>) -> bool {
-        let below = fields.into_iter().try_fold(self, |mask, field| if mask.whole { Some(mask) } else { mask.fields.get(field) });
-        below.is_some()
+    /// Whether anything at, above or below `path` is kept.
+    pub fn touches(&self, path: &[Segment]) -> bool {
+        let Some((first, rest)) = path.split_first().filter(|_| !self.whole) else { return true };
+        match first.as_field() {
+            Some(field) => {
+                [field, EACH].iter().filter_map(|name| self.fields.get(*name)).any(|mask| mask.touches(rest))
+            }
+            None => self.touches(rest) || self.fields.values().any(|mask| mask.touches(rest)),
+        }
     }
 
     /// `value` cut down to this mask.
     pub fn apply(&self, value: &Value) -> Value {
-        match value {
-            Value::List(items) if !self.whole => items.iter().map(|item| self.apply(item)).collect(),
-            Value::Map(map) if !self.whole => {
-                self.fields.iter().filter_map(|(field, mask)| Some((field.clone(), mask.apply(map.get(field)?)))).collect()
-            }
-            other => other.clone(),
+        cut(&[self], value)
+    }
+}
+
+/// The field that stands for every item or value.
+const EACH: &str = "*";
+
+fn cut(masks: &[&Mask], value: &Value) -> Value {
+    let below = |field: &str| {
+        masks.iter().flat_map(|mask| [mask.fields.get(field), mask.fields.get(EACH)]).flatten().collect::<Vec<_>>()
+    };
+    match value {
+        _ if masks.iter().any(|mask| mask.whole) => value.clone(),
+        Value::List(items) => {
+            let masks = [masks, &below(EACH)].concat();
+            items.iter().map(|item| cut(&masks, item)).collect()
         }
+        Value::Map(map) => map
+            .iter()
+            .filter_map(|(field, member)| {
+                Some(below(field)).filter(|masks| !masks.is_empty()).map(|masks| (field.clone(), cut(&masks, member)))
+            })
+            .collect(),
+        other => other.clone(),
     }
 }
 
@@ -77,7 +93,8 @@ impl Reads {
     }
 
     pub fn of<'e>(expressions: impl IntoIterator<Item = &'e Expr>, lets: &[Let]) -> Reads {
-        let mut tracer = Tracer { lets, traced: vec![None; lets.len()], locals: Vec::new(), it: None, reads: Reads::default() };
+        let mut tracer =
+            Tracer { lets, traced: vec![None; lets.len()], locals: Vec::new(), it: None, reads: Reads::default() };
         expressions.into_iter().for_each(|expression| tracer.consume(expression));
         tracer.reads
     }
@@ -103,7 +120,8 @@ struct Tracer<'r> {
 
 /// Names under which Kubernetes keeps lists, not maps. A loop over anything else may be over keys, and needs them all.
 fn is_known_list(field: &str) -> bool {
-    ["containers", "initContainers", "env", "ports", "volumes", "volumeMounts", "conditions", "ownerReferences"].contains(&field)
+    ["containers", "initContainers", "env", "ports", "volumes", "volumeMounts", "conditions", "ownerReferences"]
+        .contains(&field)
 }
 
 impl Tracer<'_> {

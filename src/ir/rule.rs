@@ -62,7 +62,9 @@ impl Rule {
     pub fn admission_obstacle(&self, check: &Check) -> Option<&'static str> {
         match check.test {
             Test::Subresource(_) => Some("judges the CRD"),
-            Test::Immutable(_) | Test::Require(_) | Test::Assert(_) => self.selection_uses().and(check.uses).admission_obstacle(),
+            Test::Immutable(_) | Test::Require(_) | Test::Assert(_) => {
+                self.selection_uses().and(check.uses).admission_obstacle()
+            }
         }
     }
 
@@ -227,7 +229,8 @@ pub enum FieldType {
 }
 
 impl FieldType {
-    pub const ALL: [FieldType; 7] = [Self::Int, Self::Number, Self::String, Self::Bool, Self::List, Self::Map, Self::Quantity];
+    pub const ALL: [FieldType; 7] =
+        [Self::Int, Self::Number, Self::String, Self::Bool, Self::List, Self::Map, Self::Quantity];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -245,7 +248,9 @@ impl FieldType {
         match self {
             FieldType::Number => matches!(value, Value::Int(_) | Value::Double(_)),
             FieldType::Quantity => Quantity::of_field(value).is_some(),
-            FieldType::Int | FieldType::String | FieldType::Bool | FieldType::List | FieldType::Map => value.type_name() == self.name(),
+            FieldType::Int | FieldType::String | FieldType::Bool | FieldType::List | FieldType::Map => {
+                value.type_name() == self.name()
+            }
         }
     }
 

@@ -70,7 +70,10 @@ pub struct Selection {
 impl Selection {
     /// Everything but `where`.
     pub fn admits(&self, object: &Object) -> bool {
-        self.admits_kind(object) && self.admits_namespace(object) && self.admits_name(object) && self.admits_labels(object)
+        self.admits_kind(object)
+            && self.admits_namespace(object)
+            && self.admits_name(object)
+            && self.admits_labels(object)
     }
 
     pub fn admits_kind(&self, object: &Object) -> bool {
@@ -83,7 +86,9 @@ impl Selection {
 
     /// A revision also answers to the name that it stands for.
     pub fn admits_name(&self, object: &Object) -> bool {
-        self.name.as_ref().is_none_or(|glob| glob.matches(object.name()) || object.revision_of().is_some_and(|of| glob.matches(of)))
+        self.name
+            .as_ref()
+            .is_none_or(|glob| glob.matches(object.name()) || object.revision_of().is_some_and(|of| glob.matches(of)))
     }
 
     /// A source's revisions lack the source label, yet belong to the rule that selects by it.
@@ -94,7 +99,8 @@ impl Selection {
 
     /// Whether one object can meet both selections, as far as that shows without `where`.
     pub fn overlaps(&self, other: &Selection) -> bool {
-        let globs_meet = |a: &[Glob], b: &[Glob]| a.is_empty() || b.is_empty() || a.iter().any(|a| b.iter().any(|b| a.overlaps(b)));
+        let globs_meet =
+            |a: &[Glob], b: &[Glob]| a.is_empty() || b.is_empty() || a.iter().any(|a| b.iter().any(|b| a.overlaps(b)));
         self.kinds.iter().any(|a| other.kinds.iter().any(|b| a.overlaps(b)))
             && globs_meet(&self.namespaces, &other.namespaces)
             && globs_meet(self.name.as_slice(), other.name.as_slice())

@@ -6,7 +6,8 @@ use super::ReadError;
 
 pub fn decode(file: &Arc<str>, mut bytes: Vec<u8>) -> Result<String, ReadError> {
     let invalid = |lines_before: usize| {
-        ReadError::at_line(file, lines_before + 1, "the text is neither UTF-8 nor UTF-16").help("save the file as UTF-8")
+        ReadError::at_line(file, lines_before + 1, "the text is neither UTF-8 nor UTF-16")
+            .help("save the file as UTF-8")
     };
     let unit: fn([u8; 2]) -> u16 = match bytes.as_slice() {
         [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => u16::from_le_bytes,

@@ -125,13 +125,17 @@ impl Section {
         let is_limit = problem.cause.contains("limit");
         let is_action = |line: &str| {
             let code = line.trim_start();
-            !code.starts_with('#') && line.split_once("{{").is_some_and(|(before, after)| {
-                !before.contains(['"', '\'']) && after.contains("}}")
-            })
+            !code.starts_with('#')
+                && line
+                    .split_once("{{")
+                    .is_some_and(|(before, after)| !before.contains(['"', '\'']) && after.contains("}}"))
         };
         match self.text().lines().position(is_action).filter(|line| !is_limit && *line <= problem.position.line) {
-            Some(line) => ReadError::new(self.place(Position { line: line + 1, column: 1 }), "this is an unrendered Helm template, not YAML")
-                .help("render it first: `helm template CHART | kmolt … -`"),
+            Some(line) => ReadError::new(
+                self.place(Position { line: line + 1, column: 1 }),
+                "this is an unrendered Helm template, not YAML",
+            )
+            .help("render it first: `helm template CHART | kmolt … -`"),
             None if is_limit => ReadError::new(self.place(problem.position), problem.cause),
             None => ReadError::new(self.place(problem.position), format!("invalid YAML: {}", problem.cause)),
         }

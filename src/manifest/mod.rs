@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 pub use decode::decode;
 pub use document::read_documents;
-pub use objects::{Manifests, check_unique, read, to_object};
+pub use objects::{Manifests, placed, read};
 pub use write::{to_stream, to_yaml};
 
 use crate::object::origin::{Place, Position};

@@ -26,7 +26,8 @@ impl Manifests {
     /// For input that was named outright, where a document that is no object is a mistake.
     pub fn refuse_skipped(&self) -> Result<(), ReadError> {
         self.skipped.first().map_or(Ok(()), |place| {
-            Err(ReadError::new(place.clone(), "this document is not a Kubernetes object").help("an object has `apiVersion`, `kind` and `metadata.name`; render charts and kustomizations first"))
+            Err(ReadError::new(place.clone(), "this document is not a Kubernetes object")
+                .help("an object has `apiVersion`, `kind` and `metadata.name`; render charts and kustomizations first"))
         })
     }
 
@@ -45,7 +46,8 @@ impl Manifests {
                 return Err(ReadError::new(origin.locate(&Path::of(&["items"])), "`items` must be a list"));
             }
             for (index, item) in value.items_at(&["items"]).iter().enumerate() {
-                let (mut item, origin) = (item.clone(), origin.below(&[Segment::field("items"), Segment::Index(index)]));
+                let (mut item, origin) =
+                    (item.clone(), origin.below(&[Segment::field("items"), Segment::Index(index)]));
                 // The server leaves the type out of the items of a `PodList`.
                 if let (None, Some(kind), Some(api_version)) = (item.get("kind"), list_kind, value.get("apiVersion")) {
                     item.set_at(&["kind"], kind);
@@ -71,10 +73,11 @@ fn looks_like_object(value: &Value) -> bool {
     let group = split_api_version(value.str_at(&["apiVersion"]).unwrap_or_default()).0;
     let is_tool_configuration = group.ends_with("config.k8s.io") && value.get("metadata").is_none()
         || ["kustomize.config.k8s.io", "skaffold", "kind.x-k8s.io"].contains(&group);
-    !is_tool_configuration && ["apiVersion", "kind", "metadata"].iter().filter(|field| value.get(field).is_some()).count() >= 2
+    !is_tool_configuration
+        && ["apiVersion", "kind", "metadata"].iter().filter(|field| value.get(field).is_some()).count() >= 2
 }
 
-pub fn to_object(value: Value, origin: Origin) -> Result<Object, ReadError> {
+fn to_object(value: Value, origin: Origin) -> Result<Object, ReadError> {
     let is_generated = value.at(&["metadata", "name"]).is_none() && value.at(&["metadata", "generateName"]).is_some();
     let name = if is_generated { "generateName" } else { "name" };
     for field in [&["apiVersion"][..], &["kind"], &["metadata", name], &["metadata", "namespace"]] {
@@ -90,8 +93,14 @@ pub fn to_object(value: Value, origin: Origin) -> Result<Object, ReadError> {
     Ok(Object::new(value, Some(origin)))
 }
 
+/// `objects`, each in the namespace that `place` gives it.
+pub fn placed(objects: Vec<Object>, place: impl Fn(Object) -> Object) -> Result<Vec<Object>, ReadError> {
+    let placed: Vec<Object> = objects.into_iter().map(place).collect();
+    check_unique(&placed).map(|()| placed)
+}
+
 /// Refuses two objects with one identity, since either could be the one that is meant.
-pub fn check_unique(objects: &[Object]) -> Result<(), ReadError> {
+fn check_unique(objects: &[Object]) -> Result<(), ReadError> {
     let mut seen = HashMap::with_capacity(objects.len());
     for object in objects.iter().filter(|object| !object.has_generated_name()) {
         let Some(first) = seen.insert(object.key(), object) else { continue };

@@ -70,7 +70,9 @@ pub fn parse(text: &str) -> Result<Vec<Value>, Problem> {
             let cause = match error.info() {
                 info if info.contains("recursion limit") => too_deep(),
                 // The name would be the text of an unquoted value that starts with `*`.
-                info if info.contains("anchor") => "an alias names no anchor; quote a value that starts with `*`".into(),
+                info if info.contains("anchor") => {
+                    "an alias names no anchor; quote a value that starts with `*`".into()
+                }
                 info => info,
             };
             Problem { position: position(error.marker()), cause }
@@ -164,7 +166,8 @@ impl Builder {
             Some(MapKey::Merge) => {
                 // Of several merged maps the first wins, so it is added last.
                 for merged in value.as_list().unwrap_or(std::slice::from_ref(&value)).iter().rev() {
-                    self.entries.extend_from_slice(merged.as_map().ok_or("`<<` merges a map or a list of maps")?.entries());
+                    self.entries
+                        .extend_from_slice(merged.as_map().ok_or("`<<` merges a map or a list of maps")?.entries());
                 }
             }
         }

@@ -42,11 +42,13 @@ impl Walk {
         }
         match rest.split_first() {
             None => self.leaves(old, new),
-            Some((Segment::Each, rest)) => self.pairs(old, new, &mut |walk, old, new| match old.is_some() && new.is_some() {
-                true => walk.follow(old, new, rest),
-                false if walk.once_set && old.is_none() => {}
-                false => walk.record(old, new),
-            }),
+            Some((Segment::Each, rest)) => {
+                self.pairs(old, new, &mut |walk, old, new| match old.is_some() && new.is_some() {
+                    true => walk.follow(old, new, rest),
+                    false if walk.once_set && old.is_none() => {}
+                    false => walk.record(old, new),
+                })
+            }
             Some((segment, rest)) => {
                 self.at.0.push(segment.clone());
                 self.follow(old.and_then(|v| segment.child_of(v)), new.and_then(|v| segment.child_of(v)), rest);
@@ -78,7 +80,8 @@ impl Walk {
         new: Option<&Value>,
         each: &mut dyn FnMut(&mut Walk, Option<&Value>, Option<&Value>),
     ) {
-        let mut segments: Vec<Segment> = old.into_iter().chain(new).flat_map(Value::children).map(|(at, _)| at).collect();
+        let mut segments: Vec<Segment> =
+            old.into_iter().chain(new).flat_map(Value::children).map(|(at, _)| at).collect();
         segments.sort();
         segments.dedup();
         for segment in segments {
@@ -99,5 +102,7 @@ pub fn merge_patch(old: &Value, new: &Value) -> Value {
     let (Value::Map(before), Value::Map(after)) = (old, new) else { return new.clone() };
     let removed = before.keys().filter(|key| !after.contains(key)).map(|key| (key.clone(), Value::Null));
     let changed = after.iter().filter(|(key, value)| before.get(key) != Some(value));
-    removed.chain(changed.map(|(key, value)| (key.clone(), merge_patch(before.get(key).unwrap_or(&Value::Null), value)))).collect()
+    removed
+        .chain(changed.map(|(key, value)| (key.clone(), merge_patch(before.get(key).unwrap_or(&Value::Null), value))))
+        .collect()
 }

@@ -119,7 +119,10 @@ fn value_set(text: &str) -> Result<Vec<Text>, String> {
 /// Whether `text` can be a label's value, or the part of its key after the `/`.
 pub fn is_label_name(text: &str) -> bool {
     let plain = |c: char| c.is_ascii_alphanumeric();
-    text.len() <= 63 && text.starts_with(plain) && text.ends_with(plain) && text.chars().all(|c| plain(c) || "-_.".contains(c))
+    text.len() <= 63
+        && text.starts_with(plain)
+        && text.ends_with(plain)
+        && text.chars().all(|c| plain(c) || "-_.".contains(c))
 }
 
 fn checked_key(key: &str) -> Result<Text, String> {
@@ -130,7 +133,11 @@ fn checked_key(key: &str) -> Result<Text, String> {
 
 fn checked_value(value: &str) -> Result<Text, String> {
     let value = value.trim();
-    if value.is_empty() || is_label_name(value) { Ok(value.into()) } else { Err(format!("`{value}` is not a label value")) }
+    if value.is_empty() || is_label_name(value) {
+        Ok(value.into())
+    } else {
+        Err(format!("`{value}` is not a label value"))
+    }
 }
 
 impl fmt::Display for Requirement {

@@ -75,14 +75,16 @@ impl Path {
         visit(root, &self.0, &mut Path::default(), found);
     }
 
-    /// Sets the field, making maps on the way. False if the path names a list item that is not there.
-    pub fn set(&self, root: &mut Value, value: Value) -> bool {
+    /// Sets the field, making maps on the way. A list item that is not there is not made.
+    pub fn set(&self, root: &mut Value, value: Value) {
         let place = self.0.iter().try_fold(root, |holder, segment| match (segment, holder) {
             (Segment::Field(name), holder) => Some(holder.entry(name)),
             (Segment::Index(index), Value::List(items)) => Arc::make_mut(items).get_mut(*index),
             _ => None,
         });
-        place.map(|place| *place = value).is_some()
+        if let Some(place) = place {
+            *place = value;
+        }
     }
 
     /// Removes the field of a map that this path ends at.

@@ -29,9 +29,14 @@ pub fn fold_string_data(object: &mut Value) {
     }
 }
 
+/// Where a Secret keeps its values.
+pub fn value_paths() -> [Path; 3] {
+    [Path::of(&["data"]), Path::of(&["stringData"]), marks::path(marks::LAST_APPLIED)]
+}
+
 /// Whether a Secret keeps its values at, below or above `path`.
 pub fn holds_values(path: &Path) -> bool {
-    path.starts_at("data") || path.starts_at("stringData") || path.overlaps(&marks::path(marks::LAST_APPLIED))
+    value_paths().iter().any(|place| place.overlaps(path))
 }
 
 /// The object with each secret value replaced; any other kind comes back as it is.

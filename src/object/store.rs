@@ -75,7 +75,9 @@ impl Store {
     pub fn of_kinds<'s>(&'s self, group: &'s str, kind: &'s Glob) -> impl Iterator<Item = &'s Object> {
         let only = kind.literal();
         self.starting_at(Key::new(GroupKind::new(group, only.unwrap_or_default()), "", ""))
-            .take_while(move |object| object.kind().group == group && only.is_none_or(|only| object.kind().kind == only))
+            .take_while(move |object| {
+                object.kind().group == group && only.is_none_or(|only| object.kind().kind == only)
+            })
             .filter(|object| kind.matches(&object.kind().kind))
     }
 }

@@ -48,19 +48,6 @@ pub fn format_duration(nanos: i64) -> String {
     format!("{sign}{}{}s", size / SECOND, fraction.trim_end_matches('0').trim_end_matches('.'))
 }
 
-/// A whole number of seconds as rules write it: `1h30m`.
-pub fn format_span(duration: SignedDuration) -> String {
-    let mut rest = duration.as_secs().max(0);
-    let mut text = String::new();
-    for (unit, size) in [('d', 86_400), ('h', 3600), ('m', 60), ('s', 1)] {
-        if rest >= size {
-            text += &format!("{}{unit}", rest / size);
-            rest %= size;
-        }
-    }
-    if text.is_empty() { "0s".into() } else { text }
-}
-
 /// Reads RFC 3339. Civil arithmetic reaches the last day of 9999, which `jiff::Timestamp` does not.
 pub fn parse_timestamp(text: &str) -> Option<i128> {
     if !text.is_ascii() || text.len() < 20 || text.as_bytes()[10] != b'T' || text.as_bytes()[16] != b':' {

@@ -42,7 +42,9 @@ pub fn plan(context: Context<'_>, desired: &[Object], world: &World, wants_steps
     let mut waiting = Vec::new();
     for (index, object) in desired.iter().enumerate() {
         // What `render` has named already is not named again.
-        match rotating_rule(context, object).map(|rule| rule.filter(|_| !object.is_source() && object.revision_of().is_none() && !object.has_generated_name())) {
+        match rotating_rule(context, object).map(|rule| {
+            rule.filter(|_| !object.is_source() && object.revision_of().is_none() && !object.has_generated_name())
+        }) {
             Ok(Some(rule)) => {
                 names.rotated.entry(object.name()).or_default().push((object.key(), None, rule));
                 waiting.push((index, rule));
@@ -54,7 +56,8 @@ pub fn plan(context: Context<'_>, desired: &[Object], world: &World, wants_steps
 
     let (mut rotated, mut families, mut repoints) = (HashMap::new(), BTreeMap::new(), Repoints::default());
     for depth in 0.. {
-        let (ready, blocked): (Vec<_>, Vec<_>) = waiting.into_iter().partition(|(index, _)| names.can_resolve(context, &desired[*index]));
+        let (ready, blocked): (Vec<_>, Vec<_>) =
+            waiting.into_iter().partition(|(index, _)| names.can_resolve(context, &desired[*index]));
         waiting = blocked;
         if ready.is_empty() {
             break;
@@ -64,9 +67,20 @@ pub fn plan(context: Context<'_>, desired: &[Object], world: &World, wants_steps
             let family = desired[index].key();
             match rotation::choose(context, world, rule, &target.written) {
                 Ok(choice) => {
-                    repoints.add(context, world, rule, (&choice.former_names, choice.manifest.key()), |user| !names.is_desired(context, user));
-                    families.insert(family.clone(), Standing::of_desired(context, world, family, choice.manifest.name(), Some(rule)));
-                    target = Target { manifest: choice.manifest, previous: choice.previous, rotation: Some(rule), phase: Phase::Revisions(depth), ..target };
+                    repoints.add(context, world, rule, (&choice.former_names, choice.manifest.key()), |user| {
+                        !names.is_desired(context, user)
+                    });
+                    families.insert(
+                        family.clone(),
+                        Standing::of_desired(context, world, family, choice.manifest.name(), Some(rule)),
+                    );
+                    target = Target {
+                        manifest: choice.manifest,
+                        previous: choice.previous,
+                        rotation: Some(rule),
+                        phase: Phase::Revisions(depth),
+                        ..target
+                    };
                 }
                 Err(finding) => plan.findings.push(*finding),
             }
@@ -75,8 +89,14 @@ pub fn plan(context: Context<'_>, desired: &[Object], world: &World, wants_steps
         }
     }
     for (index, rule) in waiting {
-        let finding = Finding::new(&rule.name, Severity::Error, &desired[index], "it is in, or refers to, a cycle of rotated objects, so it can have no name");
-        plan.findings.push(finding.help("a revision's name covers the names that it refers to; stop rotating one of them"));
+        let finding = Finding::new(
+            &rule.name,
+            Severity::Error,
+            &desired[index],
+            "it is in, or refers to, a cycle of rotated objects, so it can have no name",
+        );
+        plan.findings
+            .push(finding.help("a revision's name covers the names that it refers to; stop rotating one of them"));
     }
 
     let joins = joins_with(context, world, desired);
@@ -99,7 +119,9 @@ pub fn plan(context: Context<'_>, desired: &[Object], world: &World, wants_steps
     }
     for manifest in &manifests {
         if let Some(family) = family_key(context.rules, manifest) {
-            let standing = families.entry(family.clone()).or_insert_with(|| Standing::of_desired(context, world, &family, manifest.name(), None));
+            let standing = families
+                .entry(family.clone())
+                .or_insert_with(|| Standing::of_desired(context, world, &family, manifest.name(), None));
             standing.current.push(manifest.name().into());
         }
     }
@@ -110,7 +132,9 @@ pub fn plan(context: Context<'_>, desired: &[Object], world: &World, wants_steps
 /// `all` sees the live objects as the desired ones will leave them.
 fn joins_with(context: Context<'_>, world: &World, desired: &[Object]) -> Joins {
     let mut joins = world.joins.clone();
-    for object in desired.iter().filter(|object| context.rules.others().any(|others| others.selection.admits_kind(object))) {
+    for object in
+        desired.iter().filter(|object| context.rules.others().any(|others| others.selection.admits_kind(object)))
+    {
         let mut new = with_defaults(context.rules, context.catalog, object, None);
         if let Some(live) = world.get(object.key()) {
             joins.remove(context.rules, &context.seen(live), |_| true);
@@ -127,7 +151,9 @@ impl<'d> Names<'d> {
     }
 
     fn can_resolve(&self, context: Context<'_>, object: &Object) -> bool {
-        references(context.rules, object).iter().all(|reference| self.rotated_target(reference).is_none_or(|(_, current, _)| current.is_some()))
+        references(context.rules, object)
+            .iter()
+            .all(|reference| self.rotated_target(reference).is_none_or(|(_, current, _)| current.is_some()))
     }
 
     fn settle(&mut self, key: &Key, name: &str) {
@@ -137,31 +163,54 @@ impl<'d> Names<'d> {
 
     /// Whether `live` is, or is a revision of, a desired object.
     fn is_desired(&self, context: Context<'_>, live: &Object) -> bool {
-        self.desired.contains(live.key()) || family_key(context.rules, live).is_some_and(|family| self.desired.contains(&family))
+        self.desired.contains(live.key())
+            || family_key(context.rules, live).is_some_and(|family| self.desired.contains(&family))
     }
 
     fn resolve(&self, context: Context<'d>, world: &World, object: &Object) -> Target<'d> {
         let mut resolved: Vec<(Path, Text)> = Vec::new();
         let mut repointed_by = None;
         // History that a controller made keeps the names that it has.
-        for reference in references(context.rules, object).into_iter().filter(|reference| !(reference.holds && object.has_controller())) {
+        for reference in references(context.rules, object)
+            .into_iter()
+            .filter(|reference| !(reference.holds && object.has_controller()))
+        {
             let current = match self.rotated_target(&reference) {
                 Some((_, current, rule)) => current.clone().inspect(|_| repointed_by = repointed_by.or(Some(*rule))),
-                None => reference.literal_targets().find_map(|key| self.live_stand_in(context, world, &key, (object, &reference))),
+                None => reference
+                    .literal_targets()
+                    .find_map(|key| self.live_stand_in(context, world, &key, (object, &reference))),
             };
             resolved.extend(current.map(|current| (reference.at, current)));
         }
         let written = match resolved.is_empty() {
             true => object.clone(),
-            false => object.edited(|value| resolved.iter().for_each(|(at, name)| drop(at.set(value, name.clone().into())))),
+            false => object.edited(|value| resolved.iter().for_each(|(at, name)| at.set(value, name.clone().into()))),
         };
         let phase = phase_of(object.kind(), !resolved.is_empty());
-        Target { manifest: written.clone(), written, previous: None, rotation: None, repointed_by, resolved: resolved.into_iter().map(|(at, _)| at).collect(), phase }
+        Target {
+            manifest: written.clone(),
+            written,
+            previous: None,
+            rotation: None,
+            repointed_by,
+            resolved: resolved.into_iter().map(|(at, _)| at).collect(),
+            phase,
+        }
     }
 
     /// The revision that stands for `key`, which is a source or was rotated by an earlier apply.
-    fn live_stand_in(&self, context: Context<'_>, world: &World, key: &Key, (user, reference): (&Object, &Reference<'_>)) -> Option<Text> {
-        let family: Vec<&Object> = members(context, world, key).into_iter().filter(|member| member.revision_of().is_some() && !member.is_terminating()).collect();
+    fn live_stand_in(
+        &self,
+        context: Context<'_>,
+        world: &World,
+        key: &Key,
+        (user, reference): (&Object, &Reference<'_>),
+    ) -> Option<Text> {
+        let family: Vec<&Object> = members(context, world, key)
+            .into_iter()
+            .filter(|member| member.revision_of().is_some() && !member.is_terminating())
+            .collect();
         let source = world.get(key).filter(|source| source.is_source());
         if family.is_empty() || (self.desired.contains(key) && source.is_none()) {
             return None;
@@ -169,7 +218,9 @@ impl<'d> Names<'d> {
         let named = |name: Option<&str>| family.iter().find(|member| Some(member.name()) == name);
         let kept = world.get(user.key()).and_then(|live| named(reference.at.get(live.value())?.as_str()));
         let in_use = || family.iter().find(|member| world.is_in_use(context, member.key()));
-        let unmarked = || family.iter().find(|member| world.get(key).is_none() && member.mark(marks::UNREFERENCED_SINCE).is_none());
+        let unmarked = || {
+            family.iter().find(|member| world.get(key).is_none() && member.mark(marks::UNREFERENCED_SINCE).is_none())
+        };
         let chosen = match source {
             Some(source) => kept.or_else(|| named(source.mark(marks::CURRENT))),
             None => kept.or_else(in_use).or_else(unmarked),

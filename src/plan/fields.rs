@@ -32,25 +32,32 @@ impl Fields {
     pub fn parse(fields_v1: &Value) -> Fields {
         let entries = fields_v1.entries_at(&[]);
         let name = |key: &Text| match key.split_once(':') {
-            Some((prefix @ ("k" | "v"), json)) => {
-                serde_json::from_str(json).map_or(key.clone(), |parsed| format!("{prefix}:{}", canonical::to_json(&parsed)).into())
-            }
+            Some((prefix @ ("k" | "v"), json)) => serde_json::from_str(json)
+                .map_or(key.clone(), |parsed| format!("{prefix}:{}", canonical::to_json(&parsed)).into()),
             _ => key.clone(),
         };
         Fields {
             member: entries.is_empty() || fields_v1.get(".").is_some(),
-            children: entries.iter().filter(|(key, _)| key != ".").map(|(key, child)| (name(key), Fields::parse(child))).collect(),
+            children: entries
+                .iter()
+                .filter(|(key, _)| key != ".")
+                .map(|(key, child)| (name(key), Fields::parse(child)))
+                .collect(),
         }
     }
 
     /// What applying `value` would own.
     pub fn of(value: &Value, shape: Shape<'_>) -> Fields {
         let children: BTreeMap<Text, Fields> = match value {
-            Value::Map(map) if shape.merge != Merge::Atomic => {
-                map.iter().map(|(name, member)| (field_key(name), Fields::of(member, shape.field_or_any(name)))).collect()
-            }
+            Value::Map(map) if shape.merge != Merge::Atomic => map
+                .iter()
+                .map(|(name, member)| (field_key(name), Fields::of(member, shape.field_or_any(name))))
+                .collect(),
             Value::List(items) => {
-                let item = |item| Fields { member: true, ..if shape.merge == Merge::Set { Fields::default() } else { Fields::of(item, shape.item()) } };
+                let item = |item| Fields {
+                    member: true,
+                    ..if shape.merge == Merge::Set { Fields::default() } else { Fields::of(item, shape.item()) }
+                };
                 item_keys(items, shape).unwrap_or_default().into_iter().zip(items.iter().map(item)).collect()
             }
             _ => BTreeMap::new(),
@@ -89,7 +96,8 @@ impl Fields {
 
     pub fn take_keys(&mut self, keys: &[Text]) -> Option<Fields> {
         let (key, rest) = keys.split_first()?;
-        let taken = if rest.is_empty() { self.children.remove(key)? } else { self.children.get_mut(key)?.take_keys(rest)? };
+        let taken =
+            if rest.is_empty() { self.children.remove(key)? } else { self.children.get_mut(key)?.take_keys(rest)? };
         if self.children.get(key).is_some_and(|child| !child.member && child.children.is_empty()) {
             self.children.remove(key);
         }

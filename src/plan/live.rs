@@ -8,14 +8,24 @@ use crate::object::{Key, Object};
 pub fn judge_live(context: Context<'_>, world: &World, key: &Key, previous: Option<&Object>) -> Plan {
     let mut plan = Plan::default();
     if let Some(crd) = world.get(key).filter(|object| object.kind().is_crd()) {
-        plan.findings = judge_crd(context.rules, crd);
+        (plan.findings, plan.selected) = judge_crd(context.rules, crd);
     }
     for rule in &context.rules.rules {
         let Some(written) = world.view(key, &rule.selection) else { continue };
-        let previous = previous.filter(|previous| previous.uid() == written.uid() && previous.version() == written.version());
+        let previous =
+            previous.filter(|previous| previous.uid() == written.uid() && previous.version() == written.version());
         let (new, old) = (context.seen(written), previous.map(|previous| context.seen(previous)));
         let (rules, catalog, caller) = (context.rules, context.catalog, context.options.caller.as_ref());
-        let judge = Judge { rules, catalog, joins: &world.joins, caller, written, new: &new, old: previous.zip(old.as_ref()), ratchets: false };
+        let judge = Judge {
+            rules,
+            catalog,
+            joins: &world.joins,
+            caller,
+            written,
+            new: &new,
+            old: previous.zip(old.as_ref()),
+            ratchets: false,
+        };
         match judge.applies(rule) {
             Ok(false) => {}
             Ok(true) => {

@@ -16,8 +16,16 @@ pub struct Conflict<'o> {
     pub owner: &'o Owner,
 }
 
-pub fn merge<'o>(live: &Value, applied: &Value, ownership: &'o Ownership, shape: Shape<'_>) -> (Value, Vec<Conflict<'o>>) {
-    let owners = Owners { ours: Some(&ownership.ours), others: ownership.others.iter().map(|owner| (owner, &owner.fields)).collect() };
+pub fn merge<'o>(
+    live: &Value,
+    applied: &Value,
+    ownership: &'o Ownership,
+    shape: Shape<'_>,
+) -> (Value, Vec<Conflict<'o>>) {
+    let owners = Owners {
+        ours: Some(&ownership.ours),
+        others: ownership.others.iter().map(|owner| (owner, &owner.fields)).collect(),
+    };
     let mut walk = Walk { path: Path::default(), keys: Vec::new(), conflicts: Vec::new() };
     (walk.node(Some(live), Some(applied), &owners, shape).unwrap_or_default(), walk.conflicts)
 }
@@ -32,7 +40,11 @@ impl<'o> Owners<'o> {
     fn below(&self, key: &str) -> Owners<'o> {
         Owners {
             ours: self.ours.and_then(|fields| fields.children.get(key)),
-            others: self.others.iter().filter_map(|(owner, fields)| Some((*owner, fields.children.get(key)?))).collect(),
+            others: self
+                .others
+                .iter()
+                .filter_map(|(owner, fields)| Some((*owner, fields.children.get(key)?)))
+                .collect(),
         }
     }
 }
@@ -44,7 +56,13 @@ struct Walk<'o> {
 }
 
 impl<'o> Walk<'o> {
-    fn node(&mut self, live: Option<&Value>, applied: Option<&Value>, owners: &Owners<'o>, shape: Shape<'_>) -> Option<Value> {
+    fn node(
+        &mut self,
+        live: Option<&Value>,
+        applied: Option<&Value>,
+        owners: &Owners<'o>,
+        shape: Shape<'_>,
+    ) -> Option<Value> {
         let Some(live) = live else { return applied.cloned() };
         if applied.is_none() {
             // A field survives while anyone owns anything in it; a list item only while someone owns the item.
@@ -56,19 +74,28 @@ impl<'o> Walk<'o> {
             }
         }
         let merged = match (live, applied) {
-            (Value::Map(_), None | Some(Value::Map(_))) if shape.merge != Merge::Atomic => Some(self.map(live, applied, owners, shape)),
+            (Value::Map(_), None | Some(Value::Map(_))) if shape.merge != Merge::Atomic => {
+                Some(self.map(live, applied, owners, shape))
+            }
             (Value::List(live), None) => self.list(live, &[], owners, shape),
             (Value::List(live), Some(Value::List(applied))) => self.list(live, applied, owners, shape),
             _ => None,
         };
         if merged.is_none() && applied.is_some_and(|applied| applied != live) {
-            let conflict = |(owner, _): &(&'o Owner, _)| Conflict { path: self.path.clone(), keys: self.keys.clone(), owner };
+            let conflict =
+                |(owner, _): &(&'o Owner, _)| Conflict { path: self.path.clone(), keys: self.keys.clone(), owner };
             self.conflicts.extend(owners.others.iter().map(conflict).collect::<Vec<_>>());
         }
         merged.or_else(|| Some(applied.unwrap_or(live).clone()))
     }
 
-    fn child(&mut self, (segment, key): (Segment, Text), sides: [Option<&Value>; 2], owners: &Owners<'o>, shape: Shape<'_>) -> Option<Value> {
+    fn child(
+        &mut self,
+        (segment, key): (Segment, Text),
+        sides: [Option<&Value>; 2],
+        owners: &Owners<'o>,
+        shape: Shape<'_>,
+    ) -> Option<Value> {
         let owners = owners.below(&key);
         self.path.0.push(segment);
         self.keys.push(key);
@@ -79,10 +106,16 @@ impl<'o> Walk<'o> {
     }
 
     fn map(&mut self, live: &Value, applied: Option<&Value>, owners: &Owners<'o>, shape: Shape<'_>) -> Value {
-        let added = applied.map_or(&[][..], |applied| applied.entries_at(&[])).iter().filter(|(name, _)| live.get(name).is_none());
+        let added = applied
+            .map_or(&[][..], |applied| applied.entries_at(&[]))
+            .iter()
+            .filter(|(name, _)| live.get(name).is_none());
         let kept = live.entries_at(&[]).iter().filter_map(|(name, member)| {
             let sides = [Some(member), applied.and_then(|applied| applied.get(name))];
-            Some((name.clone(), self.child((Segment::Field(name.clone()), field_key(name)), sides, owners, shape.field_or_any(name))?))
+            Some((
+                name.clone(),
+                self.child((Segment::Field(name.clone()), field_key(name)), sides, owners, shape.field_or_any(name))?,
+            ))
         });
         kept.chain(added.cloned()).collect()
     }
@@ -99,16 +132,27 @@ impl<'o> Walk<'o> {
         let mut next_live = 0;
         for position in 0..=applied.len() {
             // Foreign items go out up to the next applied item that is live too.
-            let anchor = applied_keys[position..].iter().find_map(|key| live_at.get(key)).copied().unwrap_or(live.len());
+            let anchor =
+                applied_keys[position..].iter().find_map(|key| live_at.get(key)).copied().unwrap_or(live.len());
             let anchor = if anchor < next_live { live.len() } else { anchor };
             for index in (next_live..anchor).filter(|index| !is_applied.contains(&live_keys[*index])) {
-                merged.extend(self.child((Segment::Index(index), live_keys[index].clone()), [Some(&live[index]), None], owners, shape.item()));
+                merged.extend(self.child(
+                    (Segment::Index(index), live_keys[index].clone()),
+                    [Some(&live[index]), None],
+                    owners,
+                    shape.item(),
+                ));
             }
             next_live = anchor;
             if let Some(key) = applied_keys.get(position) {
                 let index = live_at.get(key).copied();
                 let sides = [index.map(|index| &live[index]), Some(&applied[position])];
-                merged.extend(self.child((Segment::Index(index.unwrap_or(position)), key.clone()), sides, owners, shape.item()));
+                merged.extend(self.child(
+                    (Segment::Index(index.unwrap_or(position)), key.clone()),
+                    sides,
+                    owners,
+                    shape.item(),
+                ));
             }
         }
         Some(merged.into())

@@ -108,7 +108,7 @@ pub fn plan(context: Context<'_>, desired: &[Object], world: &mut World) -> Plan
         plan.stop();
         return plan;
     }
-    plan.stored = wanted.keys().copied().cloned().collect();
+    plan.stored = manifests.iter().map(|manifest| manifest.key().clone()).collect();
     world.execute(context, &plan.steps);
     if context.options.prune {
         let pruning = prune::plan(context, world, &wanted, &mut families);
@@ -120,7 +120,10 @@ pub fn plan(context: Context<'_>, desired: &[Object], world: &mut World) -> Plan
         next.steps.iter_mut().for_each(|step| step.stage.round = 1 + round);
         if let Some(step) = next.steps.first().filter(|_| round == MAX_ROUNDS) {
             let rule = step.rule.as_deref().unwrap_or_default();
-            plan.findings.push(Finding::new(rule, Severity::Error, &step.object, "the rules never settle on this object").help("a `set` is computed from its own result"));
+            plan.findings.push(
+                Finding::new(rule, Severity::Error, &step.object, "the rules never settle on this object")
+                    .help("a `set` is computed from its own result"),
+            );
             plan.steps.retain(|step| step.action != Action::Set);
         } else if next.steps.is_empty() {
             plan.absorb(next);
@@ -135,7 +138,12 @@ pub fn plan(context: Context<'_>, desired: &[Object], world: &mut World) -> Plan
 }
 
 /// One round of what the evaluator would do, executed on `world` as it goes.
-fn follow_up(context: Context<'_>, world: &mut World, wanted: &BTreeMap<&Key, &Object>, families: &mut BTreeMap<Key, Standing>) -> Plan {
+fn follow_up(
+    context: Context<'_>,
+    world: &mut World,
+    wanted: &BTreeMap<&Key, &Object>,
+    families: &mut BTreeMap<Key, Standing>,
+) -> Plan {
     let mut round = Plan::default();
     let mut take = |world: &mut World, part: Plan| {
         world.execute(context, &part.steps);
@@ -154,7 +162,11 @@ fn follow_up(context: Context<'_>, world: &mut World, wanted: &BTreeMap<&Key, &O
     }
     families.values_mut().for_each(|standing| standing.just_released.clear());
     if reach != Reach::NoReactions && context.rules.rules.iter().any(|rule| rule.reacts()) {
-        let keys = world.objects().iter().map(Object::key).filter(|key| reach == Reach::Everything || wanted.contains_key(key));
+        let keys = world
+            .objects()
+            .iter()
+            .map(Object::key)
+            .filter(|key| reach == Reach::Everything || wanted.contains_key(key));
         for key in keys.cloned().collect::<Vec<_>>() {
             take(world, plan_reactions(context, world, &key, wanted.get(&key).copied()));
         }

@@ -48,7 +48,9 @@ pub fn phase_of(kind: &GroupKind, refers_to_revisions: bool) -> Phase {
         ("", "Namespace") | ("apiextensions.k8s.io", _) => Phase::Foundations,
         ("rbac.authorization.k8s.io", "RoleBinding" | "ClusterRoleBinding") => Phase::Bindings,
         ("", "Pod" | "ReplicationController") => Phase::Workloads,
-        ("" | "rbac.authorization.k8s.io" | "storage.k8s.io" | "scheduling.k8s.io" | "node.k8s.io", _) => Phase::Prerequisites,
+        ("" | "rbac.authorization.k8s.io" | "storage.k8s.io" | "scheduling.k8s.io" | "node.k8s.io", _) => {
+            Phase::Prerequisites
+        }
         ("admissionregistration.k8s.io" | "apiregistration.k8s.io", _) => Phase::Admission,
         _ => Phase::Workloads,
     };

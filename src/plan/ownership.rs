@@ -28,7 +28,10 @@ pub struct Owner {
 
 impl Owner {
     pub fn applier(manager: &str, api_version: &str, fields: Fields) -> Owner {
-        Owner { entry: value!({"manager": manager, "operation": "Apply", "apiVersion": api_version, "fieldsType": "FieldsV1"}), fields }
+        Owner {
+            entry: value!({"manager": manager, "operation": "Apply", "apiVersion": api_version, "fieldsType": "FieldsV1"}),
+            fields,
+        }
     }
 
     pub fn status_writer(manager: &str, api_version: &str, fields: Fields) -> Owner {
@@ -58,7 +61,12 @@ impl Owner {
 
 pub fn owners_of(live: &Object) -> Vec<Owner> {
     let entries = live.value().items_at(&["metadata", "managedFields"]).iter();
-    entries.map(|entry| Owner { entry: entry.clone(), fields: entry.get("fieldsV1").map(Fields::parse).unwrap_or_default() }).collect()
+    entries
+        .map(|entry| Owner {
+            entry: entry.clone(),
+            fields: entry.get("fieldsV1").map(Fields::parse).unwrap_or_default(),
+        })
+        .collect()
 }
 
 /// The value of `metadata.managedFields`.
@@ -87,7 +95,8 @@ impl Ownership {
     pub fn of(live: &Object, shape: Shape<'_>) -> Ownership {
         let mut ownership = Ownership::default();
         let owners = owners_of(live);
-        let is_tracked = !owners.is_empty() && owners.iter().any(|owner| owner.subresource().is_empty() && !owner.manager().starts_with("kmolt-"));
+        let is_tracked = !owners.is_empty()
+            && owners.iter().any(|owner| owner.subresource().is_empty() && !owner.manager().starts_with("kmolt-"));
         for mut owner in owners {
             if !DEPLOYERS.contains(&owner.manager()) || !owner.subresource().is_empty() {
                 ownership.others.push(owner);
@@ -120,15 +129,21 @@ impl Ownership {
 
     /// As the manager of one rule's `set`s sees it.
     pub fn of_rule(live: &Object, manager: &str) -> Ownership {
-        let (ours, others): (Vec<Owner>, Vec<Owner>) = owners_of(live).into_iter().partition(|owner| {
-            owner.manager() == manager && owner.entry.str_at(&["operation"]) == Some("Apply")
-        });
-        Ownership { ours: ours.into_iter().next().map(|owner| owner.fields).unwrap_or_default(), others, ..Ownership::default() }
+        let (ours, others): (Vec<Owner>, Vec<Owner>) = owners_of(live)
+            .into_iter()
+            .partition(|owner| owner.manager() == manager && owner.entry.str_at(&["operation"]) == Some("Apply"));
+        Ownership {
+            ours: ours.into_iter().next().map(|owner| owner.fields).unwrap_or_default(),
+            others,
+            ..Ownership::default()
+        }
     }
 
     /// Whoever set `spec.replicas` through the scale subresource.
     pub fn autoscaler(&self) -> Option<&Owner> {
-        self.others.iter().find(|owner| owner.subresource() == "scale" && owner.fields.at(&["spec", "replicas"]).is_some())
+        self.others
+            .iter()
+            .find(|owner| owner.subresource() == "scale" && owner.fields.at(&["spec", "replicas"]).is_some())
     }
 
     /// `managedFields` once `applier` has applied, taking the fields at `taken` from whoever had them.

@@ -1,12 +1,12 @@
 //! What the server would store after an apply, and so what counts as a change.
 
-use super::{Apply, Context};
 use super::fields::Fields;
 use super::merge::merge;
 use super::ownership::{MANAGER, Owner, Ownership};
+use super::{Apply, Context};
 use crate::eval::with_defaults;
 use crate::object::diff::{Change, diff};
-use crate::object::{Object, Path, Text, Value, marks, secret};
+use crate::object::{Object, Path, Text, marks, secret};
 use crate::schema::stored::respelled;
 
 pub struct Prediction {
@@ -50,7 +50,11 @@ pub fn predict_with(context: Context<'_>, live: &Object, body: &Object, ownershi
     let (merged, contested) = merge(old.value(), &sent, &ownership, shape);
     let new = with_defaults(rules, catalog, &body.with_value(merged), Some(old.value()));
     let new = new.with_value(respelled(new.value(), old.value(), shape));
-    let changes = if old.value() == new.value() { Vec::new() } else { diff(&marks::content(old.value()), &marks::content(new.value())) };
+    let changes = if old.value() == new.value() {
+        Vec::new()
+    } else {
+        diff(&marks::content(old.value()), &marks::content(new.value()))
+    };
     let is_real = |path: &Path| changes.iter().any(|change| change.path.overlaps(path));
     let conflicts = contested.iter().filter(|conflict| !conflict.owner.yields() && is_real(&conflict.path));
     let conflicts = conflicts.map(|conflict| (conflict.path.clone(), conflict.owner.manager().into())).collect();
@@ -60,7 +64,8 @@ pub fn predict_with(context: Context<'_>, live: &Object, body: &Object, ownershi
 
 impl Prediction {
     pub fn changes_under(&self, paths: &[Path]) -> impl Iterator<Item = &Change> {
-        let differs = |path: &&Path| !crate::object::diff::diff_under(self.old.value(), self.new.value(), path, false).is_empty();
+        let differs =
+            |path: &&Path| !crate::object::diff::diff_under(self.old.value(), self.new.value(), path, false).is_empty();
         let changed: Vec<&Path> = paths.iter().filter(differs).collect();
         self.changes.iter().filter(move |change| changed.iter().any(|path| path.overlaps(&change.path)))
     }

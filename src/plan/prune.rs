@@ -16,31 +16,62 @@ use crate::object::{Key, Object, marks};
 fn is_owned(object: &Object, owner: &str) -> bool {
     let wrote_mark = || {
         let owners = owners_of(object);
-        let mut writers = owners.iter().filter(|owner| owner.fields.at(&marks::place(marks::OWNER)).is_some()).peekable();
+        let mut writers =
+            owners.iter().filter(|owner| owner.fields.at(&marks::place(marks::OWNER)).is_some()).peekable();
         writers.peek().is_none() || writers.any(|writer| [MANAGER, MARK_MANAGER].contains(&writer.manager()))
     };
-    object.mark(marks::OWNER) == Some(owner) && !object.is_terminating() && (!object.has_controller() || object.value().at(&["metadata", "managedFields"]).is_some()) && wrote_mark()
+    object.mark(marks::OWNER) == Some(owner)
+        && !object.is_terminating()
+        && (!object.has_controller() || object.value().at(&["metadata", "managedFields"]).is_some())
+        && wrote_mark()
 }
 
 /// Revisions are left to collection: the families that were dropped are added to `families`.
-pub fn plan(context: Context<'_>, world: &World, wanted: &BTreeMap<&Key, &Object>, families: &mut BTreeMap<Key, Standing>) -> Plan {
+pub fn plan(
+    context: Context<'_>,
+    world: &World,
+    wanted: &BTreeMap<&Key, &Object>,
+    families: &mut BTreeMap<Key, Standing>,
+) -> Plan {
     let mut plan = Plan::default();
     let Some(owner) = &context.options.owner else { return plan };
-    for object in world.objects().iter().filter(|object| !wanted.contains_key(object.key()) && is_owned(object, owner)) {
-        let adopting = context.rules.rules.iter().find(|rule| rule.rotate.is_some() && !object.is_source() && selects_live(context, rule, object));
+    for object in world.objects().iter().filter(|object| !wanted.contains_key(object.key()) && is_owned(object, owner))
+    {
+        let adopting = context
+            .rules
+            .rules
+            .iter()
+            .find(|rule| rule.rotate.is_some() && !object.is_source() && selects_live(context, rule, object));
         let family = family_key(context.rules, object).filter(|_| collecting_rule(context, object).is_some());
         if let Some(family) = family.or(adopting.map(|_| object.key().clone())) {
             let adopted_by = adopting.map(|rule| rule.name.clone());
-            families.entry(family).or_insert_with(|| Standing { only_owner: Some(owner.clone()), adopted_by, ..Standing::default() });
+            families.entry(family).or_insert_with(|| Standing {
+                only_owner: Some(owner.clone()),
+                adopted_by,
+                ..Standing::default()
+            });
             continue;
         }
         let refusal: Option<(String, String)> = match object.revision_of() {
-            Some(_) => Some(("it is a revision, and no rule says what may refer to it".into(), "pass the rules that rotate it, or delete it by hand".into())),
-            None => obstacle(context, world.objects(), object, Deletion::Cascading).map(|obstacle| (obstacle.reason, obstacle.help)),
+            Some(_) => Some((
+                "it is a revision, and no rule says what may refer to it".into(),
+                "pass the rules that rotate it, or delete it by hand".into(),
+            )),
+            None => obstacle(context, world.objects(), object, Deletion::Cascading)
+                .map(|obstacle| (obstacle.reason, obstacle.help)),
         };
         match refusal {
-            Some((reason, help)) => plan.findings.push(Finding::new(KMOLT, Severity::Warn, object, format!("no longer desired, but not pruned: {reason}")).help(help)),
-            None => plan.push(Step::on(Action::Prune, object, None, Write::Delete { is_revision: false }, Phase::Prunes.into())),
+            Some((reason, help)) => plan.findings.push(
+                Finding::new(KMOLT, Severity::Warn, object, format!("no longer desired, but not pruned: {reason}"))
+                    .help(help),
+            ),
+            None => plan.push(Step::on(
+                Action::Prune,
+                object,
+                None,
+                Write::Delete { is_revision: false },
+                Phase::Prunes.into(),
+            )),
         }
     }
     plan

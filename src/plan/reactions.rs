@@ -42,7 +42,8 @@ pub fn plan_reactions(context: Context<'_>, world: &World, key: &Key, manifest: 
         let Some(object) = world.view(key, &rule.selection).filter(|object| !object.is_terminating()) else { continue };
         let seen = context.seen(object);
         let scope = Scope::new(&rule.lets, Inputs { joins: Some(&world.joins), ..Inputs::of(seen.value()) });
-        match selects(&rule.selection, &seen).and_then(|is_selected| intend(context, rule, object, &scope, is_selected)) {
+        match selects(&rule.selection, &seen).and_then(|is_selected| intend(context, rule, object, &scope, is_selected))
+        {
             Ok(intent) => intents.push((intent, object)),
             Err(fault) => plan.findings.push(Finding::of_fault(&rule.name, object, fault)),
         }
@@ -55,7 +56,8 @@ pub fn plan_reactions(context: Context<'_>, world: &World, key: &Key, manifest: 
             continue;
         }
         // Each write builds on the one before, so that two rules' conditions do not undo each other.
-        let object = latest.take().filter(|latest| latest.version() == object.version()).unwrap_or_else(|| (*object).clone());
+        let object =
+            latest.take().filter(|latest| latest.version() == object.version()).unwrap_or_else(|| (*object).clone());
         let mut reaction = Reaction { context, world, intent, object, plan: &mut plan };
         reaction.carry_out(manifest);
         latest = Some(reaction.object);
@@ -63,16 +65,37 @@ pub fn plan_reactions(context: Context<'_>, world: &World, key: &Key, manifest: 
     plan
 }
 
-fn intend<'r>(context: Context<'_>, rule: &'r Rule, object: &Object, scope: &Scope<'_>, is_selected: bool) -> Result<Intent<'r>, Fault> {
-    let mut intent = Intent { rule, is_selected, assignments: Vec::new(), conditions: Vec::new(), episodes: Vec::new(), acting: Vec::new(), warnings: Vec::new(), wake: None };
+fn intend<'r>(
+    context: Context<'_>,
+    rule: &'r Rule,
+    object: &Object,
+    scope: &Scope<'_>,
+    is_selected: bool,
+) -> Result<Intent<'r>, Fault> {
+    let mut intent = Intent {
+        rule,
+        is_selected,
+        assignments: Vec::new(),
+        conditions: Vec::new(),
+        episodes: Vec::new(),
+        acting: Vec::new(),
+        warnings: Vec::new(),
+        wake: None,
+    };
     for when in &rule.whens {
         if !is_selected || !scope.test(&when.condition)? {
             intent.episodes.push((when, None));
             continue;
         }
-        let stored = object.annotation(&format!("{}{}", marks::SINCE_PREFIX, when.id)).filter(|since| since.parse::<Timestamp>().is_ok());
+        let stored = object
+            .annotation(&format!("{}{}", marks::SINCE_PREFIX, when.id))
+            .filter(|since| since.parse::<Timestamp>().is_ok());
         let since = stored.map_or_else(|| time::format_start(context.now), str::to_owned);
-        let due = since.parse::<Timestamp>().ok().and_then(|since| since.checked_add(when.hold).ok()).unwrap_or(Timestamp::MAX);
+        let due = since
+            .parse::<Timestamp>()
+            .ok()
+            .and_then(|since| since.checked_add(when.hold).ok())
+            .unwrap_or(Timestamp::MAX);
         intent.episodes.push((when, when.keeps_time().then(|| since.clone())));
         if when.hold.is_zero() || due <= context.now {
             intent.acting.push((when, since));
@@ -85,16 +108,25 @@ fn intend<'r>(context: Context<'_>, rule: &'r Rule, object: &Object, scope: &Sco
     }
     for set in rule.sets.iter().chain(intent.acting.iter().flat_map(|(when, _)| when.sets())) {
         let value = scope.evaluate(&set.value)?.to_plain().without_nulls();
-        let is_secret = scope.has_read_secret() && !scope.redacting().evaluate(&set.value).is_ok_and(|shown| shown.to_plain() == value);
+        let is_secret = scope.has_read_secret()
+            && !scope.redacting().evaluate(&set.value).is_ok_and(|shown| shown.to_plain() == value);
         intent.assignments.push(Assignment { set, value, is_secret });
     }
     for condition in &rule.conditions {
         let holds = scope.test(&condition.value)?;
-        intent.conditions.push((condition, holds, condition.message.as_ref().filter(|_| !holds).map(|message| scope.render(message)).unwrap_or_default()));
+        intent.conditions.push((
+            condition,
+            holds,
+            condition.message.as_ref().filter(|_| !holds).map(|message| scope.render(message)).unwrap_or_default(),
+        ));
     }
-    for (when, action) in intent.acting.iter().flat_map(|(when, _)| when.actions.iter().map(move |action| (when, action))) {
+    for (when, action) in
+        intent.acting.iter().flat_map(|(when, _)| when.actions.iter().map(move |action| (when, action)))
+    {
         if let ir::Action::Warn(message) = action {
-            intent.warnings.push(Finding::new(&rule.name, Severity::Warn, object, scope.render(message)).by(&when.site));
+            intent
+                .warnings
+                .push(Finding::new(&rule.name, Severity::Warn, object, scope.render(message)).by(&when.site));
         }
     }
     Ok(intent)
@@ -104,13 +136,35 @@ fn intend<'r>(context: Context<'_>, rule: &'r Rule, object: &Object, scope: &Sco
 fn rivalry(intent: &Intent<'_>, object: &Object, all: &[(Intent<'_>, &Object)]) -> Option<Finding> {
     all.iter().find_map(|(other, _)| {
         let contested = |ours: &&Assignment<'_>| {
-            !ours.value.is_null() && other.assignments.iter().any(|theirs| !std::ptr::eq(theirs.set, ours.set) && !theirs.value.is_null() && theirs.set.path.overlaps(&ours.set.path))
+            !ours.value.is_null()
+                && other.assignments.iter().any(|theirs| {
+                    !std::ptr::eq(theirs.set, ours.set)
+                        && !theirs.value.is_null()
+                        && theirs.set.path.overlaps(&ours.set.path)
+                })
         };
-        let shared = |ours: &Condition| other.conditions.iter().any(|(theirs, ..)| !std::ptr::eq(*theirs, ours) && theirs.name == ours.name);
-        let field = intent.assignments.iter().find(contested).map(|ours| (format!("sets `{}`", ours.set.path), &ours.set.site));
-        let condition = || intent.conditions.iter().find(|(ours, ..)| shared(ours)).map(|(ours, ..)| (format!("keeps the condition `{}`", ours.name), &ours.site));
+        let shared = |ours: &Condition| {
+            other.conditions.iter().any(|(theirs, ..)| !std::ptr::eq(*theirs, ours) && theirs.name == ours.name)
+        };
+        let field =
+            intent.assignments.iter().find(contested).map(|ours| (format!("sets `{}`", ours.set.path), &ours.set.site));
+        let condition = || {
+            intent
+                .conditions
+                .iter()
+                .find(|(ours, ..)| shared(ours))
+                .map(|(ours, ..)| (format!("keeps the condition `{}`", ours.name), &ours.site))
+        };
         let (what, site) = field.or_else(condition)?;
-        Some(Finding::new(&intent.rule.name, Severity::Error, object, format!("rule `{}` also {what}, so neither writes", other.rule.name)).by(site))
+        Some(
+            Finding::new(
+                &intent.rule.name,
+                Severity::Error,
+                object,
+                format!("rule `{}` also {what}, so neither writes", other.rule.name),
+            )
+            .by(site),
+        )
     })
 }
 
@@ -150,7 +204,9 @@ impl<'a> Reaction<'a> {
         self.mark(&self.timer_marks());
         sets::apply_fields(self, manifest);
         status::write_status(self);
-        let actions = || intent.acting.iter().flat_map(|(when, since)| when.actions.iter().map(move |action| (*when, since, action)));
+        let actions = || {
+            intent.acting.iter().flat_map(|(when, since)| when.actions.iter().map(move |action| (*when, since, action)))
+        };
         let mut is_waiting = false;
         for (when, since, action) in actions() {
             if let ir::Action::Run { namespace, name, most } = action {
@@ -173,7 +229,9 @@ impl<'a> Reaction<'a> {
         for (key, _) in self.object.value().entries_at(&["metadata", "annotations"]) {
             let id = marks::BOOKKEEPING_PREFIXES.iter().find_map(|prefix| key.strip_prefix(prefix));
             let is_ours = |id: &str| id.rsplit_once('.').is_some_and(|(rule, _)| rule == self.intent.rule.name);
-            if id.is_some_and(|id| is_ours(id) && self.context.rules.rules.iter().flat_map(|rule| &rule.whens).all(|when| when.id != id)) {
+            if id.is_some_and(|id| {
+                is_ours(id) && self.context.rules.rules.iter().flat_map(|rule| &rule.whens).all(|when| when.id != id)
+            }) {
                 wanted.push((key.to_string(), None));
             }
         }
@@ -181,10 +239,20 @@ impl<'a> Reaction<'a> {
     }
 
     fn delete(&mut self) {
-        let holder = self.world.referrers_of(self.context, self.object.key()).first().map(|(holder, _)| holder.key().clone());
-        match (obstacle(self.context, self.world.objects(), &self.object, Deletion::Cascading), holder.filter(|_| self.object.revision_of().is_some())) {
-            (Some(obstacle), _) => self.report(Severity::Deny, format!("the rule would delete it, but {}", obstacle.reason), obstacle.help),
-            (None, Some(holder)) => self.report(Severity::Warn, format!("the rule would delete this revision, but {holder} refers to it"), "leave revisions to `collect`"),
+        let holder =
+            self.world.referrers_of(self.context, self.object.key()).first().map(|(holder, _)| holder.key().clone());
+        match (
+            obstacle(self.context, self.world.objects(), &self.object, Deletion::Cascading),
+            holder.filter(|_| self.object.revision_of().is_some()),
+        ) {
+            (Some(obstacle), _) => {
+                self.report(Severity::Deny, format!("the rule would delete it, but {}", obstacle.reason), obstacle.help)
+            }
+            (None, Some(holder)) => self.report(
+                Severity::Warn,
+                format!("the rule would delete this revision, but {holder} refers to it"),
+                "leave revisions to `collect`",
+            ),
             (None, None) => {
                 let write = Write::Delete { is_revision: self.object.revision_of().is_some() };
                 self.push(Some(Step::on(Action::Delete, &self.object, None, write, Phase::Marks.into())));

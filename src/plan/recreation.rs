@@ -6,10 +6,10 @@ use super::predict::{Prediction, body_of};
 use super::protection::{Deletion, obstacle};
 use super::update::Update;
 use super::{Action, Context, Recreate, Step, Write};
-use crate::object::diff::merge_patch;
 use crate::diagnostic::{Severity, listed};
 use crate::eval::{Fault, Judge, refused_changes, restricted_changes};
 use crate::ir::Rule;
+use crate::object::diff::merge_patch;
 use crate::object::{Object, Path, Text, Value, canonical, marks};
 
 /// Making these again would run their work again.
@@ -42,12 +42,19 @@ impl Wanted {
 /// Names the part of a manifest that can call for a recreation.
 pub fn hash(context: Context<'_>, written: &Object) -> String {
     let content = marks::content(body_of(written).value());
-    let statements = context.rules.rules.iter().filter(|rule| rule.selection.admits_kind(written)).flat_map(|rule| &rule.recreates);
+    let statements =
+        context.rules.rules.iter().filter(|rule| rule.selection.admits_kind(written)).flat_map(|rule| &rule.recreates);
     let mut paths = Vec::new();
     for statement in statements {
         paths.extend_from_slice(&statement.fields.paths);
         if statement.fields.fact_fields {
-            paths.extend(content.entries_at(&[]).iter().filter(|(field, _)| field != "metadata").map(|(field, _)| Path::of(&[field])));
+            paths.extend(
+                content
+                    .entries_at(&[])
+                    .iter()
+                    .filter(|(field, _)| field != "metadata")
+                    .map(|(field, _)| Path::of(&[field])),
+            );
         }
     }
     canonical::hash(&Path::cut(&paths, &content))
@@ -58,19 +65,35 @@ impl Update<'_> {
         let hash = hash(self.context, &self.target.written);
         let changed = listed(&wanted.paths, 3, "and");
         let refusal = if live.mark(marks::RECREATED_FOR) == Some(&hash) {
-            let help = format!("a webhook or controller changes it, or the replacement was refused; remove the annotation `{}` to try again", marks::RECREATED_FOR);
+            let help = format!(
+                "a webhook or controller changes it, or the replacement was refused; remove the annotation `{}` to try again",
+                marks::RECREATED_FOR
+            );
             Some((format!("it was already recreated for this content, and still differs at {changed}"), help))
         } else {
-            let obstacle = obstacle(self.context, self.world.objects(), live, if wanted.orphan { Deletion::Orphaning } else { Deletion::Cascading });
-            obstacle.map(|obstacle| (format!("a change to {changed} would recreate it, but {}", obstacle.reason), obstacle.help))
+            let obstacle = obstacle(
+                self.context,
+                self.world.objects(),
+                live,
+                if wanted.orphan { Deletion::Orphaning } else { Deletion::Cascading },
+            );
+            obstacle.map(|obstacle| {
+                (format!("a change to {changed} would recreate it, but {}", obstacle.reason), obstacle.help)
+            })
         };
         if let Some((message, help)) = refusal {
-            return self.plan.findings.push(self.finding(&wanted.rule, Severity::Deny, message).at(wanted.paths.clone()).help(help));
+            return self
+                .plan
+                .findings
+                .push(self.finding(&wanted.rule, Severity::Deny, message).at(wanted.paths.clone()).help(help));
         }
-        let marked = |object: &Object| object.edited(|value| value.set_at(&marks::place(marks::RECREATED_FOR), hash.as_str()));
+        let marked =
+            |object: &Object| object.edited(|value| value.set_at(&marks::place(marks::RECREATED_FOR), hash.as_str()));
         let (replacement, owners) = self.inherit(&marked(&self.body_for(live)), live, prediction);
         let is_put_back = !NOT_PUT_BACK.iter().any(|(group, kind)| live.kind().is(group, kind));
-        let after = owners.as_ref().map_or(replacement.clone(), |owners| replacement.edited(|value| value.set_at(&["metadata", "managedFields"], owners.clone())));
+        let after = owners.as_ref().map_or(replacement.clone(), |owners| {
+            replacement.edited(|value| value.set_at(&["metadata", "managedFields"], owners.clone()))
+        });
         let write = Write::Recreate(Box::new(Recreate {
             orphan: wanted.orphan,
             paths: wanted.paths.clone(),
@@ -79,7 +102,10 @@ impl Update<'_> {
             heirs: owners,
             fallback: is_put_back.then(|| marks::without_server_fields(marked(live).value())),
         }));
-        let step = Step { object: replacement, ..Step::on(Action::Recreate, live, Some(after), write, self.target.phase.into()) };
+        let step = Step {
+            object: replacement,
+            ..Step::on(Action::Recreate, live, Some(after), write, self.target.phase.into())
+        };
         self.plan.push(step.by(&wanted.rule).showing(Update::visible_changes(prediction)));
     }
 
@@ -89,7 +115,8 @@ impl Update<'_> {
         let mut ours = Fields::of_object(body.value(), self.context.catalog.shape_of(body));
         let mut heirs = Vec::new();
         for owner in &prediction.ownership.others {
-            let labels = live.value().entries_at(&["metadata", "labels"]).iter().filter(|(key, _)| body.label(key).is_none());
+            let labels =
+                live.value().entries_at(&["metadata", "labels"]).iter().filter(|(key, _)| body.label(key).is_none());
             let replicas = (owner.subresource() == "scale").then(|| vec!["spec", "replicas"]);
             let (mut theirs, mut inherited) = (owner.fields.clone(), Fields::default());
             for place in labels.map(|(key, _)| vec!["metadata", "labels", key]).chain(replicas) {

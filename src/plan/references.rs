@@ -32,7 +32,9 @@ impl Reference<'_> {
 
     /// The objects that it can name, as far as their kinds are known without a wildcard.
     pub fn literal_targets(&self) -> impl Iterator<Item = Key> {
-        let kinds = self.targets.iter().filter_map(|target| target.literal().or_else(|| Some(crate::object::GroupKind::new(&target.group, self.kind.as_ref()?))));
+        let kinds = self.targets.iter().filter_map(|target| {
+            target.literal().or_else(|| Some(crate::object::GroupKind::new(&target.group, self.kind.as_ref()?)))
+        });
         kinds.map(|kind| Key::new(kind, &self.namespace, &self.name)).filter(|key| self.reaches(key))
     }
 }
@@ -41,7 +43,8 @@ impl Reference<'_> {
 pub fn references<'r>(rules: &'r RuleSet, referrer: &Object) -> Vec<Reference<'r>> {
     let mut found = Vec::new();
     // A fact for another version of the referrer still counts: a path that is not there finds nothing.
-    let applies = |(_, referrers): &(&Facts, &Referrers)| referrers.kinds.iter().any(|kind| kind.matches_kind(referrer.kind()));
+    let applies =
+        |(_, referrers): &(&Facts, &Referrers)| referrers.kinds.iter().any(|kind| kind.matches_kind(referrer.kind()));
     for (facts, referrers) in rules.tracked_referrers().filter(applies) {
         for path in &referrers.paths {
             path.visit(referrer.value(), &mut |at, value| found.extend(read(at, value, referrer, facts, referrers)));
@@ -50,7 +53,13 @@ pub fn references<'r>(rules: &'r RuleSet, referrer: &Object) -> Vec<Reference<'r
     found
 }
 
-fn read<'r>(at: &Path, value: &Value, referrer: &Object, facts: &'r Facts, referrers: &Referrers) -> Option<Reference<'r>> {
+fn read<'r>(
+    at: &Path,
+    value: &Value,
+    referrer: &Object,
+    facts: &'r Facts,
+    referrers: &Referrers,
+) -> Option<Reference<'r>> {
     let part = |field| value.str_at(&[field]).filter(|text| !text.is_empty());
     let (at, name) = match value.as_str() {
         Some(name) => (at.clone(), name),
@@ -61,7 +70,9 @@ fn read<'r>(at: &Path, value: &Value, referrer: &Object, facts: &'r Facts, refer
         name: name.into(),
         namespace: part("namespace").unwrap_or(referrer.namespace()).into(),
         kind: part("kind").map(Text::from),
-        group: part("apiGroup").or(part("apiVersion").map(|api_version| split_api_version(api_version).0)).map(Text::from),
+        group: part("apiGroup")
+            .or(part("apiVersion").map(|api_version| split_api_version(api_version).0))
+            .map(Text::from),
         targets: &facts.kinds,
         holds: referrers.holds,
     })
@@ -71,8 +82,11 @@ fn read<'r>(at: &Path, value: &Value, referrer: &Object, facts: &'r Facts, refer
 pub fn can_cross_namespaces(referrers: &Referrers, kind: &crate::object::GroupKind, catalog: &Catalog) -> bool {
     let schemas = catalog.versions(kind);
     referrers.paths.iter().any(|path| {
-        let is_name = path.0.last().and_then(Segment::as_field).is_some_and(|last| last == "name" || last.ends_with("Name"));
+        let is_name =
+            path.0.last().and_then(Segment::as_field).is_some_and(|last| last == "name" || last.ends_with("Name"));
         let mut shapes = schemas.iter().filter_map(|schema| schema.shape().at(&path.0));
-        !is_name && (schemas.is_empty() || shapes.any(|shape| shape.ty != Type::String && shape.field("namespace").is_some()))
+        !is_name
+            && (schemas.is_empty()
+                || shapes.any(|shape| shape.ty != Type::String && shape.field("namespace").is_some()))
     })
 }

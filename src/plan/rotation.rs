@@ -39,7 +39,13 @@ pub fn as_revision(rule: &Rule, written: &Object) -> Object {
 }
 
 /// What applying `written` to `live` would change on the rotated paths.
-fn rotated_changes(context: Context<'_>, rule: &Rule, written: &Object, live: &Object, is_named_for_it: bool) -> Vec<Path> {
+fn rotated_changes(
+    context: Context<'_>,
+    rule: &Rule,
+    written: &Object,
+    live: &Object,
+    is_named_for_it: bool,
+) -> Vec<Path> {
     let shape = context.catalog.shape_of(written);
     let mut ownership = Ownership::of(live, shape);
     // A revision of another hash came from another manifest. With no record of which, a removed field must still show.
@@ -54,18 +60,31 @@ fn rotated_changes(context: Context<'_>, rule: &Rule, written: &Object, live: &O
 pub fn choose(context: Context<'_>, world: &World, rule: &Rule, written: &Object) -> Result<Choice, Box<Finding>> {
     let revision = as_revision(rule, written);
     let mut family = members(context, world, written.key());
-    let plain = world.get(written.key()).filter(|plain| !plain.is_source() && plain.revision_of().is_none_or(|name| name == plain.name()));
-    family.extend(plain.filter(|plain| family.iter().all(|member| member.key() != plain.key())).into_iter().collect::<Vec<_>>());
+    let plain = world
+        .get(written.key())
+        .filter(|plain| !plain.is_source() && plain.revision_of().is_none_or(|name| name == plain.name()));
+    family.extend(
+        plain.filter(|plain| family.iter().all(|member| member.key() != plain.key())).into_iter().collect::<Vec<_>>(),
+    );
     let names: Vec<Text> = family.iter().map(|member| member.name().into()).chain([written.name().into()]).collect();
     family.retain(|member| !member.is_terminating());
 
-    let mut current: Vec<&Object> = family.iter().copied().filter(|member| world.is_in_use(context, member.key())).collect();
+    let mut current: Vec<&Object> =
+        family.iter().copied().filter(|member| world.is_in_use(context, member.key())).collect();
     if current.is_empty() {
         current = family.iter().copied().filter(|member| member.mark(marks::UNREFERENCED_SINCE).is_none()).collect();
     }
     // The one named for this content comes first, then the newest.
-    current.sort_by_key(|member| std::cmp::Reverse((member.key() == revision.key(), member.value().str_at(&["metadata", "creationTimestamp"]), member.revision_of().is_some())));
-    let unchanged = current.iter().find(|member| rotated_changes(context, rule, written, member, member.key() == revision.key()).is_empty());
+    current.sort_by_key(|member| {
+        std::cmp::Reverse((
+            member.key() == revision.key(),
+            member.value().str_at(&["metadata", "creationTimestamp"]),
+            member.revision_of().is_some(),
+        ))
+    });
+    let unchanged = current
+        .iter()
+        .find(|member| rotated_changes(context, rule, written, member, member.key() == revision.key()).is_empty());
     let (manifest, previous) = match (unchanged, world.get(revision.key())) {
         (Some(member), _) if member.key() != revision.key() => (written.renamed(member.name()), None),
         (Some(_), _) => (revision, None),
@@ -90,7 +109,12 @@ fn check_reusable(context: Context<'_>, rule: &Rule, written: &Object, taken: &O
     } else {
         return Ok(());
     };
-    let finding = Finding::new(&rule.name, Severity::Deny, written, format!("its revision's name, `{}`, {problem}", taken.name()));
+    let finding = Finding::new(
+        &rule.name,
+        Severity::Deny,
+        written,
+        format!("its revision's name, `{}`, {problem}", taken.name()),
+    );
     Err(finding.at(differences).help("kmolt never overwrites it: restore or delete that object").into())
 }
 
@@ -100,14 +124,30 @@ pub struct Repoints<'w>(BTreeMap<&'w Key, (&'w Object, Text, Vec<Change>)>);
 
 impl<'w> Repoints<'w> {
     /// Moves the users that `may_move` accepts from each of `former_names` to `current`.
-    pub fn add(&mut self, context: Context<'_>, world: &'w World, rule: &Rule, (former_names, current): (&[Text], &Key), may_move: impl Fn(&Object) -> bool) {
-        for (user, references) in former_names.iter().flat_map(|name| world.referrers_of(context, &current.named(name))) {
+    pub fn add(
+        &mut self,
+        context: Context<'_>,
+        world: &'w World,
+        rule: &Rule,
+        (former_names, current): (&[Text], &Key),
+        may_move: impl Fn(&Object) -> bool,
+    ) {
+        for (user, references) in former_names.iter().flat_map(|name| world.referrers_of(context, &current.named(name)))
+        {
             // A revision is frozen, so it holds what it names.
-            let is_frozen = user.revision_of().is_some() && context.rules.rules.iter().any(|rule| rule.rotate.is_some() && rule.selection.admits(user));
-            for reference in references.into_iter().filter(|reference| !reference.holds && !is_frozen && !user.is_terminating() && may_move(user)) {
+            let is_frozen = user.revision_of().is_some()
+                && context.rules.rules.iter().any(|rule| rule.rotate.is_some() && rule.selection.admits(user));
+            for reference in references
+                .into_iter()
+                .filter(|reference| !reference.holds && !is_frozen && !user.is_terminating() && may_move(user))
+            {
                 let changes = &mut self.0.entry(user.key()).or_insert_with(|| (user, rule.name.clone(), Vec::new())).2;
                 if changes.iter().all(|change| change.path != reference.at) {
-                    changes.push(Change { path: reference.at, old: Some(reference.name.into()), new: Some(current.name.clone().into()) });
+                    changes.push(Change {
+                        path: reference.at,
+                        old: Some(reference.name.into()),
+                        new: Some(current.name.clone().into()),
+                    });
                 }
             }
         }
@@ -117,13 +157,30 @@ impl<'w> Repoints<'w> {
         let mut plan = Plan::default();
         for (user, rule, mut changes) in self.0.into_values() {
             changes.sort_by(|a, b| a.path.cmp(&b.path));
-            let after = user.edited(|value| changes.iter().for_each(|change| drop(change.path.set(value, change.new.clone().unwrap_or_default()))));
-            if refused_changes(context.rules, context.catalog, &context.seen(user), &context.seen(&after)).is_ok_and(|refused| !refused.is_empty()) {
-                let finding = Finding::new(&rule, Severity::Warn, user, "it keeps an old revision: the server would refuse to repoint it");
-                plan.findings.push(finding.at(changes.into_iter().map(|change| change.path)).help("apply it together with what it uses, under a rule that recreates it"));
+            let after = user.edited(|value| {
+                changes.iter().for_each(|change| change.path.set(value, change.new.clone().unwrap_or_default()))
+            });
+            if refused_changes(context.rules, context.catalog, &context.seen(user), &context.seen(&after))
+                .is_ok_and(|refused| !refused.is_empty())
+            {
+                let finding = Finding::new(
+                    &rule,
+                    Severity::Warn,
+                    user,
+                    "it keeps an old revision: the server would refuse to repoint it",
+                );
+                plan.findings.push(
+                    finding
+                        .at(changes.into_iter().map(|change| change.path))
+                        .help("apply it together with what it uses, under a rule that recreates it"),
+                );
                 continue;
             }
-            plan.push(Step::on(Action::Repoint, user, Some(after), Write::Repoint(changes.clone()), Phase::Repoints.into()).by(&rule).showing(changes));
+            plan.push(
+                Step::on(Action::Repoint, user, Some(after), Write::Repoint(changes.clone()), Phase::Repoints.into())
+                    .by(&rule)
+                    .showing(changes),
+            );
         }
         plan
     }

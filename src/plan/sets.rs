@@ -24,7 +24,9 @@ pub fn field_names(path: &Path) -> Vec<&str> {
 
 /// `changes` without the values that came from a Secret.
 pub fn shown(changes: Vec<Change>, assignments: &[Assignment<'_>]) -> Vec<Change> {
-    let is_secret = |change: &Change| assignments.iter().any(|assignment| assignment.is_secret && assignment.set.path.overlaps(&change.path));
+    let is_secret = |change: &Change| {
+        assignments.iter().any(|assignment| assignment.is_secret && assignment.set.path.overlaps(&change.path))
+    };
     changes.into_iter().map(|change| if is_secret(&change) { hidden(change) } else { change }).collect()
 }
 
@@ -34,7 +36,9 @@ pub fn is_writable(reaction: &mut Reaction<'_>, set: &Set) -> bool {
     let is_atomic = |length| shape.at(&set.path.0[..length]).is_some_and(|holder| holder.merge == Merge::Atomic);
     let (problem, help) = match (1..set.path.0.len()).find(|length| is_atomic(*length)) {
         _ if shape.at(&set.path.0).is_none() => ("the schema does not declare it".into(), "add it to the CRD"),
-        Some(length) if !set.path.starts_at("status") => (format!("`{}` is replaced whole", Path(set.path.0[..length].to_vec())), "set all of that field"),
+        Some(length) if !set.path.starts_at("status") => {
+            (format!("`{}` is replaced whole", Path(set.path.0[..length].to_vec())), "set all of that field")
+        }
         _ => return true,
     };
     reaction.report(Severity::Error, format!("`{}` cannot be set: {problem}", set.path), help);
@@ -44,9 +48,20 @@ pub fn is_writable(reaction: &mut Reaction<'_>, set: &Set) -> bool {
 pub fn apply_fields(reaction: &mut Reaction<'_>, manifest: Option<&Object>) {
     let (context, intent, live) = (reaction.context, reaction.intent, reaction.object.clone());
     let manager = manager_of(&intent.rule.name);
-    let has_applied = || live.value().items_at(&["metadata", "managedFields"]).iter().any(|entry| entry.str_at(&["manager"]) == Some(&manager));
-    let outside = |assignment: &&Assignment<'_>| !assignment.set.path.starts_at("status") && !assignment.value.is_null();
-    let mut wanted: Vec<(&Set, _)> = intent.assignments.iter().filter(outside).map(|assignment| (assignment.set, assignment.value.clone())).collect();
+    let has_applied = || {
+        live.value()
+            .items_at(&["metadata", "managedFields"])
+            .iter()
+            .any(|entry| entry.str_at(&["manager"]) == Some(&manager))
+    };
+    let outside =
+        |assignment: &&Assignment<'_>| !assignment.set.path.starts_at("status") && !assignment.value.is_null();
+    let mut wanted: Vec<(&Set, _)> = intent
+        .assignments
+        .iter()
+        .filter(outside)
+        .map(|assignment| (assignment.set, assignment.value.clone()))
+        .collect();
     if wanted.is_empty() && !has_applied() {
         return;
     }
@@ -58,11 +73,17 @@ pub fn apply_fields(reaction: &mut Reaction<'_>, manifest: Option<&Object>) {
     }
     wanted.retain(|(set, _)| is_writable(reaction, set));
     let predict = |wanted: &[(&Set, crate::object::Value)]| -> Prediction {
-        let mut fields = value!({"apiVersion": live.api_version(), "kind": live.kind().kind, "metadata": {"name": live.name()}});
-        fields.set_at(&["metadata", "namespace"], live.value().at(&["metadata", "namespace"]).cloned().unwrap_or_default());
-        wanted.iter().for_each(|(set, value)| drop(set.path.set(&mut fields, value.clone())));
+        let mut fields =
+            value!({"apiVersion": live.api_version(), "kind": live.kind().kind, "metadata": {"name": live.name()}});
+        fields.set_at(
+            &["metadata", "namespace"],
+            live.value().at(&["metadata", "namespace"]).cloned().unwrap_or_default(),
+        );
+        wanted.iter().for_each(|(set, value)| set.path.set(&mut fields, value.clone()));
         let mut ownership = Ownership::of_rule(&live, &manager);
-        let applied = manifest.filter(|_| live.uid().is_none()).map(|manifest| Fields::of_object(body_of(manifest).value(), context.catalog.shape_of(manifest)));
+        let applied = manifest
+            .filter(|_| live.uid().is_none())
+            .map(|manifest| Fields::of_object(body_of(manifest).value(), context.catalog.shape_of(manifest)));
         ownership.others.extend(applied.map(|applied| Owner::applier(MANAGER, live.api_version(), applied)));
         predict_with(context, &live, &body_of(&live.with_value(fields)), ownership)
     };
@@ -71,7 +92,13 @@ pub fn apply_fields(reaction: &mut Reaction<'_>, manifest: Option<&Object>) {
     wanted.retain(|(set, _)| {
         let conflict = prediction.conflicts.iter().find(|(path, _)| !set.force && path.overlaps(&set.path));
         if let Some((path, owner)) = conflict {
-            let finding = Finding::new(&intent.rule.name, Severity::Warn, &live, format!("`{path}` is not set: it is owned by `{owner}`")).at([path.clone()]);
+            let finding = Finding::new(
+                &intent.rule.name,
+                Severity::Warn,
+                &live,
+                format!("`{path}` is not set: it is owned by `{owner}`"),
+            )
+            .at([path.clone()]);
             reaction.plan.findings.push(finding.by(&set.site).help("end the statement with `force` to take the field"));
         }
         conflict.is_none()
@@ -82,10 +109,22 @@ pub fn apply_fields(reaction: &mut Reaction<'_>, manifest: Option<&Object>) {
     if prediction.changes.is_empty() {
         return;
     }
-    if let Some(refused) = refused_changes(context.rules, context.catalog, &prediction.old, &prediction.new).ok().and_then(|refused| refused.into_iter().next()) {
-        return reaction.report(Severity::Error, format!("`{}` cannot be set: the API server refuses a change to it", refused.path), "`set` works on fields that can be updated");
+    if let Some(refused) = refused_changes(context.rules, context.catalog, &prediction.old, &prediction.new)
+        .ok()
+        .and_then(|refused| refused.into_iter().next())
+    {
+        return reaction.report(
+            Severity::Error,
+            format!("`{}` cannot be set: the API server refuses a change to it", refused.path),
+            "`set` works on fields that can be updated",
+        );
     }
-    let write = Write::Set { manager: manager.clone(), fields: prediction.body.value().clone(), force: prediction.needs_force() };
-    let step = Step::on(Action::Set, &live, Some(prediction.result(context, &live, &manager)), write, Phase::Marks.into());
+    let write = Write::Set {
+        manager: manager.clone(),
+        fields: prediction.body.value().clone(),
+        force: prediction.needs_force(),
+    };
+    let step =
+        Step::on(Action::Set, &live, Some(prediction.result(context, &live, &manager)), write, Phase::Marks.into());
     reaction.push(Some(step.showing(shown(prediction.changes, &intent.assignments))));
 }

@@ -29,7 +29,9 @@ fn is_tracking(key: &str) -> bool {
 fn content_of(rule: &Rule, source: &Object) -> Object {
     body_of(source).edited(|value| {
         let is_selected_by = |key: &str| rule.selection.labels.0.iter().any(|requirement| requirement.key == key);
-        marks::retain(value, |key| (!key.starts_with("kmolt.dev/") && (!is_tracking(key) || is_selected_by(key))) || key == marks::ALLOW_DELETE);
+        marks::retain(value, |key| {
+            (!key.starts_with("kmolt.dev/") && (!is_tracking(key) || is_selected_by(key))) || key == marks::ALLOW_DELETE
+        });
         for field in ["ownerReferences", "finalizers", "generateName"] {
             value.remove_at(&["metadata", field]);
         }
@@ -56,7 +58,15 @@ pub fn plan_source(context: Context<'_>, world: &World, source: &Object) -> Plan
         Ok(choice) => choice,
         Err(finding) => return refused(finding),
     };
-    let target = Target { written, manifest: choice.manifest, previous: choice.previous, rotation: Some(rule), repointed_by: None, resolved: Vec::new(), phase: Phase::Revisions(0) };
+    let target = Target {
+        written,
+        manifest: choice.manifest,
+        previous: choice.previous,
+        rotation: Some(rule),
+        repointed_by: None,
+        resolved: Vec::new(),
+        phase: Phase::Revisions(0),
+    };
     let mut plan = update::plan(context, world, &world.joins, &target, true);
     (plan.unchanged, plan.selected) = (0, Vec::new());
     if plan.fails() {
@@ -67,14 +77,20 @@ pub fn plan_source(context: Context<'_>, world: &World, source: &Object) -> Plan
     plan.findings.clear();
     let current = target.manifest.key();
     // Once a revision has been rolled out, whoever names an older one has rolled back on purpose.
-    let former_names = if source.mark(marks::CURRENT) == Some(&current.name) { vec![source.name().into()] } else { choice.former_names };
+    let former_names = if source.mark(marks::CURRENT) == Some(&current.name) {
+        vec![source.name().into()]
+    } else {
+        choice.former_names
+    };
     let mut repoints = Repoints::default();
     repoints.add(context, world, rule, (&former_names, current), |user| user.namespace() == source.namespace());
     let repoints = repoints.into_plan(context);
     // A paused user is moved when it resumes, which needs the rollout to count as unfinished.
     let is_finished = repoints.findings.iter().all(|finding| !finding.object.is_paused());
     plan.absorb(repoints);
-    if let Some(step) = Step::marking(source, &[(marks::CURRENT, Some(&current.name))], Phase::Marks.into()).filter(|_| is_finished) {
+    if let Some(step) =
+        Step::marking(source, &[(marks::CURRENT, Some(&current.name))], Phase::Marks.into()).filter(|_| is_finished)
+    {
         plan.push(step.by(&rule.name));
     }
     plan

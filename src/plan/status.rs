@@ -27,27 +27,48 @@ pub fn write_status(reaction: &mut Reaction<'_>) {
     let old: Value = live.value().entries_at(&[]).iter().filter(|(field, _)| field == "status").cloned().collect();
     let mut new = old.clone();
     for set in sets() {
-        let assigned = intent.assignments.iter().filter(|assignment| assignment.set.path == set.path).map(|assignment| &assignment.value);
-        let is_ours = || owners_of(&live).iter().any(|owner| owner.manager() == manager && owner.fields.at(&field_names(&set.path)).is_some());
+        let assigned = intent
+            .assignments
+            .iter()
+            .filter(|assignment| assignment.set.path == set.path)
+            .map(|assignment| &assignment.value);
+        let is_ours = || {
+            owners_of(&live)
+                .iter()
+                .any(|owner| owner.manager() == manager && owner.fields.at(&field_names(&set.path)).is_some())
+        };
         let is_plain = intent.rule.sets.iter().any(|plain| plain.path == set.path);
         match assigned.max_by_key(|value| !value.is_null()) {
             Some(Value::Null) => set.path.remove(&mut new),
-            Some(value) if is_writable(reaction, set) => drop(set.path.set(&mut new, declared_part(value, shape.at(&set.path.0).unwrap_or(Shape::any())))),
+            Some(value) if is_writable(reaction, set) => {
+                set.path.set(&mut new, declared_part(value, shape.at(&set.path.0).unwrap_or(Shape::any())))
+            }
             // A `when` withdraws only what it wrote.
             None if !is_plain && is_ours() => set.path.remove(&mut new),
             Some(_) | None => {}
         }
     }
     match shape.at(&crate::object::Path::of(&CONDITIONS).0) {
-        Some(list) => intent.conditions.iter().for_each(|condition| keep_condition(reaction, &mut new, condition, list.item())),
+        Some(list) => {
+            intent.conditions.iter().for_each(|condition| keep_condition(reaction, &mut new, condition, list.item()))
+        }
         None if intent.conditions.is_empty() => {}
-        None => reaction.report(Severity::Error, "no condition can be kept: the schema does not declare `status.conditions`", "add it to the CRD"),
+        None => reaction.report(
+            Severity::Error,
+            "no condition can be kept: the schema does not declare `status.conditions`",
+            "add it to the CRD",
+        ),
     }
     let typed = context.catalog.of(&live).is_some_and(|schema| !schema.custom);
     let status_shape = shape.field_or_any("status");
     let stored = |holder: &Value| value!({"status": stored_form(holder.get("status").unwrap_or(&Value::empty_map()), status_shape, typed)});
     let (changes, written) = (diff(&stored(&old), &stored(&new)), stored(&new));
-    let lacking: Vec<String> = status_shape.required.iter().filter(|field| written.at(&["status", field]).is_none()).map(|field| format!("status.{field}")).collect();
+    let lacking: Vec<String> = status_shape
+        .required
+        .iter()
+        .filter(|field| written.at(&["status", field]).is_none())
+        .map(|field| format!("status.{field}"))
+        .collect();
     if changes.is_empty() {
         return;
     } else if !lacking.is_empty() && !typed {
@@ -60,7 +81,13 @@ pub fn write_status(reaction: &mut Reaction<'_>) {
             value.set_at(&["metadata", "managedFields"], with_status_owner(reaction, &manager));
         }
     });
-    let step = Step::on(Action::Set, &live, Some(after), Write::Status { patch: merge_patch(&old, &new), manager }, Phase::Marks.into());
+    let step = Step::on(
+        Action::Set,
+        &live,
+        Some(after),
+        Write::Status { patch: merge_patch(&old, &new), manager },
+        Phase::Marks.into(),
+    );
     reaction.push(Some(step.showing(shown(changes, &intent.assignments))));
 }
 
@@ -76,17 +103,24 @@ fn with_status_owner(reaction: &Reaction<'_>, manager: &str) -> Value {
     managed_fields(&owners)
 }
 
-fn keep_condition(reaction: &Reaction<'_>, holder: &mut Value, (condition, holds, message): &(&Condition, bool, String), shape: Shape<'_>) {
+fn keep_condition(
+    reaction: &Reaction<'_>,
+    holder: &mut Value,
+    (condition, holds, message): &(&Condition, bool, String),
+    shape: Shape<'_>,
+) {
     let mut conditions = holder.items_at(&CONDITIONS).to_vec();
-    let index = conditions.iter().position(|entry| entry.str_at(&["type"]) == Some(&condition.name)).unwrap_or_else(|| {
-        conditions.push(value!({"type": condition.name}));
-        conditions.len() - 1
-    });
+    let index =
+        conditions.iter().position(|entry| entry.str_at(&["type"]) == Some(&condition.name)).unwrap_or_else(|| {
+            conditions.push(value!({"type": condition.name}));
+            conditions.len() - 1
+        });
     let (entry, status) = (&mut conditions[index], if *holds { "True" } else { "False" });
     if entry.str_at(&["status"]) != Some(status) || entry.get("lastTransitionTime").is_none() {
         entry.set_at(&["lastTransitionTime"], time::format_time(reaction.context.now));
     }
-    let word: String = condition.name.rsplit('/').next().unwrap_or_default().chars().filter(char::is_ascii_alphanumeric).collect();
+    let word: String =
+        condition.name.rsplit('/').next().unwrap_or_default().chars().filter(char::is_ascii_alphanumeric).collect();
     entry.set_at(&["status"], status);
     entry.set_at(&["reason"], format!("{}{word}", if *holds { "" } else { "Not" }));
     entry.set_at(&["message"], &message[..message.floor_char_boundary(LONGEST_MESSAGE)]);
@@ -101,4 +135,3 @@ fn keep_condition(reaction: &Reaction<'_>, holder: &mut Value, (condition, holds
     *entry = declared_part(entry, shape);
     holder.set_at(&CONDITIONS, conditions);
 }
-

@@ -58,13 +58,24 @@ pub enum Write {
     /// A merge patch of labels and annotations.
     Mark(Value),
     /// A server-side apply of one rule's fields.
-    Set { manager: String, fields: Value, force: bool },
+    Set {
+        manager: String,
+        fields: Value,
+        force: bool,
+    },
     /// A merge patch of `status`.
-    Status { manager: String, patch: Value },
+    Status {
+        manager: String,
+        patch: Value,
+    },
     /// `is_revision` asks for a fresh look at every referrer first.
-    Delete { is_revision: bool },
+    Delete {
+        is_revision: bool,
+    },
     /// Creates the step's Job, unless `most` are running for the rule.
-    Run { most: usize },
+    Run {
+        most: usize,
+    },
 }
 
 /// A server-side apply.
@@ -116,7 +127,18 @@ impl Step {
     /// A step on a live object that leaves it as `after`.
     pub fn on(action: Action, live: &Object, after: Option<Object>, write: Write, stage: Stage) -> Step {
         let (object, live) = (live.clone(), Some(live.clone()));
-        Step { action, rule: None, object, live, after, source: None, replaces: None, changes: Vec::new(), write, stage }
+        Step {
+            action,
+            rule: None,
+            object,
+            live,
+            after,
+            source: None,
+            replaces: None,
+            changes: Vec::new(),
+            write,
+            stage,
+        }
     }
 
     pub fn creating(action: Action, manifest: &Object, write: Write, stage: Stage) -> Step {
@@ -134,7 +156,9 @@ impl Step {
             }
         }
         let changes = aligned_diff(live.value(), &after);
-        (!changes.is_empty()).then(|| Step::on(Action::Mark, live, Some(live.with_value(after)), Write::Mark(patch), stage).showing(changes))
+        (!changes.is_empty()).then(|| {
+            Step::on(Action::Mark, live, Some(live.with_value(after)), Write::Mark(patch), stage).showing(changes)
+        })
     }
 
     pub fn by(self, rule: &str) -> Step {
@@ -143,7 +167,9 @@ impl Step {
 
     pub fn showing(self, changes: Vec<Change>) -> Step {
         let is_secret = secret::is_secret(self.object.value());
-        let changes = changes.into_iter().map(|change| if is_secret && secret::holds_values(&change.path) { hidden(change) } else { change });
+        let changes = changes
+            .into_iter()
+            .map(|change| if is_secret && secret::holds_values(&change.path) { hidden(change) } else { change });
         Step { changes: changes.collect(), ..self }
     }
 }
@@ -170,7 +196,7 @@ pub struct Plan {
     pub holds: Vec<Hold>,
     /// Live objects with no record of what was applied, so that a removed field cannot be seen.
     pub blind: Vec<Key>,
-    /// The desired objects under their stored names.
+    /// The desired objects under their stored names, in the order given.
     pub stored: Vec<Key>,
     /// How many desired objects need no step.
     pub unchanged: usize,
@@ -214,8 +240,16 @@ impl Plan {
             None => self.steps.push(step),
             Some(_) if step.action == Action::Mark => {}
             Some(_) => {
-                let message = format!("the object is paused, so kmolt does not {} it", if step.action == Action::Set { "write to" } else { step.action.name() });
-                let finding = Finding::new(step.rule.as_deref().unwrap_or(super::desired::KMOLT), Severity::Warn, &step.object, message);
+                let message = format!(
+                    "the object is paused, so kmolt does not {} it",
+                    if step.action == Action::Set { "write to" } else { step.action.name() }
+                );
+                let finding = Finding::new(
+                    step.rule.as_deref().unwrap_or(super::desired::KMOLT),
+                    Severity::Warn,
+                    &step.object,
+                    message,
+                );
                 self.findings.push(finding.help(format!("remove `{}` to resume", marks::PAUSED)));
             }
         }
@@ -229,7 +263,12 @@ impl Plan {
     /// Puts everything in an order that does not depend on the order of the input.
     pub fn sort(&mut self) {
         fn identity(finding: &Finding) -> (&Key, &Text, Option<usize>, &String) {
-            (finding.object.key(), &finding.rule, finding.statement.as_ref().map(|site| site.span.start), &finding.message)
+            (
+                finding.object.key(),
+                &finding.rule,
+                finding.statement.as_ref().map(|site| site.span.start),
+                &finding.message,
+            )
         }
         self.findings.sort_by(|a, b| identity(a).cmp(&identity(b)));
         self.findings.dedup_by(|a, b| identity(a) == identity(b) && !a.object.has_generated_name());

@@ -42,7 +42,7 @@ pub fn plan(context: Context<'_>, world: &World, joins: &Joins, target: &Target<
     let mut update = Update { context, world, target, plan: Plan::default() };
     let written = &target.written;
     if written.kind().is_crd() {
-        update.plan.findings = judge_crd(context.rules, written);
+        (update.plan.findings, update.plan.selected) = judge_crd(context.rules, written);
     }
     let stored = world.get(target.manifest.key()).filter(|_| !written.has_generated_name());
     let mut live = stored.filter(|live| !live.is_terminating());
@@ -75,13 +75,19 @@ impl<'u> Update<'u> {
     /// The manifest as it is sent, with its owner's mark.
     pub fn body(&self) -> Object {
         let body = body_of(&self.target.manifest);
-        self.context.options.owner.as_ref().map_or_else(|| body.clone(), |owner| body.edited(|value| value.set_at(&marks::place(marks::OWNER), owner.clone())))
+        self.context.options.owner.as_ref().map_or_else(
+            || body.clone(),
+            |owner| body.edited(|value| value.set_at(&marks::place(marks::OWNER), owner.clone())),
+        )
     }
 
     /// The same for `live`, whose marks an apply must repeat or it would remove them.
     pub fn body_for(&self, live: &Object) -> Object {
         let body = self.body();
-        let is_current = |mark: &str| mark != marks::RECREATED_FOR || live.mark(mark) == Some(&recreation::hash(self.context, &self.target.written));
+        let is_current = |mark: &str| {
+            mark != marks::RECREATED_FOR
+                || live.mark(mark) == Some(&recreation::hash(self.context, &self.target.written))
+        };
         body.edited(|value| {
             value.set_at(&["metadata", "name"], live.name());
             for mark in [marks::REVISION, marks::REVISION_OF, marks::OWNER, marks::RECREATED_FOR] {
@@ -102,13 +108,24 @@ impl<'u> Update<'u> {
         let asserts = || context.rules.facts_of(written).flat_map(|facts| &facts.asserts);
         let rules: Vec<&Rule> = context.rules.rules.iter().filter(|rule| rule.selection.admits_kind(written)).collect();
         let (new, old) = match before {
-            Some((_, prediction)) => (prediction.new.renamed(written.name()), Some(prediction.old.renamed(written.name()))),
+            Some((_, prediction)) => {
+                (prediction.new.renamed(written.name()), Some(prediction.old.renamed(written.name())))
+            }
             None if rules.is_empty() && asserts().all(|check| check.uses.old) => return None,
             None => (defaults_for_checks(context.rules, context.catalog, written), None),
         };
         let caller = context.options.caller.as_ref();
         let old = before.map(|(live, _)| live).zip(old.as_ref());
-        let judge = Judge { rules: context.rules, catalog: context.catalog, joins, caller, written, new: &new, old, ratchets: true };
+        let judge = Judge {
+            rules: context.rules,
+            catalog: context.catalog,
+            joins,
+            caller,
+            written,
+            new: &new,
+            old,
+            ratchets: true,
+        };
         let mut wanted = recreation::Wanted::default();
         for rule in rules {
             match judge.applies(rule) {
@@ -120,12 +137,17 @@ impl<'u> Update<'u> {
                 }
             }
             judge.judge(rule, &mut self.plan.findings);
-            self.plan.findings.extend(wanted.consider(&judge, rule).err().map(|fault| Finding::of_fault(&rule.name, written, fault)));
+            self.plan
+                .findings
+                .extend(wanted.consider(&judge, rule).err().map(|fault| Finding::of_fault(&rule.name, written, fault)));
         }
         // A new revision is a create to the server, and an unchanged object is never sent.
         let judge = Judge { old: old.filter(|_| self.target.previous.is_none()), ratchets: false, ..judge };
         if before.is_none_or(|(_, prediction)| !prediction.changes.is_empty()) {
-            let scope = Scope::new(&[], Inputs { this: new.value(), old: judge.old.map(|(_, old)| old.value()), caller, joins: None });
+            let scope = Scope::new(
+                &[],
+                Inputs { this: new.value(), old: judge.old.map(|(_, old)| old.value()), caller, joins: None },
+            );
             let refusals = asserts().filter_map(|check| judge.check(SERVER, &[], check, &scope));
             self.plan.findings.extend(refusals.map(|finding| Finding { statement: None, ..finding }));
             self.plan.findings.extend(old.and_then(|(_, old)| self.refusal(old, &new, &wanted.paths)));
@@ -135,20 +157,40 @@ impl<'u> Update<'u> {
 
     /// The server's refusal of whatever changed that no rule rotates or recreates on.
     fn refusal(&self, old: &Object, new: &Object, recreated: &[Path]) -> Option<Finding> {
-        let rotated = self.target.rotation.filter(|_| self.target.previous.is_some()).map(|rule| rotated_paths(rule, new)).unwrap_or_default();
+        let rotated = self
+            .target
+            .rotation
+            .filter(|_| self.target.previous.is_some())
+            .map(|rule| rotated_paths(rule, new))
+            .unwrap_or_default();
         let refused = match refused_changes(self.context.rules, self.context.catalog, old, new) {
             Ok(refused) => refused,
             Err(fault) => return Some(Finding::of_fault(SERVER, &self.target.written, fault)),
         };
-        let paths: Vec<Path> = refused.into_iter().map(|change| change.path).filter(|path| !rotated.iter().chain(recreated).any(|answer| answer.covers(path))).collect();
+        let paths: Vec<Path> = refused
+            .into_iter()
+            .map(|change| change.path)
+            .filter(|path| !rotated.iter().chain(recreated).any(|answer| answer.covers(path)))
+            .collect();
         let kind = new.kind();
-        let help = if self.context.rules.facts_of(new).any(|facts| facts.holds_data.iter().any(|fact| fact.guard.is_none())) {
+        let help = if self
+            .context
+            .rules
+            .facts_of(new)
+            .any(|facts| facts.holds_data.iter().any(|fact| fact.guard.is_none()))
+        {
             "undo the change; this kind holds data, so replacing the object would lose it".into()
         } else if self.context.rules.referrers_of(kind).next().is_some() {
-            format!("undo the change, or give each content a new name: `rule NAME for {kind} {{ rotate on {} change }}`", Path(paths.first()?.0[..1].to_vec()))
+            format!(
+                "undo the change, or give each content a new name: `rule NAME for {kind} {{ rotate on {} change }}`",
+                Path(paths.first()?.0[..1].to_vec())
+            )
         } else {
-            let orphan = if self.context.rules.facts_of(new).any(|facts| !facts.holds_data.is_empty()) { " orphan" } else { "" };
-            format!("undo the change, or have the object replaced: `rule NAME for {kind} {{ immutable fields else recreate{orphan} }}`")
+            let orphan =
+                if self.context.rules.facts_of(new).any(|facts| !facts.holds_data.is_empty()) { " orphan" } else { "" };
+            format!(
+                "undo the change, or have the object replaced: `rule NAME for {kind} {{ immutable fields else recreate{orphan} }}`"
+            )
         };
         let message = format!("the API server refuses a change to {}", listed(&paths, 3, "and"));
         (!paths.is_empty()).then(|| self.finding(SERVER, Severity::Deny, message).at(paths).help(help))
@@ -156,8 +198,16 @@ impl<'u> Update<'u> {
 
     fn check_owner(&mut self, live: &Object) {
         let options = self.context.options;
-        if let Some((theirs, ours)) = live.mark(marks::OWNER).zip(options.owner.as_ref()).filter(|(theirs, ours)| theirs != ours && !options.force_conflicts) {
-            let finding = self.finding(KMOLT, Severity::Deny, format!("`{}` belongs to the owner `{theirs}`, not to `{ours}`", live.name()));
+        if let Some((theirs, ours)) = live
+            .mark(marks::OWNER)
+            .zip(options.owner.as_ref())
+            .filter(|(theirs, ours)| theirs != ours && !options.force_conflicts)
+        {
+            let finding = self.finding(
+                KMOLT,
+                Severity::Deny,
+                format!("`{}` belongs to the owner `{theirs}`, not to `{ours}`", live.name()),
+            );
             self.plan.findings.push(finding.help("rename one of the two, or take it over with `--force-conflicts`"));
         }
     }
@@ -186,18 +236,26 @@ impl<'u> Update<'u> {
             wanted.push((marks::OWNER, prediction.body.mark(marks::OWNER)));
         }
         // Reuse clears the mark before anything is repointed, which makes a collector's delete fail.
-        let marking = Step::marking(live, &wanted, stage).map(|step| Step { rule: target.rotation.map(|rule| rule.name.clone()), ..step });
+        let marking = Step::marking(live, &wanted, stage)
+            .map(|step| Step { rule: target.rotation.map(|rule| rule.name.clone()), ..step });
         marking.into_iter().for_each(|step| self.plan.push(step));
         self.plan.blind.extend(prediction.ownership.blind.then(|| live.key().clone()));
         if prediction.changes.is_empty() {
             return;
         }
         for (path, manager) in prediction.conflicts.iter().filter(|_| !self.context.options.force_conflicts) {
-            let finding = self.finding(KMOLT, Severity::Deny, format!("conflict: `{path}` is owned by `{manager}`")).at([path.clone()]);
-            self.plan.findings.push(finding.help("leave the field out of the manifest, or take it over with `--force-conflicts`"));
+            let finding = self
+                .finding(KMOLT, Severity::Deny, format!("conflict: `{path}` is owned by `{manager}`"))
+                .at([path.clone()]);
+            self.plan
+                .findings
+                .push(finding.help("leave the field out of the manifest, or take it over with `--force-conflicts`"));
         }
-        let is_repoint = prediction.changes.iter().all(|change| target.resolved.contains(&change.path) && change.old.is_some());
-        let after = prediction.result(self.context, live, MANAGER).edited(|value| marks::retain(value, |key| key != marks::UNREFERENCED_SINCE));
+        let is_repoint =
+            prediction.changes.iter().all(|change| target.resolved.contains(&change.path) && change.old.is_some());
+        let after = prediction
+            .result(self.context, live, MANAGER)
+            .edited(|value| marks::retain(value, |key| key != marks::UNREFERENCED_SINCE));
         let write = Write::Apply(prediction.to_apply());
         let step = Step {
             object: prediction.body.clone(),
@@ -214,13 +272,30 @@ impl<'u> Update<'u> {
         for misfit in misfits(&marks::without_server_fields(written.value()), self.context.catalog.shape_of(written)) {
             self.plan.findings.push(match misfit {
                 Misfit::Undeclared { path, declared } => {
-                    let near = path.0.last().and_then(Segment::as_field).and_then(|name| nearest(name, declared.iter().map(|name| name.as_str())));
-                    let help = near.map_or("if the cluster is newer, pass its schemas with `--schemas`".into(), |near| format!("did you mean `{near}`?"));
-                    self.finding(SERVER, Severity::Warn, format!("the schema has no `{path}`, so the server may refuse it")).at([path]).help(help)
+                    let near = path
+                        .0
+                        .last()
+                        .and_then(Segment::as_field)
+                        .and_then(|name| nearest(name, declared.iter().map(|name| name.as_str())));
+                    let help = near
+                        .map_or("if the cluster is newer, pass its schemas with `--schemas`".into(), |near| {
+                            format!("did you mean `{near}`?")
+                        });
+                    self.finding(
+                        SERVER,
+                        Severity::Warn,
+                        format!("the schema has no `{path}`, so the server may refuse it"),
+                    )
+                    .at([path])
+                    .help(help)
                 }
-                Misfit::WrongType { path, expected, found } => {
-                    self.finding(SERVER, Severity::Warn, format!("`{path}` must be {}, not {}", with_article(expected.name()), with_article(found))).at([path])
-                }
+                Misfit::WrongType { path, expected, found } => self
+                    .finding(
+                        SERVER,
+                        Severity::Warn,
+                        format!("`{path}` must be {}, not {}", with_article(expected.name()), with_article(found)),
+                    )
+                    .at([path]),
             });
         }
     }

@@ -18,6 +18,8 @@ pub struct World {
     referrers: HashMap<Text, BTreeSet<Key>>,
     /// The names of the objects that may be revisions of each key.
     families: BTreeMap<Key, BTreeSet<Text>>,
+    /// For each name, the sources and possible revisions that are called so.
+    revised: HashMap<Text, BTreeSet<Key>>,
     pub joins: Joins,
     /// Kinds that could not be listed, and why. While one may refer to a revision, that revision stays.
     pub unseen: BTreeMap<GroupKind, String>,
@@ -47,7 +49,10 @@ impl World {
 
     /// The object at a version that `selection` reads.
     pub fn view(&self, key: &Key, selection: &Selection) -> Option<&Object> {
-        self.get(key).into_iter().chain(self.views.get(key).into_iter().flatten()).find(|object| selection.admits_kind(object))
+        self.get(key)
+            .into_iter()
+            .chain(self.views.get(key).into_iter().flatten())
+            .find(|object| selection.admits_kind(object))
     }
 
     pub fn insert(&mut self, context: Context<'_>, object: Object) -> Touched {
@@ -55,7 +60,11 @@ impl World {
         for reference in references(context.rules, &object) {
             self.referrers.entry(reference.name).or_default().insert(object.key().clone());
         }
-        if let Some(family) = family_key(context.rules, &object) {
+        let family = family_key(context.rules, &object);
+        if family.is_some() || object.is_source() {
+            self.revised.entry(object.name().into()).or_default().insert(object.key().clone());
+        }
+        if let Some(family) = family {
             self.families.entry(family).or_default().insert(object.name().into());
         }
         if is_joined(context, &object) {
@@ -72,27 +81,50 @@ impl World {
                 self.referrers.remove(&reference.name);
             }
         }
+        if self.revised.get_mut(&key.name).is_some_and(|keys| keys.remove(key) && keys.is_empty()) {
+            self.revised.remove(&key.name);
+        }
         if let Some(family) = family_key(context.rules, &object)
             && self.families.get_mut(&family).is_some_and(|names| names.remove(&key.name) && names.is_empty())
         {
             self.families.remove(&family);
         }
-        let buckets = if is_joined(context, &object) { self.joins.remove(context.rules, &context.seen(&object), |_| true) } else { Vec::new() };
+        let buckets = if is_joined(context, &object) {
+            self.joins.remove(context.rules, &context.seen(&object), |_| true)
+        } else {
+            Vec::new()
+        };
         Touched { previous: Some(object), buckets }
     }
 
     /// Replaces or, with `None`, removes the object as it reads at another version.
     pub fn set_view(&mut self, context: Context<'_>, key: &Key, version: &str, view: Option<Object>) -> Touched {
-        let names_version = |others: &Others| others.selection.kinds.iter().any(|kind| kind.version.as_deref() == Some(version));
+        let names_version =
+            |others: &Others| others.selection.kinds.iter().any(|kind| kind.version.as_deref() == Some(version));
         let views = self.views.entry(key.clone()).or_default();
         let previous = views.iter().position(|known| known.version() == version).map(|index| views.remove(index));
         views.extend(view.clone());
         if views.is_empty() {
             self.views.remove(key);
         }
-        let mut buckets = previous.iter().flat_map(|old| self.joins.remove(context.rules, old, names_version)).collect::<Vec<_>>();
+        let mut buckets =
+            previous.iter().flat_map(|old| self.joins.remove(context.rules, old, names_version)).collect::<Vec<_>>();
         buckets.extend(view.iter().flat_map(|new| self.joins.insert(context.rules, new, names_version)));
         Touched { previous, buckets }
+    }
+
+    pub fn view_at(&self, key: &Key, version: &str) -> Option<&Object> {
+        self.views.get(key)?.iter().find(|view| view.version() == version)
+    }
+
+    /// The sources and possible revisions that `reference` names.
+    pub fn named_by<'w>(&'w self, reference: &'w Reference<'_>) -> impl Iterator<Item = &'w Object> {
+        self.revised
+            .get(&reference.name)
+            .into_iter()
+            .flatten()
+            .filter(|key| reference.names(key))
+            .filter_map(|key| self.get(key))
     }
 
     pub fn views_of<'w>(&'w self, kind: &'w GroupKind, version: &'w str) -> impl Iterator<Item = &'w Object> {
@@ -112,13 +144,23 @@ impl World {
     /// Each object that names `key`, with the places where it does.
     pub fn referrers_of<'w, 'r>(&'w self, context: Context<'r>, key: &Key) -> Vec<(&'w Object, Vec<Reference<'r>>)> {
         let candidates = self.referrers.get(&key.name).into_iter().flatten().filter_map(|referrer| self.get(referrer));
-        let naming = candidates.map(|referrer| (referrer, references(context.rules, referrer).into_iter().filter(|reference| reference.names(key)).collect::<Vec<_>>()));
+        let naming = candidates.map(|referrer| {
+            (
+                referrer,
+                references(context.rules, referrer)
+                    .into_iter()
+                    .filter(|reference| reference.names(key))
+                    .collect::<Vec<_>>(),
+            )
+        });
         naming.filter(|(referrer, references)| !references.is_empty() && referrer.key() != key).collect()
     }
 
     /// Whether a `used by` referrer names `key`.
     pub fn is_in_use(&self, context: Context<'_>, key: &Key) -> bool {
-        self.referrers_of(context, key).iter().any(|(_, references)| references.iter().any(|reference| !reference.holds))
+        self.referrers_of(context, key)
+            .iter()
+            .any(|(_, references)| references.iter().any(|reference| !reference.holds))
     }
 
     pub fn families(&self) -> impl Iterator<Item = &Key> {

@@ -13,12 +13,21 @@ fn level(entry: &Entry) -> &'static str {
 }
 
 fn full_text(entry: &Entry) -> String {
-    let lines = [entry.summary().to_string()].into_iter().chain(entry.details.iter().cloned()).chain(entry.help.iter().map(|help| format!("help: {help}")));
+    let lines = [entry.summary().to_string()]
+        .into_iter()
+        .chain(entry.details.iter().cloned())
+        .chain(entry.help.iter().map(|help| format!("help: {help}")));
     lines.collect::<Vec<_>>().join("\n")
 }
 
-fn uri(file: &str) -> String {
-    let encode = |byte: u8| if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") };
+pub fn file_uri(file: &str) -> String {
+    let encode = |byte: u8| {
+        if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
+            char::from(byte).to_string()
+        } else {
+            format!("%{byte:02X}")
+        }
+    };
     let path: String = file.trim_start_matches("./").replace('\\', "/").bytes().map(encode).collect();
     if path.starts_with('/') { format!("file://{path}") } else { path }
 }
@@ -32,7 +41,7 @@ pub fn sarif(report: &Report<'_>) -> String {
     let result = |entry: &Entry| {
         let locations = entry.place.iter().map(|place| {
             json!({"physicalLocation": {
-                "artifactLocation": {"uri": uri(&place.file)},
+                "artifactLocation": {"uri": file_uri(&place.file)},
                 "region": {"startLine": place.position.line, "startColumn": place.position.column},
             }})
         });
@@ -70,21 +79,46 @@ pub fn junit(report: &Report<'_>) -> String {
     let suite = format!("kmolt {}", report.command);
     let mut cases = String::new();
     for entry in &report.entries {
-        let name = entry.object.as_ref().map(|object| object.key().to_string()).or(entry.place.as_ref().map(ToString::to_string)).unwrap_or_default();
-        let place = entry.place.as_ref().map(|place| format!(" file=\"{}\" line=\"{}\"", xml(&place.file), place.position.line)).unwrap_or_default();
+        let name = entry
+            .object
+            .as_ref()
+            .map(|object| object.key().to_string())
+            .or(entry.place.as_ref().map(ToString::to_string))
+            .unwrap_or_default();
+        let place = entry
+            .place
+            .as_ref()
+            .map(|place| format!(" file=\"{}\" line=\"{}\"", xml(&place.file), place.position.line))
+            .unwrap_or_default();
         let body = match entry.severity.fails() {
-            true => format!("<failure type=\"{}\" message=\"{}\">{}</failure>", entry.severity.name(), xml(&entry.message), xml(&full_text(entry))),
+            true => format!(
+                "<failure type=\"{}\" message=\"{}\">{}</failure>",
+                entry.severity.name(),
+                xml(&entry.message),
+                xml(&full_text(entry))
+            ),
             false => format!("<system-out>warning: {}</system-out>", xml(&full_text(entry))),
         };
-        let _ = writeln!(cases, "    <testcase classname=\"{}\" name=\"{}\"{place}>{body}</testcase>", xml(&entry.rule), xml(&name));
+        let _ = writeln!(
+            cases,
+            "    <testcase classname=\"{}\" name=\"{}\"{place}>{body}</testcase>",
+            xml(&entry.rule),
+            xml(&name)
+        );
     }
     // Many readers take a report without a single case for a broken one.
     let whole = (report.entries.is_empty() && report.passed.is_empty()).then_some(&suite);
     for name in report.passed.iter().chain(whole) {
         let _ = writeln!(cases, "    <testcase classname=\"{suite}\" name=\"{}\"/>", xml(name));
     }
-    let counts = format!("tests=\"{}\" failures=\"{}\"", cases.lines().count(), report.entries.iter().filter(|entry| entry.severity.fails()).count());
-    format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {counts}>\n  <testsuite name=\"{suite}\" {counts}>\n{cases}  </testsuite>\n</testsuites>\n")
+    let counts = format!(
+        "tests=\"{}\" failures=\"{}\"",
+        cases.lines().count(),
+        report.entries.iter().filter(|entry| entry.severity.fails()).count()
+    );
+    format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {counts}>\n  <testsuite name=\"{suite}\" {counts}>\n{cases}  </testsuite>\n</testsuites>\n"
+    )
 }
 
 pub fn github(report: &Report<'_>) -> String {
@@ -92,8 +126,17 @@ pub fn github(report: &Report<'_>) -> String {
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let mut commands = String::new();
     for entry in &report.entries {
-        let place = entry.place.as_ref().map(|place| format!("file={},line={},col={},", property(&place.file), place.position.line, place.position.column));
-        let _ = writeln!(commands, "::{} {}title={}::{}", level(entry), place.unwrap_or_default(), property(&entry.rule), data(&full_text(entry)));
+        let place = entry.place.as_ref().map(|place| {
+            format!("file={},line={},col={},", property(&place.file), place.position.line, place.position.column)
+        });
+        let _ = writeln!(
+            commands,
+            "::{} {}title={}::{}",
+            level(entry),
+            place.unwrap_or_default(),
+            property(&entry.rule),
+            data(&full_text(entry))
+        );
     }
     commands += &report.plan.map(|plan| super::plan_text(plan, super::Palette::default())).unwrap_or_default();
     report.notes.iter().for_each(|note| commands += &format!("kmolt: {}\n", printable(note)));

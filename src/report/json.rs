@@ -114,7 +114,11 @@ fn step<'r>(step: &'r Step, result: Option<&'r super::StepResult>) -> StepRecord
         replaces: step.replaces.as_deref(),
         paths: step.changes.iter().map(|change| &change.path).collect(),
         object: Identity::of(&step.object),
-        changes: step.changes.iter().map(|change| ChangeRecord { path: &change.path, old: change.old.as_ref(), new: change.new.as_ref() }).collect(),
+        changes: step
+            .changes
+            .iter()
+            .map(|change| ChangeRecord { path: &change.path, old: change.old.as_ref(), new: change.new.as_ref() })
+            .collect(),
         result: result.map(|(result, _)| *result),
         reason: result.and_then(|(_, reason)| reason.as_deref()),
     }
@@ -127,11 +131,21 @@ pub fn render(report: &Report<'_>) -> String {
         by: hold.holders.iter().map(Identity::of_key).collect(),
         until: hold.until.map(time::format_time),
     });
-    let blind = report.plan.iter().flat_map(|plan| &plan.blind).map(|key| format!("removed fields cannot be seen on {key}: it has no managedFields"));
+    let blind = report
+        .plan
+        .iter()
+        .flat_map(|plan| &plan.blind)
+        .map(|key| format!("removed fields cannot be seen on {key}: it has no managedFields"));
     let document = Document {
         version: 1,
         findings: report.entries.iter().map(finding).collect(),
-        steps: report.plan.iter().flat_map(|plan| &plan.steps).enumerate().map(|(index, one)| step(one, report.results.get(index))).collect(),
+        steps: report
+            .plan
+            .iter()
+            .flat_map(|plan| &plan.steps)
+            .enumerate()
+            .map(|(index, one)| step(one, report.results.get(index)))
+            .collect(),
         held: holds.collect(),
         notes: blind.chain(report.notes.iter().cloned()).collect(),
     };

@@ -23,14 +23,26 @@ fn escaped(text: &str) -> String {
 }
 
 pub fn render(report: &Report<'_>) -> String {
-    let headline: Vec<String> = report.plan.map(summary).into_iter().chain(report.tally().map(|tally| tally + ".")).collect();
-    let mut text = format!("### kmolt {}\n\n**{}**\n", report.command, if headline.is_empty() { "No findings.".into() } else { headline.join(" ") });
+    let headline: Vec<String> =
+        report.plan.map(summary).into_iter().chain(report.tally().map(|tally| tally + ".")).collect();
+    let mut text = format!(
+        "### kmolt {}\n\n**{}**\n",
+        report.command,
+        if headline.is_empty() { "No findings.".into() } else { headline.join(" ") }
+    );
     if !report.entries.is_empty() {
         text += "\n| Severity | Rule | Where | Message |\n| --- | --- | --- | --- |\n";
     }
     for entry in report.entries.iter().take(MOST_FINDINGS) {
         let place = entry.place.as_ref().map(ToString::to_string).unwrap_or_default();
-        let _ = writeln!(text, "| {} | {} | {} | {} |", entry.severity.name(), escaped(&entry.rule), escaped(&place), escaped(&entry.summary().to_string()));
+        let _ = writeln!(
+            text,
+            "| {} | {} | {} | {} |",
+            entry.severity.name(),
+            escaped(&entry.rule),
+            escaped(&place),
+            escaped(&entry.summary().to_string())
+        );
     }
     if report.entries.len() > MOST_FINDINGS {
         let _ = writeln!(text, "\nThe first {MOST_FINDINGS} of {} findings are shown.", report.entries.len());
@@ -39,7 +51,12 @@ pub fn render(report: &Report<'_>) -> String {
         let whole = plan_text(plan, Palette::default());
         let shown = &whole[..whole.floor_char_boundary(LONGEST_PLAN)];
         let fence = "`".repeat(shown.split(|c| c != '`').map(str::len).max().unwrap_or_default().max(2) + 1);
-        let _ = writeln!(text, "\n{fence}text\n{}{}\n{fence}", shown.trim_end(), if shown.len() < whole.len() { "\n… cut to fit a comment" } else { "" });
+        let _ = writeln!(
+            text,
+            "\n{fence}text\n{}{}\n{fence}",
+            shown.trim_end(),
+            if shown.len() < whole.len() { "\n… cut to fit a comment" } else { "" }
+        );
     }
     text
 }

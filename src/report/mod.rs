@@ -9,6 +9,7 @@ mod text;
 
 use std::fmt;
 
+pub use ci::file_uri;
 pub use plan::{plan_text, step_line};
 pub use style::{Palette, printable};
 
@@ -51,12 +52,25 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(rule: &str, severity: Severity, message: impl Into<String>, place: Option<Place>) -> Entry {
-        Entry { rule: rule.into(), severity, message: message.into(), help: None, paths: Vec::new(), place, object: None, excerpt: None, statement: None, details: Vec::new() }
+        Entry {
+            rule: rule.into(),
+            severity,
+            message: message.into(),
+            help: None,
+            paths: Vec::new(),
+            place,
+            object: None,
+            excerpt: None,
+            statement: None,
+            details: Vec::new(),
+        }
     }
 
     /// The object and the message, for formats that have one line for both.
     fn summary(&self) -> impl fmt::Display {
-        self.object.as_ref().map_or_else(|| self.message.clone(), |object| format!("{}: {}", object.key(), self.message))
+        self.object
+            .as_ref()
+            .map_or_else(|| self.message.clone(), |object| format!("{}: {}", object.key(), self.message))
     }
 }
 
@@ -75,7 +89,12 @@ impl From<&Finding> for Entry {
 
 impl From<&Diagnostic> for Entry {
     fn from(diagnostic: &Diagnostic) -> Entry {
-        let entry = Entry::new(diagnostic.code.name(), diagnostic.code.severity(), &diagnostic.message, Some(diagnostic.site.place()));
+        let entry = Entry::new(
+            diagnostic.code.name(),
+            diagnostic.code.severity(),
+            &diagnostic.message,
+            Some(diagnostic.site.place()),
+        );
         Entry { help: diagnostic.help.clone(), excerpt: Some(diagnostic.site.clone()), ..entry }
     }
 }
@@ -117,7 +136,11 @@ impl Report<'_> {
     pub fn tally(&self) -> Option<String> {
         let count = |severity| self.entries.iter().filter(|entry| entry.severity == severity).count();
         let parts = [(Severity::Deny, "denial"), (Severity::Error, "error"), (Severity::Warn, "warning")];
-        let parts: Vec<String> = parts.iter().filter(|(severity, _)| count(*severity) > 0).map(|(severity, noun)| crate::diagnostic::counted(count(*severity), noun)).collect();
+        let parts: Vec<String> = parts
+            .iter()
+            .filter(|(severity, _)| count(*severity) > 0)
+            .map(|(severity, noun)| crate::diagnostic::counted(count(*severity), noun))
+            .collect();
         (!parts.is_empty()).then(|| parts.join(", "))
     }
 }

@@ -32,8 +32,13 @@ fn look(action: Action) -> (&'static str, Ink) {
 
 pub fn step_line(step: &Step, palette: Palette) -> String {
     let (symbol, ink) = look(step.action);
-    let rule = step.rule.as_ref().map(|rule| palette.paint(Ink::Dim, format_args!("  (rule {rule})"))).unwrap_or_default();
-    format!("{} {}{rule}", palette.paint(ink, format_args!("{symbol} {:8}", step.action.name())), palette.paint(Ink::Bold, printable(&step.object.key().to_string())))
+    let rule =
+        step.rule.as_ref().map(|rule| palette.paint(Ink::Dim, format_args!("  (rule {rule})"))).unwrap_or_default();
+    format!(
+        "{} {}{rule}",
+        palette.paint(ink, format_args!("{symbol} {:8}", step.action.name())),
+        palette.paint(Ink::Bold, printable(&step.object.key().to_string()))
+    )
 }
 
 pub fn plan_text(plan: &Plan, palette: Palette) -> String {
@@ -52,12 +57,19 @@ pub fn plan_text(plan: &Plan, palette: Palette) -> String {
     }
     if !plan.holds.is_empty() {
         text += "Old revisions:\n";
-        plan.holds.iter().for_each(|hold| text += &format!("  {}\n{INDENT}{}\n", printable(&hold.revision.key().to_string()), printable(&why_kept(hold))));
+        plan.holds.iter().for_each(|hold| {
+            text +=
+                &format!("  {}\n{INDENT}{}\n", printable(&hold.revision.key().to_string()), printable(&why_kept(hold)))
+        });
         text.push('\n');
     }
     if !plan.blind.is_empty() {
         let names = some_of(&plan.blind);
-        let _ = writeln!(text, "Note: removed fields cannot be seen on {}: there are no managedFields and no last-applied annotation. `kubectl get --show-managed-fields` keeps them.\n", printable(&names));
+        let _ = writeln!(
+            text,
+            "Note: removed fields cannot be seen on {}: there are no managedFields and no last-applied annotation. `kubectl get --show-managed-fields` keeps them.\n",
+            printable(&names)
+        );
     }
     text + &palette.paint(Ink::Bold, summary(plan)) + "\n"
 }
@@ -77,7 +89,13 @@ pub fn summary(plan: &Plan) -> String {
 
 fn some_of(keys: &[Key]) -> String {
     let named: Vec<String> = keys.iter().take(MOST_HOLDERS).map(Key::to_string).collect();
-    named.join(", ") + &keys.len().checked_sub(MOST_HOLDERS).filter(|more| *more > 0).map(|more| format!(" and {more} more")).unwrap_or_default()
+    named.join(", ")
+        + &keys
+            .len()
+            .checked_sub(MOST_HOLDERS)
+            .filter(|more| *more > 0)
+            .map(|more| format!(" and {more} more"))
+            .unwrap_or_default()
 }
 
 fn why_kept(hold: &Hold) -> String {
@@ -93,10 +111,15 @@ fn details(step: &Step, palette: Palette) -> Vec<String> {
         (_, Some(replaced)) => Some(format!("new revision of {source}, replacing {replaced}")),
         (Write::Create, _) if step.live.is_some() => Some("once the old object, which is terminating, has gone".into()),
         (Write::Create, _) if step.source.is_some() => Some(format!("first revision of {source}")),
-        (Write::Recreate(recreate), _) if recreate.orphan => Some("deleted and created again; its dependents keep running".into()),
+        (Write::Recreate(recreate), _) if recreate.orphan => {
+            Some("deleted and created again; its dependents keep running".into())
+        }
         (Write::Recreate(_), _) => Some("deleted, with its dependents, and created again".into()),
         (Write::Run { .. }, _) => Some(format!("for {source}")),
-        _ if step.action == Action::Collect => step.object.mark(marks::UNREFERENCED_SINCE).map(|since| format!("old revision of {source}, unreferenced since {since}")),
+        _ if step.action == Action::Collect => step
+            .object
+            .mark(marks::UNREFERENCED_SINCE)
+            .map(|since| format!("old revision of {source}, unreferenced since {since}")),
         _ => None,
     };
     let mut lines: Vec<String> = remark.map(|remark| palette.paint(Ink::Dim, printable(&remark))).into_iter().collect();
@@ -109,7 +132,13 @@ fn details(step: &Step, palette: Palette) -> Vec<String> {
         }
         lines.extend(change_lines);
     }
-    lines.extend(step.changes.len().checked_sub(MOST_CHANGES).filter(|more| *more > 0).map(|more| format!("… and {}", counted(more, "more change"))));
+    lines.extend(
+        step.changes
+            .len()
+            .checked_sub(MOST_CHANGES)
+            .filter(|more| *more > 0)
+            .map(|more| format!("… and {}", counted(more, "more change"))),
+    );
     lines
 }
 
@@ -134,7 +163,9 @@ fn change_lines(Change { path, old, new }: &Change, palette: Palette) -> Vec<Str
     if let Some(values) = old.iter().chain(new).map(inline).collect::<Option<Vec<_>>>() {
         return vec![format!("{head} {}", values.join(" -> "))];
     }
-    let text = |side: &Option<Value>| side.as_ref().map(|value| value.as_str().map_or_else(|| to_yaml(value), str::to_owned)).unwrap_or_default();
+    let text = |side: &Option<Value>| {
+        side.as_ref().map(|value| value.as_str().map_or_else(|| to_yaml(value), str::to_owned)).unwrap_or_default()
+    };
     let (old, new) = (text(old), text(new));
     let diff = TextDiff::from_lines(&old, &new);
     let mut lines = vec![head];

@@ -27,10 +27,13 @@ impl Palette {
 
 /// `text` on one line, with control characters and CI runners' `##[` commands spelled out.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_active = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}');
+    let is_active = |c: char| {
+        c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
+    };
     if !text.contains(is_active) && !text.contains("##") {
         return text.into();
     }
-    let escaped: String = text.chars().map(|c| if is_active(c) { c.escape_default().to_string() } else { c.into() }).collect();
+    let escaped: String =
+        text.chars().map(|c| if is_active(c) { c.escape_default().to_string() } else { c.into() }).collect();
     escaped.replace("##[", "##\\[").replace("##vso[", "##vso\\[").into()
 }

@@ -14,7 +14,9 @@ const LONGEST_EXCERPT_LINE: usize = 400;
 pub fn render(report: &Report<'_>, palette: Palette) -> String {
     let mut sections: Vec<String> = report.entries.iter().map(|entry| entry_text(entry, palette)).collect();
     sections.extend(report.plan.filter(|_| report.results.is_empty()).map(|plan| plan_text(plan, palette)));
-    sections.extend((!report.notes.is_empty()).then(|| report.notes.iter().map(|note| format!("{}\n", printable(note))).collect()));
+    sections.extend(
+        (!report.notes.is_empty()).then(|| report.notes.iter().map(|note| format!("{}\n", printable(note))).collect()),
+    );
     sections.join("\n")
 }
 
@@ -25,7 +27,12 @@ fn entry_text(entry: &Entry, palette: Palette) -> String {
     let excerpt = entry.excerpt.as_ref().and_then(|site| excerpt(site, palette));
     if let Some(place) = entry.place.as_ref().filter(|_| entry.object.is_some() || excerpt.is_none()) {
         let by = entry.statement.as_ref().map(|statement| format!(", by {statement}")).unwrap_or_default();
-        let _ = writeln!(text, "  {} {}", palette.paint(Ink::Dim, "at"), printable(&format!("{place}:{}{by}", place.position.column)));
+        let _ = writeln!(
+            text,
+            "  {} {}",
+            palette.paint(Ink::Dim, "at"),
+            printable(&format!("{place}:{}{by}", place.position.column))
+        );
     }
     text += &excerpt.unwrap_or_default();
     for line in &entry.details {
@@ -65,14 +72,23 @@ impl miette::Diagnostic for Excerpt {
 fn excerpt(site: &Site, palette: Palette) -> Option<String> {
     let (source, span) = (&site.source, site.span);
     let end = source.line_end(span.end);
-    if span.start == span.end || source.text[source.line_start(span.start)..end].lines().any(|line| line.len() > LONGEST_EXCERPT_LINE) {
+    if span.start == span.end
+        || source.text[source.line_start(span.start)..end].lines().any(|line| line.len() > LONGEST_EXCERPT_LINE)
+    {
         return None;
     }
     // Each control character is one byte, so the offsets stay right.
     let shown = source.text[..end].replace(|c: char| c.is_ascii_control() && !"\n\r\t".contains(c), "?");
-    let excerpt = Excerpt { source: NamedSource::new(printable(&source.name), shown), label: LabeledSpan::underline(span.range()) };
+    let excerpt = Excerpt {
+        source: NamedSource::new(printable(&source.name), shown),
+        label: LabeledSpan::underline(span.range()),
+    };
     let theme = if palette.coloured { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
     let mut text = String::new();
-    GraphicalReportHandler::new_themed(theme).with_context_lines(1).with_links(false).render_report(&mut text, &excerpt).ok()?;
+    GraphicalReportHandler::new_themed(theme)
+        .with_context_lines(1)
+        .with_links(false)
+        .render_report(&mut text, &excerpt)
+        .ok()?;
     Some(text.lines().skip_while(|line| !line.contains('╭')).map(|line| format!("{line}\n")).collect())
 }

@@ -44,7 +44,8 @@ static BUILT_IN: LazyLock<Catalog> = LazyLock::new(|| {
 });
 
 /// Stands in for a kind that has no schema: ordinary metadata, and anything else.
-static UNKNOWN: LazyLock<Vec<Schema>> = LazyLock::new(|| from_crd(&crate::object::value!({"spec": {"versions": [{}]}})));
+static UNKNOWN: LazyLock<Vec<Schema>> =
+    LazyLock::new(|| from_crd(&crate::object::value!({"spec": {"versions": [{}]}})));
 
 impl Catalog {
     /// A later schema replaces an earlier one of the same kind and version.
@@ -60,10 +61,6 @@ impl Catalog {
     pub fn add_crds<'o>(&mut self, objects: impl IntoIterator<Item = &'o Object>) {
         let crds = objects.into_iter().filter(|object| object.kind().is_crd());
         self.extend(crds.flat_map(|crd| from_crd(crd.value())));
-    }
-
-    pub fn forget(&mut self, kind: &GroupKind) {
-        self.supplied.remove(kind);
     }
 
     pub fn versions(&self, kind: &GroupKind) -> &[Schema] {

@@ -73,14 +73,17 @@ impl<'d> Converter<'d> {
         let each = schema.get("items").or(schema.get("additionalProperties")).filter(|each| each.as_map().is_some());
         node.each = each.map(|each| self.convert(each));
         for (name, property) in schema.entries_at(&["properties"]) {
-            let first_new = self.nodes.len();
-            let index = self.convert(property);
-            let default = property.get("default").filter(|default| !default.is_null());
-            if let Some(definition) = built_in.filter(|_| index >= first_new && !is_reference(property)) {
-                let field = &mut self.nodes[index];
-                // A field with a default in the schema is always written out, zero or not.
-                field.omit_empty = default.is_none_or(|default| *default != "".into() && field.ty == Type::String)
-                    && zero_values::is_dropped(definition, name, field.ty);
+            let mut index = self.convert(property);
+            let mut default = property.get("default").filter(|default| !default.is_null());
+            // A string whose default is empty is always written out.
+            if built_in.is_some_and(|definition| zero_values::is_dropped(definition, name, self.nodes[index].ty))
+                && default != Some(&"".into())
+            {
+                if is_reference(property) {
+                    index = self.add(self.nodes[index].clone());
+                }
+                self.nodes[index].omit_empty = true;
+                default = default.filter(|default| ![Value::Int(0), false.into()].contains(default));
             }
             node.fields.insert(name.clone(), index);
             node.defaults.extend(default.map(|default| (name.clone(), default.clone())));
@@ -97,7 +100,10 @@ impl<'d> Converter<'d> {
 /// Go types are named by package. Custom resources are named by reversed group, as in `io.k8s.networking.gateway`.
 pub fn is_built_in(definition: &str) -> bool {
     let packages = ["api", "apimachinery", "apiextensions-apiserver", "kube-aggregator"];
-    definition.strip_prefix("io.k8s.").and_then(|rest| rest.split('.').next()).is_some_and(|name| packages.contains(&name))
+    definition
+        .strip_prefix("io.k8s.")
+        .and_then(|rest| rest.split('.').next())
+        .is_some_and(|name| packages.contains(&name))
 }
 
 fn is_reference(schema: &Value) -> bool {

@@ -8,7 +8,8 @@ use crate::object::{GroupKind, Value};
 /// One schema for each served version.
 pub fn from_crd(crd: &Value) -> Vec<Schema> {
     let text = |keys: &[&str]| crd.str_at(keys).unwrap_or_default();
-    let served = crd.items_at(&["spec", "versions"]).iter().filter(|version| version.get("served") != Some(&false.into()));
+    let served =
+        crd.items_at(&["spec", "versions"]).iter().filter(|version| version.get("served") != Some(&false.into()));
     let schema = |version: &Value| {
         let mut converter = Converter::new(None);
         let root = match version.at(&["schema", "openAPIV3Schema"]) {

@@ -36,7 +36,8 @@ struct File {
 }
 
 pub fn read(json: &str) -> Result<Vec<Schema>, String> {
-    let newer = |format| format!("the snapshot has format {format}, and this kmolt reads format {FORMAT}; upgrade kmolt");
+    let newer =
+        |format| format!("the snapshot has format {format}, and this kmolt reads format {FORMAT}; upgrade kmolt");
     let file: File = serde_json::from_str(json).map_err(|error| {
         let format = serde_json::from_str::<serde_json::Value>(json).ok().and_then(|json| json[FORMAT_KEY].as_u64());
         format.filter(|format| *format != FORMAT).map_or_else(|| format!("the snapshot is damaged: {error}"), newer)

@@ -67,7 +67,9 @@ pub fn respelled(new: &Value, old: &Value, shape: Shape<'_>) -> Value {
     match new {
         _ if new == old || shape.ty == Type::Any => new.clone(),
         Value::Map(map) => {
-            let member = |key, new: &Value| old.get(key).map_or_else(|| new.clone(), |old| respelled(new, old, shape.field_or_any(key)));
+            let member = |key, new: &Value| {
+                old.get(key).map_or_else(|| new.clone(), |old| respelled(new, old, shape.field_or_any(key)))
+            };
             map.iter().map(|(key, new)| (key.clone(), member(key, new))).collect()
         }
         Value::List(items) => {
@@ -76,7 +78,11 @@ pub fn respelled(new: &Value, old: &Value, shape: Shape<'_>) -> Value {
             };
             items.iter().enumerate().map(item).collect()
         }
-        _ if shape.ty == Type::Quantity && Quantity::of_field(new).is_some_and(|new| Some(new) == Quantity::of_field(old)) => old.clone(),
+        _ if shape.ty == Type::Quantity
+            && Quantity::of_field(new).is_some_and(|new| Some(new) == Quantity::of_field(old)) =>
+        {
+            old.clone()
+        }
         _ => new.clone(),
     }
 }
@@ -111,7 +117,9 @@ fn find_misfits(value: &Value, shape: Shape<'_>, at: &mut Path, found: &mut Vec<
         at.0.push(segment);
         match child_shape {
             Some(child_shape) => find_misfits(child, child_shape, at, found),
-            None => found.push(Misfit::Undeclared { path: at.clone(), declared: shape.fields.keys().cloned().collect() }),
+            None => {
+                found.push(Misfit::Undeclared { path: at.clone(), declared: shape.fields.keys().cloned().collect() })
+            }
         }
         at.0.pop();
     }
@@ -120,9 +128,10 @@ fn find_misfits(value: &Value, shape: Shape<'_>, at: &mut Path, found: &mut Vec<
 /// `value` without the fields that the schema does not declare.
 pub fn declared_part(value: &Value, shape: Shape<'_>) -> Value {
     match value {
-        Value::Map(map) => {
-            map.iter().filter_map(|(key, member)| Some((key.clone(), declared_part(member, shape.field(key)?)))).collect()
-        }
+        Value::Map(map) => map
+            .iter()
+            .filter_map(|(key, member)| Some((key.clone(), declared_part(member, shape.field(key)?))))
+            .collect(),
         Value::List(items) => items.iter().map(|item| declared_part(item, shape.item())).collect(),
         other => other.clone(),
     }

@@ -39,7 +39,9 @@ fn walk(old: &Value, new: &Value, shape: Shape<'_>, at: &mut Path, changes: &mut
 /// In a CRD's CEL, sets and keyed lists are equal in any order.
 fn unordered(value: &Value, shape: Shape<'_>) -> Value {
     match value {
-        Value::Map(map) => map.iter().map(|(key, member)| (key.clone(), unordered(member, shape.field_or_any(key)))).collect(),
+        Value::Map(map) => {
+            map.iter().map(|(key, member)| (key.clone(), unordered(member, shape.field_or_any(key)))).collect()
+        }
         Value::List(items) => {
             let mut items: Vec<Value> = items.iter().map(|item| unordered(item, shape.item())).collect();
             if matches!(shape.merge, Merge::Set | Merge::Keys(_)) {

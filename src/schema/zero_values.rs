@@ -22,7 +22,7 @@ pub fn is_dropped(definition: &str, field: &str, ty: Type) -> bool {
     match ty {
         Type::List | Type::Map => true,
         Type::String => !is_exception,
-        Type::Bool | Type::Int | Type::Number => is_exception,
-        Type::Any | Type::IntOrString | Type::Quantity | Type::Struct => false,
+        Type::Bool | Type::Int | Type::Number | Type::IntOrString => is_exception,
+        Type::Any | Type::Quantity | Type::Struct => false,
     }
 }

@@ -56,7 +56,9 @@ impl Builder<'_> {
             ExprKind::Literal(_) | ExprKind::Name(_) | ExprKind::Invalid => None,
             ExprKind::Select { operand, .. } => Some(operand.depth),
             ExprKind::Index { operand, index, .. } => Some(operand.depth.max(index.depth)),
-            ExprKind::Call { target, arguments, .. } => arguments.iter().chain(target.as_deref()).map(|e| e.depth).max(),
+            ExprKind::Call { target, arguments, .. } => {
+                arguments.iter().chain(target.as_deref()).map(|e| e.depth).max()
+            }
             ExprKind::Operator(_, operands) => operands.iter().map(|operand| operand.depth).max(),
             ExprKind::List(items) => items.iter().map(|(item, _)| item.depth).max(),
             ExprKind::Map(entries) => entries.iter().map(|(key, value, _)| key.depth.max(value.depth)).max(),
@@ -148,7 +150,8 @@ impl Builder<'_> {
 
     /// `problem` is the message, a semicolon, and the help.
     pub(super) fn invalid_literal(&mut self, span: Span, problem: &str) {
-        let (message, help) = problem.split_once("; ").unwrap_or((problem, "ints have 64 bits; write a double, as in `1e30`"));
+        let (message, help) =
+            problem.split_once("; ").unwrap_or((problem, "ints have 64 bits; write a double, as in `1e30`"));
         self.error(Code::Syntax, span, message).help(help);
     }
 
@@ -160,7 +163,8 @@ impl Builder<'_> {
         let kind = match (first.as_rule(), parts.next()) {
             (Rule::expression, _) => ExprKind::Index { operand, index: self.whole(first)?.into(), optional },
             (_, Some(_)) if optional => {
-                self.error(Code::Syntax, span_of(&first), "`.?` selects a field, and cannot call").help("leave out the `?`");
+                self.error(Code::Syntax, span_of(&first), "`.?` selects a field, and cannot call")
+                    .help("leave out the `?`");
                 return Err(Reported);
             }
             (_, Some(arguments)) => {
@@ -180,7 +184,8 @@ impl Builder<'_> {
 
     fn list(&mut self, pair: Pair<'_>) -> Result<ExprKind, Reported> {
         let mut items = Vec::new();
-        for (optional, mut parts) in pair.into_inner().filter(|part| part.as_rule() == Rule::element).map(optional_then) {
+        for (optional, mut parts) in pair.into_inner().filter(|part| part.as_rule() == Rule::element).map(optional_then)
+        {
             items.push((self.whole(parts.next().ok_or(Reported)?)?, optional));
         }
         Ok(ExprKind::List(items))

@@ -65,11 +65,17 @@ impl Structure {
     fn learn(&mut self, pair: Pair<'_>, parent: Rule) {
         let (rule, span) = (pair.as_rule(), span_of(&pair));
         let is_block = |rule| matches!(rule, Rule::block | Rule::inner_block | Rule::field_set);
-        if rule != Rule::file && rule != Rule::open_brace && (parent == Rule::file || is_block(parent)) && rule != Rule::name {
+        if rule != Rule::file
+            && rule != Rule::open_brace
+            && (parent == Rule::file || is_block(parent))
+            && rule != Rule::name
+        {
             self.starts.insert(span.start, (parent == Rule::file).then_some(rule == Rule::import));
         }
         let whole = match rule {
-            Rule::kind | Rule::name | Rule::duration | Rule::condition_type | Rule::message | Rule::type_name => Some(Role::Word),
+            Rule::kind | Rule::name | Rule::duration | Rule::condition_type | Rule::message | Rule::type_name => {
+                Some(Role::Word)
+            }
             Rule::prefix => Some(Role::Prefix),
             Rule::optional if parent == Rule::field => Some(Role::Suffix),
             Rule::optional => Some(Role::Prefix),
@@ -86,7 +92,8 @@ impl Structure {
             Rule::group | Rule::list | Rule::map => drop(single(span.start, Role::Open)),
             Rule::path if pair.as_str().starts_with('[') => drop(single(span.start, Role::Open)),
             Rule::entry => {
-                let operators = pair.clone().into_inner().flat_map(Pair::into_inner).filter(|p| p.as_rule() == Rule::operator);
+                let operators =
+                    pair.clone().into_inner().flat_map(Pair::into_inner).filter(|p| p.as_rule() == Rule::operator);
                 let mut open_choices = 0;
                 for operator in operators {
                     open_choices += i32::from(operator.as_str() == "?") - i32::from(operator.as_str() == ":");
@@ -106,7 +113,9 @@ impl Structure {
 fn next_token(text: &str) -> (usize, Role) {
     let length = Grammar::parse(Rule::token, text).map_or(text.len(), |pairs| pairs.as_str().len());
     match &text[..length] {
-        _ if text.starts_with('#') || text.starts_with("//") => (text.find(['\n', '\r']).unwrap_or(text.len()), Role::Comment),
+        _ if text.starts_with('#') || text.starts_with("//") => {
+            (text.find(['\n', '\r']).unwrap_or(text.len()), Role::Comment)
+        }
         "," | ":" => (length, Role::Suffix),
         "." => (length, Role::Glue),
         "(" | "[" => (length, Role::OpenSuffix),
@@ -126,7 +135,8 @@ fn split_lines<'t>(text: &'t str, structure: &Structure) -> Vec<Line<'t>> {
             let (length, role) = next_token(&text[offset..]);
             (offset + length, role)
         });
-        let after_comment = lines.last().and_then(|line| line.tokens.last()).is_none_or(|(_, role)| *role == Role::Comment);
+        let after_comment =
+            lines.last().and_then(|line| line.tokens.last()).is_none_or(|(_, role)| *role == Role::Comment);
         let start = structure.starts.get(&offset);
         let breaks = match role {
             _ if after_comment => true,
@@ -136,7 +146,12 @@ fn split_lines<'t>(text: &'t str, structure: &Structure) -> Vec<Line<'t>> {
         };
         if breaks {
             let blank_before = newlines > 1 && !after_brace && role != Role::CloseBlock && !lines.is_empty();
-            lines.push(Line { blank_before, starts_statement: start.is_some(), starts_item: start.copied().flatten(), ..Line::default() });
+            lines.push(Line {
+                blank_before,
+                starts_statement: start.is_some(),
+                starts_item: start.copied().flatten(),
+                ..Line::default()
+            });
         }
         if let Some(line) = lines.last_mut() {
             line.tokens.push((text[offset..end].trim_end(), role));
@@ -167,9 +182,15 @@ fn separate_items(lines: &mut [Line<'_>]) {
     }
 }
 
+/// A clause on a line of its own is indented once, and the lines that continue it twice.
+fn starts_clause(line: &Line<'_>) -> bool {
+    let clauses = ["in", "named", "labelled", "where", "except", "once", "if", "else", "for", "at", "under"];
+    line.tokens.first().is_some_and(|(word, _)| clauses.contains(word))
+}
+
 fn print(lines: &[Line<'_>]) -> String {
     let mut text = String::new();
-    let mut blocks = 0_usize;
+    let (mut blocks, mut is_in_clause) = (0_usize, false);
     // For each open bracket, the indentation of the line that opened it.
     let mut brackets: Vec<usize> = Vec::new();
     for (index, line) in lines.iter().enumerate() {
@@ -179,9 +200,16 @@ fn print(lines: &[Line<'_>]) -> String {
             (Some(opener), Some(Role::Close)) => *opener,
             (Some(opener), _) => opener + 1,
             (None, Some(Role::CloseBlock)) => blocks.saturating_sub(1),
-            _ if code.starts_statement || matches!(first_role(code), Some(Role::Comment | Role::CloseBlock | Role::OpenBlock)) => blocks,
-            _ => blocks + 1,
+            _ if code.starts_statement
+                || matches!(first_role(code), Some(Role::Comment | Role::CloseBlock | Role::OpenBlock)) =>
+            {
+                blocks
+            }
+            _ => blocks + 1 + usize::from(is_in_clause && !starts_clause(code)),
         };
+        if brackets.is_empty() && !line.is_comment() {
+            is_in_clause = !line.starts_statement && (is_in_clause || starts_clause(line));
+        }
         text.push_str(if line.blank_before { "\n" } else { "" });
         text.push_str(&"  ".repeat(indent));
         let mut previous = None;

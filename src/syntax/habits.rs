@@ -12,7 +12,10 @@ pub const ITEM_WORDS: [(&str, &str); 4] = [
 
 /// Each statement's first word, and its form.
 pub const STATEMENT_WORDS: [(&str, &str); 16] = [
-    ("immutable", "immutable PATHS [except PATHS] [once set] [if EXPR] [else deny|warn [\"MESSAGE\"] | else recreate [orphan]]"),
+    (
+        "immutable",
+        "immutable PATHS [except PATHS] [once set] [if EXPR] [else deny|warn [\"MESSAGE\"] | else recreate [orphan]]",
+    ),
     ("require", "require PATHS [else deny|warn [\"MESSAGE\"]]"),
     ("assert", "assert EXPR [else deny|warn [\"MESSAGE\"]]"),
     ("rotate", "rotate on PATHS change"),
@@ -73,12 +76,18 @@ pub(super) fn usage(goal: Rule, text: &str) -> String {
 }
 
 pub(super) fn recognise(stumble: &Stumble<'_>) -> Option<Advice> {
-    stray_character(stumble).or_else(|| wrong_start(stumble)).or_else(|| in_selection(stumble)).or_else(|| in_statement(stumble)).or_else(|| in_expression(stumble))
+    stray_character(stumble)
+        .or_else(|| wrong_start(stumble))
+        .or_else(|| in_selection(stumble))
+        .or_else(|| in_statement(stumble))
+        .or_else(|| in_expression(stumble))
 }
 
 fn stray_character(&Stumble { before, rest, found, .. }: &Stumble<'_>) -> Option<Advice> {
     match found {
-        "“" | "”" | "„" | "‘" | "’" => advice("curly quotes do not delimit a string", "write straight quotes: `\"`"),
+        "“" | "”" | "„" | "‘" | "’" => {
+            advice("curly quotes do not delimit a string", "write straight quotes: `\"`")
+        }
         "\u{a0}" | "\u{200b}" | "\u{3000}" | "\u{feff}" => {
             advice("this is an invisible character, not a space", "replace it with an ordinary space")
         }
@@ -100,27 +109,39 @@ fn wrong_start(&Stumble { goal, before, rest, found }: &Stumble<'_>) -> Option<A
         Rule::lone_item | Rule::lone_statement if is_yaml && is_statement => {
             advice(format!("`{word}` takes no colon: rules are not YAML"), usage(goal, word))
         }
-        Rule::lone_item if is_yaml => {
-            advice("this looks like YAML, not a rule file", "write `rule NAME for KIND { … }`; manifests go after the rules, not after `-r`")
-        }
-        Rule::lone_statement if is_yaml => {
-            advice("this looks like YAML, not a statement", "write statements such as `immutable spec.selector, spec.serviceName`, without `-` or `:`")
-        }
-        Rule::lone_item if ["package", "deny", "violation", "allow"].contains(&word) => {
-            advice("this looks like Rego, not a rule file", "write `rule NAME for KIND { assert EXPR else deny \"MESSAGE\" }`")
-        }
+        Rule::lone_item if is_yaml => advice(
+            "this looks like YAML, not a rule file",
+            "write `rule NAME for KIND { … }`; manifests go after the rules, not after `-r`",
+        ),
+        Rule::lone_statement if is_yaml => advice(
+            "this looks like YAML, not a statement",
+            "write statements such as `immutable spec.selector, spec.serviceName`, without `-` or `:`",
+        ),
+        Rule::lone_item if ["package", "deny", "violation", "allow"].contains(&word) => advice(
+            "this looks like Rego, not a rule file",
+            "write `rule NAME for KIND { assert EXPR else deny \"MESSAGE\" }`",
+        ),
         Rule::lone_item if found == "}" => advice("this `}` closes nothing", "remove it"),
-        Rule::lone_item if is_statement => advice(format!("`{word}` stands outside any rule"), "put it inside `rule NAME for KIND { … }`"),
+        Rule::lone_item if is_statement => {
+            advice(format!("`{word}` stands outside any rule"), "put it inside `rule NAME for KIND { … }`")
+        }
         Rule::lone_item if !is_item => unknown_word(if word.is_empty() { found } else { word }, "an item", &ITEM_WORDS),
         Rule::lone_statement if is_statement => None,
         Rule::lone_statement => match word {
-            "deny" | "validate" | "check" | "expect" | "ensure" => {
-                advice(format!("`{word}` is not a statement"), "say what must be true: `assert EXPR else deny \"MESSAGE\"`")
+            "deny" | "validate" | "check" | "expect" | "ensure" => advice(
+                format!("`{word}` is not a statement"),
+                "say what must be true: `assert EXPR else deny \"MESSAGE\"`",
+            ),
+            "if" => {
+                advice("`if` is not a statement", "narrow the rule with `where`, or write `assert !CONDITION || EXPR`")
             }
-            "if" => advice("`if` is not a statement", "narrow the rule with `where`, or write `assert !CONDITION || EXPR`"),
-            "self" | "oldSelf" | "input" | "has" => advice("an expression is not a statement", "put `assert` before it"),
+            "self" | "oldSelf" | "input" | "has" => {
+                advice("an expression is not a statement", "put `assert` before it")
+            }
             "recreate" => advice("`recreate` is not a statement", "write `immutable PATHS else recreate`"),
-            "else" => advice("this `else` follows no check", "only `immutable`, `require`, `assert` and `condition` take one"),
+            "else" => {
+                advice("this `else` follows no check", "only `immutable`, `require`, `assert` and `condition` take one")
+            }
             _ if whole[word.len()..].trim_start().starts_with([':', '=']) => {
                 advice("a value is named with `let`", format!("write `let {word} = EXPR`"))
             }
@@ -147,15 +168,22 @@ fn in_selection(&Stumble { goal, before, found, .. }: &Stumble<'_>) -> Option<Ad
     }
     match (last, found) {
         (_, "labeled") => replace(found, "labelled", "has two l's here"),
-        ("in" | "named" | "labelled", _) => advice(format!("`{last}` takes a quoted string"), format!("write `{last} \"…\"`")),
-        (_, "in" | "named" | "labelled") => {
-            advice(format!("`{found}` is out of order"), "the order is `in`, `named`, `labelled`, `where`, each at most once")
+        ("in" | "named" | "labelled", _) => {
+            advice(format!("`{last}` takes a quoted string"), format!("write `{last} \"…\"`"))
         }
+        (_, "in" | "named" | "labelled") => advice(
+            format!("`{found}` is out of order"),
+            "the order is `in`, `named`, `labelled`, `where`, each at most once",
+        ),
         (_, "if" | "when") => replace(found, "where", "does not narrow a selection"),
-        ("", _) if first == "import" => advice("`import` takes a quoted path", "write `import \"./other.molt\"` or `import \"std/cluster-api\"`"),
+        ("", _) if first == "import" => {
+            advice("`import` takes a quoted path", "write `import \"./other.molt\"` or `import \"std/cluster-api\"`")
+        }
         ("", "\"") => advice("a name takes no quotes", format!("write `{first} my-name`")),
         ("for", "\"") => advice("a kind takes no quotes", "write `for apps/Deployment`"),
-        ("for", _) if first == "rule" && words.next().is_none() => advice("the rule has no name", "write `rule my-name for KIND`"),
+        ("for", _) if first == "rule" && words.next().is_none() => {
+            advice("the rule has no name", "write `rule my-name for KIND`")
+        }
         (_, ":") => advice("a block opens with `{`, not `:`", "write `{` here, and `}` after the last statement"),
         _ => None,
     }
@@ -163,14 +191,25 @@ fn in_selection(&Stumble { goal, before, found, .. }: &Stumble<'_>) -> Option<Ad
 
 fn in_statement(&Stumble { before, rest, found, .. }: &Stumble<'_>) -> Option<Advice> {
     let (first, last) = (first_word(before), before.split_whitespace().next_back()?);
-    let takes_paths = ["immutable", "require", "rotate"].contains(&first) && !before.contains(" if ") && !before.contains(" else");
+    let takes_paths =
+        ["immutable", "require", "rotate"].contains(&first) && !before.contains(" if ") && !before.contains(" else");
     let touches = !before.ends_with(' ');
     match (last, found) {
-        ("else", _) if first == "condition" => advice("a condition's `else` takes only a message", "write `else \"MESSAGE\"`"),
-        ("else", "\"") => advice("`else` needs an outcome before its message", "write `else deny \"…\"` or `else warn \"…\"`"),
-        ("deny" | "warn", _) if !found.is_empty() => advice("a message goes in double quotes", format!("write `{last} \"MESSAGE\"`")),
-        (_, "deny" | "warn" | "recreate") => advice(format!("`{found}` needs an `else` before it"), format!("write `else {found}`")),
-        (_, "+") if last.ends_with('"') => advice("messages are not joined with `+`", "interpolate: `\"${self.metadata.name} is …\"`"),
+        ("else", _) if first == "condition" => {
+            advice("a condition's `else` takes only a message", "write `else \"MESSAGE\"`")
+        }
+        ("else", "\"") => {
+            advice("`else` needs an outcome before its message", "write `else deny \"…\"` or `else warn \"…\"`")
+        }
+        ("deny" | "warn", _) if !found.is_empty() => {
+            advice("a message goes in double quotes", format!("write `{last} \"MESSAGE\"`"))
+        }
+        (_, "deny" | "warn" | "recreate") => {
+            advice(format!("`{found}` needs an `else` before it"), format!("write `else {found}`"))
+        }
+        (_, "+") if last.ends_with('"') => {
+            advice("messages are not joined with `+`", "interpolate: `\"${self.metadata.name} is …\"`")
+        }
         (_, "changes" | "changed") => replace(found, "change", "does not end `rotate`"),
         ("after" | "for", _) if first != "rule" => {
             advice("expected a duration", "write `30s`, `5m`, `1h30m` or `7d`, without quotes or spaces")
@@ -178,15 +217,24 @@ fn in_statement(&Stumble { before, rest, found, .. }: &Stumble<'_>) -> Option<Ad
         (_, ":=" | "==" | ":") if ["let", "set", "condition", "default"].contains(&first) && !before.contains('=') => {
             replace(found, "=", "does not give a value")
         }
-        (_, "-" | "/") if touches && (takes_paths || (first == "set" && !before.contains('='))) => {
-            advice(format!("a field name with `{found}` goes in brackets"), "write it like `metadata.labels[\"app.kubernetes.io/name\"]`")
+        (_, "-" | "/") if touches && (takes_paths || (first == "set" && !before.contains('='))) => advice(
+            format!("a field name with `{found}` goes in brackets"),
+            "write it like `metadata.labels[\"app.kubernetes.io/name\"]`",
+        ),
+        (_, "-") if first == "let" && !before.contains('=') => {
+            advice("the name of a value cannot hold `-`", "write it in camelCase")
         }
-        (_, "-") if first == "let" && !before.contains('=') => advice("the name of a value cannot hold `-`", "write it in camelCase"),
-        (_, "]" | "_") if last.ends_with('[') => advice("every item of a list is `[*]`", "write `containers[*].image`; in an expression, `containers.all(c, …)`"),
+        (_, "]" | "_") if last.ends_with('[') => advice(
+            "every item of a list is `[*]`",
+            "write `containers[*].image`; in an expression, `containers.all(c, …)`",
+        ),
         (_, _) if takes_paths && last.ends_with('.') && rest.starts_with(|c: char| c == '*' || c.is_ascii_digit()) => {
             advice("list items go in brackets", format!("write `[{found}]`, without the dot"))
         }
-        (_, ":" | "?") if takes_paths => advice("a type or `?` belongs in a field set", "write `fields my-set { PATH: TYPE }`, then `require my-set fields`"),
+        (_, ":" | "?") if takes_paths => advice(
+            "a type or `?` belongs in a field set",
+            "write `fields my-set { PATH: TYPE }`, then `require my-set fields`",
+        ),
         (_, "==" | "=" | ">" | ">=" | "<" | "<=" | "!=") if first == "require" => {
             advice("`require` takes paths, not comparisons", "write `assert self.PATH == VALUE`")
         }
@@ -204,21 +252,35 @@ fn in_expression(&Stumble { before, rest, found, .. }: &Stumble<'_>) -> Option<A
         "and" | "AND" | "&" => replace(found, "&&", "is not an operator"),
         "or" | "OR" => replace(found, "||", "is not an operator"),
         "|" => advice("`|` is not an operator", "write `||` for \"or\"; there are no pipes"),
-        "=>" | "=<" => advice(format!("`{found}` is not an operator"), "write `>=` or `<=`; a predicate is `list.all(item, EXPR)`"),
-        "=~" | "~=" | "~" | "matches" => advice(format!("`{found}` is not an operator"), "write `text.matches(\"REGEX\")`"),
-        "contains" | "startsWith" | "endsWith" => advice(format!("`{found}` is a method"), format!("write `text.{found}(\"…\")`")),
-        _ if last == "not" || found == "not" => advice("`not` is not an operator", "write `!EXPR`, or `!(item in list)`"),
-        "*" if last.ends_with('[') => advice("`[*]` works in paths, not in expressions", "write `list.all(item, EXPR)` or `list.exists(item, EXPR)`"),
-        "." if last.ends_with('?') => advice("an optional field is `.?field`, not `?.field`", "swap the two characters"),
+        "=>" | "=<" => {
+            advice(format!("`{found}` is not an operator"), "write `>=` or `<=`; a predicate is `list.all(item, EXPR)`")
+        }
+        "=~" | "~=" | "~" | "matches" => {
+            advice(format!("`{found}` is not an operator"), "write `text.matches(\"REGEX\")`")
+        }
+        "contains" | "startsWith" | "endsWith" => {
+            advice(format!("`{found}` is a method"), format!("write `text.{found}(\"…\")`"))
+        }
+        _ if last == "not" || found == "not" => {
+            advice("`not` is not an operator", "write `!EXPR`, or `!(item in list)`")
+        }
+        "*" if last.ends_with('[') => advice(
+            "`[*]` works in paths, not in expressions",
+            "write `list.all(item, EXPR)` or `list.exists(item, EXPR)`",
+        ),
+        "." if last.ends_with('?') => {
+            advice("an optional field is `.?field`, not `?.field`", "swap the two characters")
+        }
         "$" | "{" if rest.starts_with("${") || rest.starts_with("{{") || last.ends_with('{') => {
             advice("only messages interpolate", "write the expression bare, as in `self.metadata.name`")
         }
         "\"" | "'" if !rest.lines().next().unwrap_or_default()[1..].contains(found) => {
             advice("this string is never closed", format!("add a `{found}` before the end of the line"))
         }
-        _ if is_unit(found) => {
-            advice(format!("`{found}` is not a number"), format!("write `quantity(\"{found}\")` for an amount, or `duration(\"{found}\")` for a time"))
-        }
+        _ if is_unit(found) => advice(
+            format!("`{found}` is not a number"),
+            format!("write `quantity(\"{found}\")` for an amount, or `duration(\"{found}\")` for a time"),
+        ),
         _ => None,
     }
 }

@@ -67,7 +67,8 @@ impl Builder<'_> {
                 Rule::inner_block => drop(self.block(&inner)),
                 Rule::unclosed => {
                     let brace = word_of(braces, Rule::open_brace).unwrap_or_default();
-                    self.error(Code::Syntax, brace.span, "this `{` is never closed").help("add a `}` after the block's last line");
+                    self.error(Code::Syntax, brace.span, "this `{` is never closed")
+                        .help("add a `}` after the block's last line");
                 }
                 _ => {}
             }
@@ -77,9 +78,10 @@ impl Builder<'_> {
 
     fn block(&mut self, pair: &Pair<'_>) -> Block {
         let incomplete = self.report_broken(pair);
-        let statements = pair.clone().into_inner().filter_map(|inner| {
-            Some(Statement { kind: self.statement(&inner)?, span: span_of(&inner) })
-        });
+        let statements = pair
+            .clone()
+            .into_inner()
+            .filter_map(|inner| Some(Statement { kind: self.statement(&inner)?, span: span_of(&inner) }));
         Block { statements: statements.collect(), incomplete }
     }
 
@@ -98,11 +100,15 @@ impl Builder<'_> {
             Rule::subresource => Kind::Subresource(word_of(pair, Rule::field_name)?, self.outcome(pair)),
             Rule::require => Kind::Require(self.paths(pair), self.outcome(pair)),
             Rule::assert => Kind::Assert(self.value(pair)?, self.outcome(pair)),
-            Rule::let_all => Kind::LetAll(word_of(pair, Rule::field_name)?, self.selection(&part(pair, Rule::selection)?)),
-            Rule::let_value => Kind::Let(word_of(pair, Rule::field_name)?, self.value(pair)?),
-            Rule::set => {
-                Kind::Set { path: self.path_in(pair)?, value: self.value(pair)?, force: part(pair, Rule::kw_force).is_some() }
+            Rule::let_all => {
+                Kind::LetAll(word_of(pair, Rule::field_name)?, self.selection(&part(pair, Rule::selection)?))
             }
+            Rule::let_value => Kind::Let(word_of(pair, Rule::field_name)?, self.value(pair)?),
+            Rule::set => Kind::Set {
+                path: self.path_in(pair)?,
+                value: self.value(pair)?,
+                force: part(pair, Rule::kw_force).is_some(),
+            },
             Rule::condition => Kind::Condition {
                 name: word_of(pair, Rule::condition_type)?,
                 value: self.value(pair)?,
@@ -115,7 +121,9 @@ impl Builder<'_> {
             },
             Rule::warn => Kind::Warn(self.message(pair)?),
             Rule::delete => Kind::Delete,
-            Rule::run => Kind::Run { cron_job: self.string(&part(pair, Rule::string)?), most: word_of(pair, Rule::position) },
+            Rule::run => {
+                Kind::Run { cron_job: self.string(&part(pair, Rule::string)?), most: word_of(pair, Rule::position) }
+            }
             Rule::default_set | Rule::default => Kind::Default(self.field(pair)?),
             Rule::unused => Kind::UsedByNothing,
             Rule::used_by | Rule::held_by => {
@@ -139,7 +147,10 @@ impl Builder<'_> {
 
     fn selection(&mut self, pair: &Pair<'_>) -> Selection {
         let mut strings = |rule| -> Vec<Word> {
-            parts(pair, rule).flat_map(|clause| parts(&clause, Rule::string)).map(|string| self.string(&string)).collect()
+            parts(pair, rule)
+                .flat_map(|clause| parts(&clause, Rule::string))
+                .map(|string| self.string(&string))
+                .collect()
         };
         Selection {
             kinds: kinds(pair),
@@ -164,7 +175,9 @@ impl Builder<'_> {
     fn message(&mut self, holder: &Pair<'_>) -> Option<Message> {
         let message = part(holder, Rule::message)?.into_inner().filter_map(|inner| match inner.as_rule() {
             Rule::expression => Some(MessagePart::Value(self.expression(inner))),
-            Rule::message_text => Some(MessagePart::Text(self.text(literal::unescape(inner.as_str(), true), span_of(&inner)))),
+            Rule::message_text => {
+                Some(MessagePart::Text(self.text(literal::unescape(inner.as_str(), true), span_of(&inner))))
+            }
             _ => None,
         });
         Some(message.collect())
@@ -182,7 +195,9 @@ impl Builder<'_> {
         let entries = parts(holder, Rule::paths).flat_map(Pair::into_inner).filter_map(|entry| match entry.as_rule() {
             Rule::set_use => self.set_use(&entry),
             Rule::fact_fields => Some(Entry::FactFields(span_of(&entry))),
-            Rule::path => Some(Entry::Field { path: self.path(entry)?, optional: false, type_name: None, default: None }),
+            Rule::path => {
+                Some(Entry::Field { path: self.path(entry)?, optional: false, type_name: None, default: None })
+            }
             _ => None,
         });
         entries.collect()
@@ -208,7 +223,7 @@ impl Builder<'_> {
         self.path(part(holder, Rule::path)?)
     }
 
-    fn path(&mut self, pair: Pair<'_>) -> Option<WrittenPath> {
+    pub(super) fn path(&mut self, pair: Pair<'_>) -> Option<WrittenPath> {
         let mut written = WrittenPath { span: span_of(&pair), ..WrittenPath::default() };
         for inner in pair.into_inner() {
             written.path.0.push(match inner.as_rule() {
@@ -221,7 +236,11 @@ impl Builder<'_> {
             written.spans.push(span_of(&inner));
         }
         if written.spans.len() > MAX_PATH_SEGMENTS {
-            self.error(Code::Limit, written.span, format!("the path is longer than the limit of {MAX_PATH_SEGMENTS} segments"));
+            self.error(
+                Code::Limit,
+                written.span,
+                format!("the path is longer than the limit of {MAX_PATH_SEGMENTS} segments"),
+            );
             return None;
         }
         Some(written)

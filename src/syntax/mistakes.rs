@@ -30,7 +30,9 @@ impl Builder<'_> {
         let offset = text.len() - text[offset..].trim_start_matches([' ', '\t']).len();
         let found = first_token(&text[offset..]);
         let here = match found {
-            "" => Span::new(span.start + text.floor_char_boundary(text.len().saturating_sub(1)), span.start + text.len()),
+            "" => {
+                Span::new(span.start + text.floor_char_boundary(text.len().saturating_sub(1)), span.start + text.len())
+            }
             _ => Span::new(span.start + offset, span.start + offset + found.len()),
         };
         if deepest_nesting(text) > MAX_BRACKETS {
@@ -46,7 +48,11 @@ impl Builder<'_> {
             }
             return;
         }
-        let found = if found.is_empty() { "the end of the line".into() } else { format!("`{}`", found.escape_debug().to_string().replace("\\\"", "\"").replace("\\'", "'")) };
+        let found = if found.is_empty() {
+            "the end of the line".into()
+        } else {
+            format!("`{}`", found.escape_debug().to_string().replace("\\\"", "\"").replace("\\'", "'"))
+        };
         let message = match describe(&expected) {
             Some(expected) => format!("expected {expected}, found {found}"),
             None => format!("did not expect {found} here"),

@@ -43,7 +43,8 @@ impl Builder<'_> {
     fn fits(&mut self) -> bool {
         let fits = self.source.text.len() <= MAX_FILE_BYTES;
         if !fits {
-            self.error(Code::Limit, Span::default(), "the file is larger than the limit of 1 MiB").help("split it, and `import` the parts");
+            self.error(Code::Limit, Span::default(), "the file is larger than the limit of 1 MiB")
+                .help("split it, and `import` the parts");
         }
         fits
     }
@@ -76,4 +77,12 @@ pub fn parse_expression(source: &Arc<Source>, diagnostics: &mut Diagnostics) -> 
         builder.mistake(Rule::lone_expression, Span::new(0, source.text.len()));
     }
     expression.map(|pair| builder.expression(pair))
+}
+
+/// A path, as a rule would write it.
+pub fn parse_path(text: &str) -> Option<crate::object::Path> {
+    let pair = Grammar::parse(Rule::path, text).ok()?.next().filter(|pair| pair.as_str() == text)?;
+    Builder { source: &Source::new("", text), diagnostics: &mut Diagnostics::default() }
+        .path(pair)
+        .map(|written| written.path)
 }

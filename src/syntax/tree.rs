@@ -59,8 +59,16 @@ pub struct WrittenPath {
 /// An entry of a list of paths, or a line of a field set.
 #[derive(Debug)]
 pub enum Entry {
-    Field { path: WrittenPath, optional: bool, type_name: Option<Word>, default: Option<Expr> },
-    Set { name: Word, under: Option<WrittenPath> },
+    Field {
+        path: WrittenPath,
+        optional: bool,
+        type_name: Option<Word>,
+        default: Option<Expr>,
+    },
+    Set {
+        name: Word,
+        under: Option<WrittenPath>,
+    },
     /// A bare `fields`.
     FactFields(Span),
 }
@@ -135,9 +143,21 @@ pub struct Expr {
 pub enum ExprKind {
     Literal(Value),
     Name(Text),
-    Select { operand: Box<Expr>, field: Word, optional: bool },
-    Index { operand: Box<Expr>, index: Box<Expr>, optional: bool },
-    Call { target: Option<Box<Expr>>, name: Word, arguments: Vec<Expr> },
+    Select {
+        operand: Box<Expr>,
+        field: Word,
+        optional: bool,
+    },
+    Index {
+        operand: Box<Expr>,
+        index: Box<Expr>,
+        optional: bool,
+    },
+    Call {
+        target: Option<Box<Expr>>,
+        name: Word,
+        arguments: Vec<Expr>,
+    },
     /// One operand for `!` and `-`, three for `?`, else two.
     Operator(Word, Vec<Expr>),
     /// Each item, and whether it is `?optional`.

@@ -12,7 +12,10 @@ pub fn check(subject: &Subject<'_>, diagnostics: &mut Diagnostics) {
                 if earlier.name != later.name || first.span < second.span {
                     diagnostics
                         .add(Code::ConflictingRules, second.clone(), format!("rule `{}` also {what}", earlier.name))
-                        .help(format!("remove this or the one at {}, or narrow the selections until they are disjoint", first.place()));
+                        .help(format!(
+                            "remove this or the one at {}, or narrow the selections until they are disjoint",
+                            first.place()
+                        ));
                 }
             };
             if let (Some(first), Some(second)) = (&earlier.rotate, &later.rotate)

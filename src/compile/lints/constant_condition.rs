@@ -15,7 +15,9 @@ pub fn check(_: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
         // `when true for 7d` is how an object gets a lifetime.
         .chain(rule.whens.iter().filter(|when| when.hold.is_zero()).map(|when| &when.condition));
     for condition in conditions.filter(|condition| is_constant(condition, rule)) {
-        diagnostics.add(Code::ConstantCondition, condition.site.clone(), "this comes out the same for every object").help("make it depend on `self`, or remove it");
+        diagnostics
+            .add(Code::ConstantCondition, condition.site.clone(), "this comes out the same for every object")
+            .help("make it depend on `self`, or remove it");
     }
 }
 
@@ -25,8 +27,9 @@ fn is_constant(condition: &Expr, rule: &Rule) -> bool {
     match &condition.node {
         Node::Or(left, right) if is(left, true) || is(right, true) => true,
         Node::And(left, right) if is(left, false) || is(right, false) => true,
-        Node::Call { function: Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual, arguments, .. }
-            if arguments[0].to_string() == arguments[1].to_string() => true,
+        Node::Call {
+            function: Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual, arguments, ..
+        } if arguments[0].to_string() == arguments[1].to_string() => true,
         _ => condition.uses(&rule.lets).is_constant(),
     }
 }

@@ -7,10 +7,15 @@ use crate::ir::{Rule, Test};
 pub fn check(_: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
     for check in rule.checks.iter().filter(|check| check.severity == Severity::Deny) {
         // Requiring status fields is a demand on the CRD, which nobody expects of admission.
-        let is_contract = matches!(check.test, Test::Subresource(_)) || (matches!(check.test, Test::Require(_)) && check.uses.status);
+        let is_contract =
+            matches!(check.test, Test::Subresource(_)) || (matches!(check.test, Test::Require(_)) && check.uses.status);
         if let Some(obstacle) = rule.admission_obstacle(check).filter(|_| !is_contract) {
             diagnostics
-                .add(Code::DenyNotAdmissible, check.site.clone(), format!("this check {obstacle}, so a cluster will report it but not refuse it"))
+                .add(
+                    Code::DenyNotAdmissible,
+                    check.site.clone(),
+                    format!("this check {obstacle}, so a cluster will report it but not refuse it"),
+                )
                 .help("write `else warn`, or allow this lint if `kmolt check` in CI is the gate");
         }
     }

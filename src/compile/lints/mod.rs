@@ -60,13 +60,18 @@ pub fn run(subject: &Subject<'_>, diagnostics: &mut Diagnostics) {
 fn is_allowed(diagnostic: &Diagnostic, rules: &RuleSet) -> bool {
     let (source, start) = (&diagnostic.site.source, diagnostic.site.span.start);
     let allows = |comment: &str| {
-        let codes = comment.trim().strip_prefix("kmolt:").and_then(|rest| rest.trim().strip_prefix("allow(")?.split_once(')'));
+        let codes =
+            comment.trim().strip_prefix("kmolt:").and_then(|rest| rest.trim().strip_prefix("allow(")?.split_once(')'));
         codes.is_some_and(|(codes, _)| codes.split(',').any(|code| code.trim() == diagnostic.code.name()))
     };
     let starts = |sites: &mut dyn Iterator<Item = &crate::diagnostic::Site>| {
-        sites.filter(|site| site.source.name == source.name && site.span.start <= start).map(|site| site.span.start).max()
+        sites
+            .filter(|site| site.source.name == source.name && site.span.start <= start)
+            .map(|site| site.span.start)
+            .max()
     };
-    let rule = starts(&mut rules.rules.iter().map(|rule| &rule.site)).filter(|rule| !source.text[*rule..start].contains("\n}"));
+    let rule = starts(&mut rules.rules.iter().map(|rule| &rule.site))
+        .filter(|rule| !source.text[*rule..start].contains("\n}"));
     source.text[start..source.line_end(start)].split('#').skip(1).any(allows)
         || rule.into_iter().chain([start]).any(|offset| source.comments_above(offset).any(allows))
 }

@@ -12,7 +12,13 @@ pub fn check(subject: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) 
                 true => "add `import \"std/cluster-api\"`, or a `used by` fact of your own".into(),
                 false => format!("add `kind {kind} {{ used by KIND at PATH }}`, or `used by nothing`"),
             };
-            diagnostics.add(Code::NoReferrers, site.clone(), format!("nothing says what uses `{kind}`, so every revision would look unused")).help(help);
+            diagnostics
+                .add(
+                    Code::NoReferrers,
+                    site.clone(),
+                    format!("nothing says what uses `{kind}`, so every revision would look unused"),
+                )
+                .help(help);
         }
     }
 }

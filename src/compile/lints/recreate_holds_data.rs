@@ -11,9 +11,13 @@ pub fn check(subject: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) 
             let Some(fact) = facts.find(|fact| !(fact.in_dependents && recreate.orphan)) else { continue };
             let help = match fact.in_dependents {
                 true => "write `else recreate orphan`, which keeps its dependents",
-                false => "only objects annotated `kmolt.dev/allow-delete: \"true\"` will be recreated; the others are denied",
+                false => {
+                    "only objects annotated `kmolt.dev/allow-delete: \"true\"` will be recreated; the others are denied"
+                }
             };
-            diagnostics.add(Code::RecreateHoldsData, recreate.site.clone(), format!("deleting a `{kind}` can lose data")).help(help);
+            diagnostics
+                .add(Code::RecreateHoldsData, recreate.site.clone(), format!("deleting a `{kind}` can lose data"))
+                .help(help);
         }
     }
 }

@@ -6,7 +6,8 @@ use crate::ir::Rule;
 
 pub fn check(_: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
     let rotations = rule.rotate.iter().map(|rotate| (&rotate.paths, &rotate.site));
-    for (paths, site) in rotations.chain(rule.recreates.iter().map(|recreate| (&recreate.fields.paths, &recreate.site))) {
+    for (paths, site) in rotations.chain(rule.recreates.iter().map(|recreate| (&recreate.fields.paths, &recreate.site)))
+    {
         if let Some(path) = paths.iter().find(|path| path.starts_at("metadata") || path.starts_at("status")) {
             diagnostics
                 .add(Code::ReplaceOnMetadata, site.clone(), format!("a change to `{path}` would replace the object"))

@@ -14,8 +14,19 @@ pub fn check(subject: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) 
         Binding::Value(value) => Some(value),
         Binding::All(others) => others.selection.filter.as_ref(),
     }));
-    let schemas = rule.selection.kinds.iter().flat_map(|kind| subject.catalog.matching(&kind.group, kind.version.as_deref(), &kind.kind));
-    let mut search = Search { subject, rule, schemas: schemas.collect(), guarded: guarded_names(rule, &expressions), locals: Vec::new(), found: Vec::new() };
+    let schemas = rule
+        .selection
+        .kinds
+        .iter()
+        .flat_map(|kind| subject.catalog.matching(&kind.group, kind.version.as_deref(), &kind.kind));
+    let mut search = Search {
+        subject,
+        rule,
+        schemas: schemas.collect(),
+        guarded: guarded_names(rule, &expressions),
+        locals: Vec::new(),
+        found: Vec::new(),
+    };
     expressions.into_iter().for_each(|expression| drop(search.path_of(expression)));
     for (read, field) in search.found {
         diagnostics
@@ -26,7 +37,8 @@ pub fn check(subject: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) 
 
 /// The names that the rule tests for anywhere. Going by name alone misses some mistakes, but never nags.
 fn guarded_names<'r>(rule: &'r Rule, expressions: &[&'r Expr]) -> HashSet<&'r str> {
-    let mut names: HashSet<&str> = rule.selection.labels.0.iter().flat_map(|requirement| ["labels", &requirement.key]).collect();
+    let mut names: HashSet<&str> =
+        rule.selection.labels.0.iter().flat_map(|requirement| ["labels", &requirement.key]).collect();
     for check in &rule.checks {
         if let Test::Require(fields) = &check.test {
             names.extend(fields.iter().flat_map(|field| &field.path.0).filter_map(Segment::as_field));
@@ -65,7 +77,8 @@ impl<'s> Search<'s> {
                 self.found.push((expression, path));
             }
             Node::Loop(each) => {
-                let (item, outer) = (self.path_of(&each.range).map(|range| range.join(&[Segment::Each])), self.locals.len());
+                let (item, outer) =
+                    (self.path_of(&each.range).map(|range| range.join(&[Segment::Each])), self.locals.len());
                 self.locals.resize(outer + each.variables.len() - 1, None);
                 self.locals.push(item);
                 each.filter.iter().chain([&each.body]).for_each(|part| drop(self.path_of(part)));
@@ -78,13 +91,22 @@ impl<'s> Search<'s> {
 
     fn is_risky(&self, path: &Path) -> bool {
         let Some((Segment::Field(name), above)) = path.0.split_last() else { return false };
-        let defaults = self.rule.selection.kinds.iter().flat_map(|kind| self.subject.rules.facts_touching(kind)).flat_map(|facts| &facts.defaults);
-        if self.guarded.contains(name.as_str()) || defaults.into_iter().any(|default| default.field == *name && default.holder.0 == above) {
+        let defaults = self
+            .rule
+            .selection
+            .kinds
+            .iter()
+            .flat_map(|kind| self.subject.rules.facts_touching(kind))
+            .flat_map(|facts| &facts.defaults);
+        if self.guarded.contains(name.as_str())
+            || defaults.into_iter().any(|default| default.field == *name && default.holder.0 == above)
+        {
             return false;
         }
         let is_metadata = above.last().and_then(Segment::as_field) == Some("metadata");
         if is_metadata || above.is_empty() {
-            return ["labels", "annotations", "finalizers", "ownerReferences", "deletionTimestamp", "status"].contains(&name.as_str());
+            return ["labels", "annotations", "finalizers", "ownerReferences", "deletionTimestamp", "status"]
+                .contains(&name.as_str());
         }
         // Optional strings and numbers, such as an image, are nearly always there. Many CRDs declare nothing required.
         !self.schemas.is_empty()
@@ -92,7 +114,8 @@ impl<'s> Search<'s> {
                 schema.shape().at(above).is_some_and(|holder| {
                     let is_optional = !holder.required.contains(name) && !holder.defaults.contains_key(name);
                     let is_usual = ["spec", "template", "selector", "ports"].contains(&name.as_str());
-                    let is_often_absent = holder.ty == Type::Map || matches!(holder.field_or_any(name).ty, Type::Struct | Type::Map | Type::List | Type::Bool);
+                    let is_often_absent = holder.ty == Type::Map
+                        || matches!(holder.field_or_any(name).ty, Type::Struct | Type::Map | Type::List | Type::Bool);
                     !schema.custom && is_optional && is_often_absent && !is_usual
                 })
             })

@@ -31,13 +31,19 @@ pub fn check_lets(_: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
         });
     }
     for (_, binding) in rule.lets.iter().enumerate().filter(|(index, _)| !used.contains(index)) {
-        offer_removal(diagnostics.add(Code::UnusedLet, binding.site.clone(), format!("`{}` is never read", binding.name)).help("remove it"));
+        offer_removal(
+            diagnostics
+                .add(Code::UnusedLet, binding.site.clone(), format!("`{}` is never read", binding.name))
+                .help("remove it"),
+        );
     }
 }
 
 pub fn check_statements(_: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
     if rule.checks.is_empty() && rule.recreates.is_empty() && rule.grace.is_none() && !rule.reacts() {
-        diagnostics.add(Code::EmptyRule, rule.site.clone(), "the rule checks nothing and does nothing").help("add a statement, such as `assert` or `immutable`");
+        diagnostics
+            .add(Code::EmptyRule, rule.site.clone(), "the rule checks nothing and does nothing")
+            .help("add a statement, such as `assert` or `immutable`");
     }
 }
 
@@ -51,23 +57,40 @@ pub fn check_items(subject: &Subject<'_>, diagnostics: &mut Diagnostics) {
                 && !subject.used_sets.contains(&set.name.text)
             {
                 let message = format!("the field set `{}` is never used", set.name.text);
-                diagnostics.add(Code::UnusedFields, Site::new(&file.source, set.name.span), message).help(format!("remove it, or write `require {} fields`", set.name.text));
+                diagnostics
+                    .add(Code::UnusedFields, Site::new(&file.source, set.name.span), message)
+                    .help(format!("remove it, or write `require {} fields`", set.name.text));
             }
         }
         for (position, (span, name)) in file.imports.iter().enumerate() {
             let site = Site::new(&file.source, *span);
             if **name == *ALWAYS_LOADED || file.imports[..position].iter().any(|(_, earlier)| earlier == name) {
-                offer_removal(diagnostics.add(Code::UnusedImport, site, format!("`{name}` is already loaded")).help("remove the import"));
-            } else if !is_library && !subject.files.iter().any(|imported| imported.source.name == *name && matters(imported, subject)) {
-                diagnostics.add(Code::UnusedImport, site, format!("no rule uses anything of `{name}`")).help("remove the import, unless plans should know its facts");
+                offer_removal(
+                    diagnostics
+                        .add(Code::UnusedImport, site, format!("`{name}` is already loaded"))
+                        .help("remove the import"),
+                );
+            } else if !is_library
+                && !subject.files.iter().any(|imported| imported.source.name == *name && matters(imported, subject))
+            {
+                diagnostics
+                    .add(Code::UnusedImport, site, format!("no rule uses anything of `{name}`"))
+                    .help("remove the import, unless plans should know its facts");
             }
         }
     }
 }
 
 fn matters(file: &File, subject: &Subject<'_>) -> bool {
-    let selected = || subject.rules.rules.iter().flat_map(|rule| rule.others().map(|others| &others.selection).chain([&rule.selection]));
-    let is_selected = |kind: &KindPattern| selected().flat_map(|selection| &selection.kinds).any(|selected| selected.overlaps(kind));
+    let selected = || {
+        subject
+            .rules
+            .rules
+            .iter()
+            .flat_map(|rule| rule.others().map(|others| &others.selection).chain([&rule.selection]))
+    };
+    let is_selected =
+        |kind: &KindPattern| selected().flat_map(|selection| &selection.kinds).any(|selected| selected.overlaps(kind));
     let mut facts = subject.rules.facts.iter().filter(|facts| facts.site.source.name == file.source.name);
     facts.any(|facts| facts.kinds.iter().any(is_selected))
         || file.items.iter().any(|item| match item {

@@ -71,7 +71,12 @@ fn of_quantity(function: F, amount: Quantity, rest: &[Value]) -> Outcome {
     match (function, rest) {
         (F::Sign, []) => ok(amount.nanos().signum() as i64),
         (F::IsInteger, []) => ok(amount.as_integer().is_some()),
-        (F::AsInteger, []) => Some(amount.as_integer().map(Value::Int).ok_or_else(|| Problem::new("the quantity is not a whole number that fits an int"))),
+        (F::AsInteger, []) => Some(
+            amount
+                .as_integer()
+                .map(Value::Int)
+                .ok_or_else(|| Problem::new("the quantity is not a whole number that fits an int")),
+        ),
         (F::AsApproximateFloat, []) => ok(amount.as_double()),
         (F::QuantityAdd | F::QuantitySubtract, [other]) => {
             let other = quantity(other).or(other.as_int().map(Quantity::whole))?.nanos();

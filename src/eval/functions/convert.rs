@@ -6,7 +6,9 @@ use crate::object::{Quantity, Special, Value, Version, time};
 
 pub fn call(function: F, arguments: &[Value]) -> Outcome {
     let [value] = arguments else { return None };
-    let parsed = |result: Option<Value>, wanted: &str| Some(result.ok_or_else(|| Problem::about(format!("this is not {wanted}"), value)));
+    let parsed = |result: Option<Value>, wanted: &str| {
+        Some(result.ok_or_else(|| Problem::about(format!("this is not {wanted}"), value)))
+    };
     let special = |result: Option<Special>, wanted: &str| parsed(result.map(Value::from), wanted);
     match (function, value, value.as_special()) {
         (F::Int, Value::Int(_), _)
@@ -15,7 +17,9 @@ pub fn call(function: F, arguments: &[Value]) -> Outcome {
         | (F::String, Value::String(_), _)
         | (F::Duration, _, Some(Special::Duration(_)))
         | (F::Timestamp, _, Some(Special::Timestamp(_))) => ok(value.clone()),
-        (F::Int, Value::Double(number), _) => parsed((number.abs() < i64::MAX as f64).then_some(Value::Int(*number as i64)), "in the range of an int"),
+        (F::Int, Value::Double(number), _) => {
+            parsed((number.abs() < i64::MAX as f64).then_some(Value::Int(*number as i64)), "in the range of an int")
+        }
         (F::Int, Value::String(text), _) => parsed(text.parse().ok().map(Value::Int), "an int"),
         (F::Int, _, Some(Special::Timestamp(nanos))) => ok(nanos.div_euclid(time::SECOND) as i64),
         (F::Int, _, Some(Special::Duration(nanos))) => ok(*nanos),
@@ -29,12 +33,22 @@ pub fn call(function: F, arguments: &[Value]) -> Outcome {
         (F::String, Value::Double(number), _) => ok(double_text(*number)),
         (F::String, _, Some(Special::Optional(_) | Special::Type(_))) => None,
         (F::String, Value::Int(_) | Value::Bool(_) | Value::Special(_), _) => ok(value.to_message()),
-        (F::Duration, Value::String(text), _) => special(time::parse_duration(text).map(Special::Duration), "a duration"),
-        (F::Timestamp, Value::String(text), _) => special(time::parse_timestamp(text).map(Special::Timestamp), "a timestamp"),
+        (F::Duration, Value::String(text), _) => {
+            special(time::parse_duration(text).map(Special::Duration), "a duration")
+        }
+        (F::Timestamp, Value::String(text), _) => {
+            special(time::parse_timestamp(text).map(Special::Timestamp), "a timestamp")
+        }
         (F::Timestamp, Value::Int(seconds), _) => Some(super::time::timestamp(i128::from(*seconds) * time::SECOND)),
-        (F::Quantity, Value::String(_) | Value::Int(_) | Value::Double(_), _) => special(Quantity::of_field(value).map(Special::Quantity), "a quantity"),
-        (F::IsQuantity, Value::String(_) | Value::Int(_) | Value::Double(_), _) => ok(Quantity::of_field(value).is_some()),
-        (F::Version, Value::String(text), _) => special(Version::parse(text).map(Special::Version), "a semantic version"),
+        (F::Quantity, Value::String(_) | Value::Int(_) | Value::Double(_), _) => {
+            special(Quantity::of_field(value).map(Special::Quantity), "a quantity")
+        }
+        (F::IsQuantity, Value::String(_) | Value::Int(_) | Value::Double(_), _) => {
+            ok(Quantity::of_field(value).is_some())
+        }
+        (F::Version, Value::String(text), _) => {
+            special(Version::parse(text).map(Special::Version), "a semantic version")
+        }
         _ => None,
     }
 }

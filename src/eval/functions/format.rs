@@ -30,11 +30,16 @@ pub fn format(template: &str, values: &[Value]) -> Result<Value, Problem> {
             Some(digits) => digits.split_at(digits.find(|c: char| !c.is_ascii_digit()).unwrap_or(digits.len())),
             None => ("6", clause),
         };
-        let precision = precision.parse().ok().filter(|precision| *precision <= MAX_PRECISION).ok_or_else(|| Problem::new("a precision is a number up to 100"))?;
+        let precision = precision
+            .parse()
+            .ok()
+            .filter(|precision| *precision <= MAX_PRECISION)
+            .ok_or_else(|| Problem::new("a precision is a number up to 100"))?;
         let mut characters = clause.chars();
         let verb = characters.next().ok_or_else(|| Problem::new("the format ends inside a clause"))?;
         let value = values.next().ok_or_else(|| Problem::new("the format has more clauses than values"))?;
-        text += &clause_text(verb, precision, value).ok_or_else(|| Problem::expected("a value that fits the format's clause", value))?;
+        text += &clause_text(verb, precision, value)
+            .ok_or_else(|| Problem::expected("a value that fits the format's clause", value))?;
         rest = characters.as_str();
     }
     Ok((text + rest).into())
@@ -68,7 +73,13 @@ fn plain(value: &Value) -> Option<String> {
         Value::Double(_) => value.to_string().replace('"', ""),
         Value::List(items) => format!("[{}]", items.iter().map(plain).collect::<Option<Vec<_>>>()?.join(", ")),
         Value::Map(map) => {
-            format!("{{{}}}", map.iter().map(|(key, member)| Some(format!("{key}: {}", plain(member)?))).collect::<Option<Vec<_>>>()?.join(", "))
+            format!(
+                "{{{}}}",
+                map.iter()
+                    .map(|(key, member)| Some(format!("{key}: {}", plain(member)?)))
+                    .collect::<Option<Vec<_>>>()?
+                    .join(", ")
+            )
         }
         _ if matches!(value.as_special(), Some(Special::Optional(_))) => return None,
         _ => value.to_message(),

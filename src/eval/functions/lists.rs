@@ -10,7 +10,11 @@ use crate::object::Value;
 pub fn call(scope: &Scope<'_>, function: F, arguments: &[Value]) -> Outcome {
     use Value::{Int, List};
     if let (F::Range, [Int(count)]) = (function, arguments) {
-        return Some(scope.charge(usize::try_from(*count).unwrap_or(0).saturating_mul(2)).map(|()| (0..*count).map(Int).collect()));
+        return Some(
+            scope
+                .charge(usize::try_from(*count).unwrap_or(0).saturating_mul(2))
+                .map(|()| (0..*count).map(Int).collect()),
+        );
     }
     let [List(items), rest @ ..] = arguments else { return None };
     let position = |found: Option<usize>| ok(found.map_or(-1, |found| found as i64));
@@ -22,23 +26,43 @@ pub fn call(scope: &Scope<'_>, function: F, arguments: &[Value]) -> Outcome {
         (F::First, []) => ok(Value::optional(items.first().cloned())),
         (F::Last, []) => ok(Value::optional(items.last().cloned())),
         (F::Reverse, []) => ok(items.iter().rev().cloned().collect::<Value>()),
-        (F::Unwrap, []) => ok(items.iter().map(Value::as_optional).collect::<Option<Vec<_>>>()?.into_iter().flatten().cloned().collect::<Value>()),
+        (F::Unwrap, []) => ok(items
+            .iter()
+            .map(Value::as_optional)
+            .collect::<Option<Vec<_>>>()?
+            .into_iter()
+            .flatten()
+            .cloned()
+            .collect::<Value>()),
         (F::Join, []) => join(scope, items, ""),
         (F::Join, [Value::String(separator)]) => join(scope, items, separator),
         (F::Sum, []) => items.split_first().map_or(ok(0_i64), |(first, rest)| sum(first, rest)),
         (F::Min | F::Least, []) => Some(extreme(items, Ordering::Less)),
         (F::Max | F::Greatest, []) => Some(extreme(items, Ordering::Greater)),
         (F::Greatest | F::Least, _) => None,
-        (F::IsSorted, []) => Some(items.windows(2).try_fold(true, |sorted, pair| Ok(sorted && order(&pair[0], &pair[1])?.is_le())).map(Value::Bool)),
+        (F::IsSorted, []) => Some(
+            items
+                .windows(2)
+                .try_fold(true, |sorted, pair| Ok(sorted && order(&pair[0], &pair[1])?.is_le()))
+                .map(Value::Bool),
+        ),
         (F::Sort, []) => Some(sorted_by_key(items.iter().map(|item| (item.clone(), item.clone())).collect())),
         (F::Flatten, []) => ok(flatten(items, 1)),
         (F::Flatten, [Int(depth @ 0..)]) => ok(flatten(items, *depth)),
         (F::Slice, [Int(start), Int(end)]) => {
-            let slice = usize::try_from(*start).ok().zip(usize::try_from(*end).ok()).and_then(|(start, end)| items.get(start..end));
+            let slice = usize::try_from(*start)
+                .ok()
+                .zip(usize::try_from(*end).ok())
+                .and_then(|(start, end)| items.get(start..end));
             Some(slice.map(|slice| slice.to_vec().into()).ok_or_else(|| Problem::new("the slice is outside the list")))
         }
         (F::Distinct, []) => Some(scope.charge(items.len().saturating_pow(2) / 4).map(|()| {
-            items.iter().enumerate().filter(|(index, item)| !items[..*index].contains(item)).map(|(_, item)| item.clone()).collect()
+            items
+                .iter()
+                .enumerate()
+                .filter(|(index, item)| !items[..*index].contains(item))
+                .map(|(_, item)| item.clone())
+                .collect()
         })),
         (F::SetContains | F::SetEquivalent | F::SetIntersects, [List(others)]) => {
             let includes = |whole: &[Value], part: &[Value]| part.iter().all(|item| whole.contains(item));
@@ -52,7 +76,9 @@ pub fn call(scope: &Scope<'_>, function: F, arguments: &[Value]) -> Outcome {
 }
 
 fn order(a: &Value, b: &Value) -> Result<Ordering, Problem> {
-    compare(a, b).flatten().ok_or_else(|| Problem::new(format!("there is no order between {} and {} values", a.type_name(), b.type_name())))
+    compare(a, b).flatten().ok_or_else(|| {
+        Problem::new(format!("there is no order between {} and {} values", a.type_name(), b.type_name()))
+    })
 }
 
 pub fn sorted_by_key(mut keyed: Vec<(Value, Value)>) -> Result<Value, Problem> {

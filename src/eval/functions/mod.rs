@@ -22,7 +22,12 @@ fn ok(value: impl Into<Value>) -> Outcome {
     Some(Ok(value.into()))
 }
 
-pub(super) fn call(scope: &Scope<'_>, function: Function, arguments: &[Value], regex: Option<&regex::Regex>) -> Result<Value, Problem> {
+pub(super) fn call(
+    scope: &Scope<'_>,
+    function: Function,
+    arguments: &[Value],
+    regex: Option<&regex::Regex>,
+) -> Result<Value, Problem> {
     charge(scope, function, arguments)?;
     let outcome = general(function, arguments)
         .or_else(|| arithmetic::call(function, arguments))
@@ -44,7 +49,10 @@ fn charge(scope: &Scope<'_>, function: Function, arguments: &[Value]) -> Result<
         (F::In, [_, Value::Map(_)]) | (F::Size, [Value::List(_) | Value::Map(_)]) => Ok(()),
         (F::Dyn | F::Type | F::Label | F::Annotation | F::First | F::Last, _) => Ok(()),
         (F::OptionalOf | F::HasValue | F::Value | F::Or | F::OrValue, _) => Ok(()),
-        (F::Add, [Value::List(a), Value::List(b)]) => scope.charge(2 * (a.len() + b.len()) + a.iter().chain(b.iter()).filter_map(Value::as_str).map(|text| text.len() / 16).sum::<usize>()),
+        (F::Add, [Value::List(a), Value::List(b)]) => scope.charge(
+            2 * (a.len() + b.len())
+                + a.iter().chain(b.iter()).filter_map(Value::as_str).map(|text| text.len() / 16).sum::<usize>(),
+        ),
         _ => arguments.iter().try_for_each(|argument| scope.charge_for(argument)),
     }
 }
@@ -61,9 +69,10 @@ fn general(function: Function, arguments: &[Value]) -> Outcome {
         (F::Dyn, [value]) => ok(value.clone()),
         (F::Type, [value]) => ok(Special::Type(value.type_name())),
         (F::Hash, [value]) => ok(canonical::hash(value)),
-        (F::Label | F::Annotation, [object @ Value::Map(_), Value::String(key)]) => {
-            ok(object.at(&["metadata", if function == F::Label { "labels" } else { "annotations" }, key]).cloned().unwrap_or_default())
-        }
+        (F::Label | F::Annotation, [object @ Value::Map(_), Value::String(key)]) => ok(object
+            .at(&["metadata", if function == F::Label { "labels" } else { "annotations" }, key])
+            .cloned()
+            .unwrap_or_default()),
         (F::OptionalNone, []) => ok(Value::optional(None)),
         (F::OptionalOf, [value]) => ok(Value::optional(Some(value.clone()))),
         (F::OptionalOfNonZero, [value]) => {
@@ -71,7 +80,12 @@ fn general(function: Function, arguments: &[Value]) -> Outcome {
             ok(Value::optional((!value.is_empty_collection() && !zeros.contains(value)).then(|| value.clone())))
         }
         (F::HasValue, [optional]) => ok(optional.as_optional()?.is_some()),
-        (F::Value, [optional]) => Some(optional.as_optional()?.cloned().ok_or_else(|| Problem::new("the optional has no value").caused_by(Cause::Missing))),
+        (F::Value, [optional]) => Some(
+            optional
+                .as_optional()?
+                .cloned()
+                .ok_or_else(|| Problem::new("the optional has no value").caused_by(Cause::Missing)),
+        ),
         (F::Or, [none, other]) => none.as_optional().and(other.as_optional()).and_then(|_| ok(other.clone())),
         (F::OrValue, [none, fallback]) => none.as_optional().and_then(|_| ok(fallback.clone())),
         _ => None,

@@ -23,12 +23,20 @@ pub fn call(scope: &Scope<'_>, function: F, arguments: &[Value], regex: Option<&
         (F::Reverse, []) => ok(text.chars().rev().collect::<String>()),
         (F::Quote, []) => ok(format::quote(text)),
         (F::Format, [Value::List(values)]) => Some(format::format(text, values)),
-        (F::CharAt, [Int(position)]) => Some(offset(text, *position).map(|start| text[start..].chars().take(1).collect::<String>().into())),
+        (F::CharAt, [Int(position)]) => {
+            Some(offset(text, *position).map(|start| text[start..].chars().take(1).collect::<String>().into()))
+        }
         (F::Substring, [Int(start), end @ ..]) => Some(substring(text, *start, optional_int(end)?)),
-        (F::IndexOf | F::LastIndexOf, [Text(part), from @ ..]) => Some(index_of(text, part, optional_int(from)?, function == F::LastIndexOf)),
+        (F::IndexOf | F::LastIndexOf, [Text(part), from @ ..]) => {
+            Some(index_of(text, part, optional_int(from)?, function == F::LastIndexOf))
+        }
         (F::Replace, [Text(old), Text(new), most @ ..]) => {
             let count = text.matches(old.as_str()).count().min(limit(optional_int(most)?));
-            Some(scope.charge(count.saturating_mul(1 + new.len() / 8)).map(|()| text.replacen(old.as_str(), new, count).into()))
+            Some(
+                scope
+                    .charge(count.saturating_mul(1 + new.len() / 8))
+                    .map(|()| text.replacen(old.as_str(), new, count).into()),
+            )
         }
         (F::Split, [Text(separator), most @ ..]) => Some(split(scope, text, separator, limit(optional_int(most)?))),
         (F::Matches | F::Find | F::FindAll, [Text(pattern), most @ ..]) => {
@@ -36,7 +44,8 @@ pub fn call(scope: &Scope<'_>, function: F, arguments: &[Value], regex: Option<&
             Some(match regex {
                 Some(regex) => search(scope, function, text, regex, most),
                 None => scope.charge(REGEX_COMPILE_COST).and_then(|()| {
-                    let regex = F::compile_regex(pattern).map_err(|_| Problem::about("this is not a regex", &rest[0]))?;
+                    let regex =
+                        F::compile_regex(pattern).map_err(|_| Problem::about("this is not a regex", &rest[0]))?;
                     search(scope, function, text, &regex, most)
                 }),
             })
@@ -57,7 +66,10 @@ fn limit(count: Option<i64>) -> usize {
 
 fn offset(text: &str, position: i64) -> Result<usize, Problem> {
     let mut offsets = text.char_indices().map(|(offset, _)| offset).chain([text.len()]);
-    usize::try_from(position).ok().and_then(|position| offsets.nth(position)).ok_or_else(|| Problem::about("the position is outside the string", &position.into()))
+    usize::try_from(position)
+        .ok()
+        .and_then(|position| offsets.nth(position))
+        .ok_or_else(|| Problem::about("the position is outside the string", &position.into()))
 }
 
 fn substring(text: &str, start: i64, end: Option<i64>) -> Result<Value, Problem> {
@@ -89,6 +101,10 @@ fn search(scope: &Scope<'_>, function: F, text: &str, regex: &Regex, most: usize
     match function {
         F::Matches => Ok(regex.is_match(text).into()),
         F::Find => Ok(regex.find(text).map_or("", |found| found.as_str()).into()),
-        _ => regex.find_iter(text).take(most).map(|found| scope.charge(4).map(|()| Value::from(found.as_str()))).collect(),
+        _ => regex
+            .find_iter(text)
+            .take(most)
+            .map(|found| scope.charge(4).map(|()| Value::from(found.as_str())))
+            .collect(),
     }
 }

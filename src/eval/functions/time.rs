@@ -5,15 +5,22 @@ use jiff::tz::TimeZoneDatabase;
 use super::{Outcome, Problem, ok};
 use crate::ir::Function as F;
 use crate::object::Special::{Duration, Timestamp};
-use crate::object::time::{self, SECOND};
 use crate::object::Value;
+use crate::object::time::{self, SECOND};
 
 pub fn timestamp(nanos: i128) -> Result<Value, Problem> {
-    time::TIMESTAMPS.contains(&nanos).then(|| Timestamp(nanos).into()).ok_or_else(|| Problem::new("the timestamp is outside the years 1 to 9999"))
+    time::TIMESTAMPS
+        .contains(&nanos)
+        .then(|| Timestamp(nanos).into())
+        .ok_or_else(|| Problem::new("the timestamp is outside the years 1 to 9999"))
 }
 
 fn duration(nanos: i128) -> Outcome {
-    Some(i64::try_from(nanos).map(|nanos| Duration(nanos).into()).map_err(|_| Problem::new("the duration is longer than 292 years")))
+    Some(
+        i64::try_from(nanos)
+            .map(|nanos| Duration(nanos).into())
+            .map_err(|_| Problem::new("the duration is longer than 292 years")),
+    )
 }
 
 pub fn call(function: F, arguments: &[Value]) -> Outcome {
@@ -24,16 +31,20 @@ pub fn call(function: F, arguments: &[Value]) -> Outcome {
         (F::Add, Duration(a), Some(Duration(b))) => duration(wide(a) + wide(b)),
         (F::Subtract, Duration(a), Some(Duration(b))) => duration(wide(a) - wide(b)),
         (F::Subtract, Timestamp(a), Some(Timestamp(b))) => duration(a - b),
-        (F::Add, Timestamp(at), Some(Duration(by))) | (F::Add, Duration(by), Some(Timestamp(at))) => Some(timestamp(at + wide(by))),
+        (F::Add, Timestamp(at), Some(Duration(by))) | (F::Add, Duration(by), Some(Timestamp(at))) => {
+            Some(timestamp(at + wide(by)))
+        }
         (F::Subtract, Timestamp(at), Some(Duration(by))) => Some(timestamp(at - wide(by))),
         (F::GetHours, Duration(nanos), _) if second.is_none() => ok(nanos / 3_600_000_000_000),
         (F::GetMinutes, Duration(nanos), _) if second.is_none() => ok(nanos / 60_000_000_000),
         (F::GetSeconds, Duration(nanos), _) if second.is_none() => ok(nanos / 1_000_000_000),
         (F::GetMilliseconds, Duration(nanos), _) if second.is_none() => ok(nanos / 1_000_000),
-        (_, Timestamp(nanos), None) if function.name().starts_with("get") => match second.map_or(Some(0), |zone| offset_at(zone.as_str()?, *nanos)) {
-            Some(offset) => part(function, nanos + i128::from(offset) * SECOND),
-            None => Some(Err(Problem::about("unknown time zone", second?))),
-        },
+        (_, Timestamp(nanos), None) if function.name().starts_with("get") => {
+            match second.map_or(Some(0), |zone| offset_at(zone.as_str()?, *nanos)) {
+                Some(offset) => part(function, nanos + i128::from(offset) * SECOND),
+                None => Some(Err(Problem::about("unknown time zone", second?))),
+            }
+        }
         _ => None,
     }
 }

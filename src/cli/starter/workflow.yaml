@@ -1,0 +1,17 @@
+name: kmolt
+on: pull_request
+permissions:
+  contents: read
+jobs:
+  kmolt:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - run: cargo install --locked kmolt
+      - run: kmolt fmt --check
+      - run: kmolt lint --deny-warnings -o github
+      - run: kmolt test -o github
+      - run: kmolt check -o github
+      - run: kmolt plan --since "origin/$GITHUB_BASE_REF" -o github

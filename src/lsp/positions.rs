@@ -1,0 +1,36 @@
+//! The protocol counts UTF-16 units and names files by URI; kmolt counts bytes and uses paths.
+
+use std::path::PathBuf;
+
+use lsp_types::{Position, Range};
+
+use crate::diagnostic::Span;
+
+pub fn offset(text: &str, position: Position) -> usize {
+    let start: usize = text.split_inclusive('\n').take(position.line as usize).map(str::len).sum();
+    let line = text[start..].lines().next().unwrap_or_default();
+    let mut units = 0;
+    let past = line.char_indices().find(|(_, character)| {
+        units += character.len_utf16();
+        units > position.character as usize
+    });
+    start + past.map_or(line.len(), |(offset, _)| offset)
+}
+
+pub fn range(text: &str, span: Span) -> Range {
+    let position = |offset: usize| {
+        let before = &text[..offset];
+        Position::new(
+            before.matches('\n').count() as u32,
+            before.rsplit('\n').next().unwrap_or_default().encode_utf16().count() as u32,
+        )
+    };
+    Range::new(position(span.start), position(span.end))
+}
+
+pub fn path_of(uri: &str) -> PathBuf {
+    let path = uri.strip_prefix("file://").unwrap_or(uri).replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
+    let decoded: String = form_urlencoded::parse(path.as_bytes()).map(|(part, _)| part).collect();
+    // A Windows path comes as `/C:/…`.
+    decoded.strip_prefix('/').filter(|rest| cfg!(windows) && rest.contains(':')).unwrap_or(&decoded).into()
+}
