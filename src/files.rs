@@ -54,9 +54,13 @@ fn read_up_to(path: &Path, limit: u64, stated_limit: &str) -> Result<String, Fai
     if size > limit {
         return Err(too_large());
     }
-    let (mut input, mut bytes) = (input.take(limit), Vec::with_capacity(size as usize));
-    input.read_to_end(&mut bytes).map_err(failed)?;
-    if input.into_inner().read(&mut [0]).map_err(failed)? > 0 {
+    let (mut input, mut bytes) = (input.take(limit + 1), Vec::with_capacity(size as usize));
+    input.by_ref().take(size.max(limit / 8)).read_to_end(&mut bytes).map_err(failed)?;
+    // Doubling the rest of the way would take three times the limit before a long stream is refused.
+    if size == 0 && bytes.len() as u64 == limit / 8 {
+        bytes.try_reserve_exact(input.limit() as usize + 1).map_err(|_| too_large())?;
+    }
+    if input.read_to_end(&mut bytes).map_err(failed).map(|_| bytes.len() as u64)? > limit {
         return Err(too_large());
     }
     Ok(manifest::decode(&name, bytes)?)

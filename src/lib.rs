@@ -24,6 +24,8 @@ mod plan;
 mod report;
 mod runtime;
 mod schema;
+#[cfg(test)]
+mod simulation;
 mod suite;
 mod syntax;
 

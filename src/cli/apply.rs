@@ -117,7 +117,7 @@ pub async fn apply(arguments: Apply) -> Exit {
         reach: Reach::Desired,
         applies: true,
         from_server: true,
-        ..arguments.change.options()
+        ..arguments.change.options(&arguments.access)
     };
     let reader = cluster.reader(project.context(&options, arguments.change.now));
     let console = Console::new(!arguments.yes, arguments.output.format == Format::Text);
@@ -175,7 +175,10 @@ pub fn finish(convergence: Convergence, output: &super::arguments::OutputFlags, 
     } else if !undone.is_empty() {
         notes.push(format!("Done: {done}. Not done:"));
         notes.extend(undone.iter().map(|step| step_line(step, crate::report::Palette::default())));
-        notes.push("Run the same command again to finish.".into());
+        notes.push(format!(
+            "{} the same command again to finish.",
+            if is_unreachable { "Run" } else { "Mend the cause, then run" }
+        ));
     } else if !plan.steps.is_empty() {
         notes.push(format!("Done: {done}; {} unchanged.", counted(plan.unchanged, "object")));
     }

@@ -436,6 +436,9 @@ pub struct Install {
     /// Install the admission policies and nothing that runs
     #[arg(long, conflicts_with_all = ["bundles", "webhook", "image"])]
     pub admission_only: bool,
+    /// The evaluator's deletion budget [default: 30]
+    #[arg(long, value_name = "N")]
+    pub max_deletions_per_minute: Option<usize>,
     /// Only the Bundle CRD
     #[arg(long, conflicts_with_all = ["bundles", "webhook", "image", "audit", "admission_only"])]
     pub crds_only: bool,

@@ -32,6 +32,15 @@ async fn check_cluster(arguments: &Check, config: &Config) -> Exit {
     let options = Options { from_server: true, ..Options::default() };
     let context = project.context(&options, arguments.now);
     let (world, keys) = cluster.reader(context).survey(arguments.access.namespace.as_deref()).await?;
+    for kind in context
+        .rules
+        .rules
+        .iter()
+        .flat_map(|rule| &rule.selection.kinds)
+        .filter(|kind| cluster.discovery.matching(kind, context.catalog).is_empty())
+    {
+        terminal::warn(&format!("the cluster does not serve `{kind}`, so none was checked; is it spelt right?"));
+    }
     let mut plan = Plan::default();
     keys.iter().for_each(|key| plan.absorb(judge_live(context, &world, key, None)));
     plan.sort();

@@ -167,8 +167,9 @@ impl Cluster {
 }
 
 impl ChangeFlags {
-    pub fn options(&self) -> Options {
+    pub fn options(&self, access: &ClusterFlags) -> Options {
         Options {
+            namespace: access.namespace.as_deref().map(Text::from),
             owner: self.owner.as_deref().map(Text::from),
             prune: self.prune,
             force_conflicts: self.force_conflicts,

@@ -11,13 +11,13 @@ use crate::cluster::converge::converge;
 use crate::cluster::gather::Reader;
 use crate::cluster::readiness::await_ready;
 use crate::cluster::{Api, Budget, Resource, Safeguards};
-use crate::diagnostic::counted;
+use crate::diagnostic::{Code, counted};
 use crate::failure::Failure;
 use crate::install::{self, Installation, Settings};
 use crate::manifest;
 use crate::object::{Key, Object};
 use crate::plan::{Options, Reach};
-use crate::report::printable;
+use crate::report::{Entry, printable};
 
 const DEFAULT_IMAGE: &str = concat!("kmolt:", env!("CARGO_PKG_VERSION"));
 
@@ -27,9 +27,20 @@ fn generate(arguments: &Install, project: &Project) -> Result<Installation, Fail
         bundles: arguments.bundles.clone(),
         webhook: arguments.webhook,
         audit: arguments.audit,
+        deletions_per_minute: arguments.max_deletions_per_minute,
         admission_only: arguments.admission_only,
     };
     project.warn_of_missing_schemas();
+    // A rule that can select nothing would look installed, and protect nothing.
+    terminal::note_entries(
+        project
+            .compiled
+            .diagnostics
+            .iter()
+            .filter(|diagnostic| diagnostic.code == Code::EmptySelection)
+            .map(Entry::from)
+            .collect(),
+    );
     let mut installation = install::installation(&project.compiled, &project.catalog, &settings)?;
     let lacks_image = arguments.image.is_none() && !arguments.admission_only;
     installation

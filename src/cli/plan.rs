@@ -63,7 +63,7 @@ fn against_files(
     project.warn_of_missing_schemas();
     let namespace = arguments.access.offline_namespace();
     let (desired, live) = (project.place(desired, namespace)?, project.place(live, namespace)?);
-    let options = Options { caller: Some(arguments.access.caller()), ..arguments.change.options() };
+    let options = Options { caller: Some(arguments.access.caller()), ..arguments.change.options(&arguments.access) };
     let context = project.context(&options, arguments.change.now);
     let mut world = World::new(context, live);
     Ok((plan::plan(context, &desired, &mut world), world))
@@ -81,7 +81,7 @@ async fn against_cluster(
         caller: cluster.caller(&project).await?,
         reach: Reach::Desired,
         from_server: true,
-        ..arguments.change.options()
+        ..arguments.change.options(&arguments.access)
     };
     let context = project.context(&options, arguments.change.now);
     let mut gathered = cluster.reader(context).gather(&desired).await?;

@@ -77,6 +77,11 @@ impl From<ApiError> for crate::failure::Failure {
     }
 }
 
+#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds statically with only a C compiler")]
+pub fn crypto_provider() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
 /// kubectl's flags.
 #[derive(Clone, Debug, Default)]
 pub struct Connection {
@@ -136,6 +141,11 @@ pub struct Api {
 impl Api {
     /// Connects, and returns the server's version too.
     pub async fn connect(connection: &Connection) -> Result<(Api, Value), ApiError> {
+        if connection.user.is_none() && !connection.groups.is_empty() {
+            return Err(ApiError::local("against a cluster, `--as-group` needs `--as`"));
+        }
+        // rustls will not choose if another crate has enabled a second provider. One that is there already stays.
+        drop(crypto_provider().install_default());
         let unusable = |error: &dyn std::error::Error| ApiError::local(format!("cannot use the kubeconfig: {error}"));
         let options = KubeConfigOptions { context: connection.context.clone(), ..KubeConfigOptions::default() };
         let is_named =
@@ -164,14 +174,13 @@ impl Api {
             config.auth_info.impersonate_groups = Some(connection.groups.clone());
         }
         let address = config.cluster_url.to_string();
-        let api = Api {
-            client: kube::Client::try_from(config).map_err(|error| unusable(&error))?,
-            impersonates: None,
-            gate: None,
-            is_dry: false,
-        };
+        let api = Api::over(kube::Client::try_from(config).map_err(|error| unusable(&error))?);
         let version = api.request(Method::GET, "/version", None, 3).await.map_err(|error| error.during(address))?;
         Ok((api, version))
+    }
+
+    pub fn over(client: kube::Client) -> Api {
+        Api { client, impersonates: None, gate: None, is_dry: false }
     }
 
     pub fn default_namespace(&self) -> &str {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::gather::Reader;
-use super::{ApiError, Executor, Outcome, Safeguards};
+use super::{ApiError, Discovery, Executor, Outcome, Safeguards};
 use crate::object::{Key, Object};
 use crate::plan::{self, Plan, Step};
 
@@ -44,7 +44,18 @@ pub async fn converge(
     let (mut finished, mut pass) = (Vec::new(), 0);
     loop {
         pass += 1;
-        let context = reader.context;
+        // An earlier pass may have applied a CRD.
+        let groups = reader
+            .discovery
+            .resources
+            .iter()
+            .map(|resource| &resource.kind)
+            .chain(desired.iter().map(Object::kind))
+            .map(|kind| kind.group.clone());
+        let renewed =
+            if pass > 1 { Some(Discovery::load(safeguards.auditor, Some(&groups.collect())).await?) } else { None };
+        let (reader, context) =
+            (Reader { discovery: renewed.as_ref().unwrap_or(reader.discovery), ..reader }, reader.context);
         let mut gathered = reader.gather(desired).await?;
         let mut plan = plan::plan(context, desired, &mut gathered.world);
         let is_approved = !plan.stopped && supervisor.approve(&plan, &gathered.warnings).await?;

@@ -166,7 +166,8 @@ impl<'e> Executor<'e> {
             }
             Write::Delete { is_revision } => {
                 if !is_revision {
-                    guards::protect_data(self.safeguards.auditor, self.context, &live, Deletion::Cascading).await?;
+                    guards::protect_data([self.safeguards.auditor, self.api], self.context, &live, Deletion::Cascading)
+                        .await?;
                 }
                 self.safeguards.budget.spend()?;
                 return self.api.delete(&resource, &live, "Background").await.map(|()| Outcome::Done);
@@ -233,6 +234,9 @@ impl<'e> Executor<'e> {
         let mut live = live.clone();
         if let Some(managed_fields) = &apply.takeover {
             live = self.set_managers(url.clone(), &live, managed_fields).await?;
+        }
+        if let Some(patch) = &apply.emptying {
+            live = self.api.patch(url.clone(), Patch::Merge, &at_version(patch, &live), MANAGER).await?;
         }
         // Force is right only for the conflicts that the plan saw, so it needs the very object that the plan saw.
         let mut body = at_version(&apply.body, &live);

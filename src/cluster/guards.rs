@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::gather::referrer_lists;
 use super::{Api, ApiError, Discovery, Listing, Resource};
 use crate::object::{Key, Object, Store, Text, marks};
-use crate::plan::protection::{Deletion, guarded_kinds, obstacle};
+use crate::plan::protection::{Deletion, MAX_GENERATIONS, guarded_kinds, obstacle};
 use crate::plan::references::references;
 use crate::plan::{Context, is_finished};
 
@@ -57,9 +57,35 @@ pub async fn referenced<'k>(
     Ok(found)
 }
 
-/// Refuses to delete `object` if that would take data with it.
+/// Adds the owners of `objects`, and theirs in turn, as far as one of `identities` may read them.
+async fn add_ancestors(identities: [&Api; 2], context: Context<'_>, objects: &mut Store) -> Result<(), ApiError> {
+    let mut asked = BTreeSet::new();
+    for _ in 1..MAX_GENERATIONS {
+        let wanted: Vec<Key> =
+            objects.iter().flat_map(Object::owners).filter(|key| asked.insert(key.clone())).collect();
+        if wanted.is_empty() {
+            break;
+        }
+        let discovery =
+            Discovery::load(identities[0], Some(&wanted.iter().map(|key| key.kind.group.clone()).collect())).await?;
+        for (key, resource) in
+            wanted.iter().filter_map(|key| Some((key, discovery.stored(&key.kind, context.catalog)?)))
+        {
+            for api in identities {
+                match api.get(resource, key).await {
+                    Err(error) if error.is_forbidden() => continue,
+                    reply => reply?.into_iter().for_each(|owner| drop(objects.insert(owner))),
+                }
+                break;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Refuses to delete `object` if that would take data with it. The auditor lists; the one who deletes may see more.
 pub async fn protect_data(
-    api: &Api,
+    [api, actor]: [&Api; 2],
     context: Context<'_>,
     object: &Object,
     deletion: Deletion,
@@ -77,13 +103,17 @@ pub async fn protect_data(
                 version: schema.version.clone(),
                 ..Resource::well_known(&schema.kind.group, &schema.kind.kind, &schema.plural, schema.namespaced)
             };
-            let owned = |other: Object| object.uid().is_some_and(|uid| other.is_owned_by(uid)).then_some(other);
+            let owned = |other: Object| {
+                let is_owned = other.owners().next().is_some();
+                is_owned.then_some(other)
+            };
             match api.list_with(&resource, &Listing::within(Some(object.namespace())), owned).await {
                 Err(error) if error.is_forbidden() || error.is_not_found() => {}
                 reply => reply?.0.into_iter().flatten().for_each(|dependent| drop(neighbours.insert(dependent))),
             }
         }
     }
+    add_ancestors([actor, api], context, &mut neighbours).await?;
     obstacle(context, &neighbours, object, deletion).map_or(Ok(()), |obstacle| {
         Err(ApiError {
             code: 403,

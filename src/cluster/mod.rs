@@ -13,7 +13,7 @@ mod recreate;
 pub mod schemas;
 pub mod watch;
 
-pub use api::{Api, ApiError, Connection, Listing, Patch};
+pub use api::{Api, ApiError, Connection, Listing, Patch, crypto_provider};
 pub use budget::Budget;
 pub use discovery::{Discovery, Resource};
 pub use execute::{Executor, Outcome, Safeguards};

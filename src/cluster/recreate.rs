@@ -25,7 +25,7 @@ impl Executor<'_> {
             .await
             .map_err(|error| error.during("nothing was deleted, as the replacement did not pass a dry run"))?;
         guards::protect_data(
-            self.safeguards.auditor,
+            [self.safeguards.auditor, self.api],
             self.context,
             live,
             if recreate.orphan { Deletion::Orphaning } else { Deletion::Cascading },

@@ -179,7 +179,7 @@ impl<'c> Scope<'_, 'c> {
             format!("counting its target, it takes {}", listed(forms, 5, "or"))
         };
         let describe = |ty: &Ty<'_>| match ty {
-            Ty::List(item) if !matches!(**item, Ty::Dyn | Ty::Null) => format!("a list of {}s", item.name()),
+            Ty::List(item) if !matches!(**item, Ty::Dyn | Ty::Null) => format!("a list of {} values", item.name()),
             _ => with_article(ty.name()),
         };
         let given = if types.is_empty() {

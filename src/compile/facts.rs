@@ -7,7 +7,8 @@ use super::load::File;
 use super::sets::Expanded;
 use super::types::Ty;
 use crate::diagnostic::{Code, Severity, with_article};
-use crate::ir::{Expr, Facts, FieldDefault, HoldsData, Referrers, Test};
+use crate::ir::reads::{Mask, Reads};
+use crate::ir::{Check, Expr, Facts, FieldDefault, HoldsData, KindPattern, Referrers, RuleSet, Test};
 use crate::object::{Path, Segment};
 use crate::schema::Shape;
 use crate::syntax::tree::{self, Block, Statement, StatementKind, Word};
@@ -28,6 +29,32 @@ pub fn lower<'c>(context: &mut Context<'c>, file: &'c File, kinds: &[Word], body
     };
     body.statements.iter().for_each(|statement| scope.fact(&mut facts, file, statement));
     facts
+}
+
+/// Most checks read few fields, and filling in a pod spec's every default costs more than judging it.
+pub fn mark_visible_defaults(rules: &mut RuleSet) {
+    let mut read = Mask::default();
+    rules.rules.iter().for_each(|rule| read.add(&Reads::of_rule(rule).this));
+    let on_creates = rules.facts.iter().flat_map(|facts| &facts.asserts).filter(|check| !check.uses.old);
+    read.add(&Reads::of(on_creates.flat_map(Check::expressions), &[]).this);
+    for facts in &mut rules.facts {
+        facts
+            .defaults
+            .iter_mut()
+            .for_each(|default| default.is_visible = read.touches(&default.holder.child(&default.field).0));
+    }
+    // A default that is computed may read any other of its kind.
+    let is_computed = |default: &FieldDefault| default.is_visible && !default.uses.old && !default.uses.is_constant();
+    let kinds: Vec<KindPattern> = rules
+        .facts
+        .iter()
+        .filter(|facts| facts.defaults.iter().any(is_computed))
+        .flat_map(|facts| facts.kinds.clone())
+        .collect();
+    for facts in rules.facts.iter_mut().filter(|facts| facts.kinds.iter().any(|a| kinds.iter().any(|b| a.overlaps(b))))
+    {
+        facts.defaults.iter_mut().for_each(|default| default.is_visible = true);
+    }
 }
 
 impl<'c> Scope<'_, 'c> {

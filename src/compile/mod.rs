@@ -89,6 +89,7 @@ pub fn compile(roots: &[Arc<Source>], loader: &dyn Loader, catalog: &Catalog) ->
     for facts in &mut rules.facts {
         facts.tracked = facts.kinds.iter().any(|kind| revised.iter().any(|revised| kind.overlaps(revised)));
     }
+    facts::mark_visible_defaults(&mut rules);
     let used_sets = context.used_sets;
     let mut diagnostics = context.diagnostics;
     lints::run(&lints::Subject { rules: &rules, files: &files, used_sets: &used_sets, catalog }, &mut diagnostics);

@@ -32,6 +32,13 @@ impl Scope<'_, '_> {
         if !is_settable(&path) {
             self.report(Code::Misplaced, written.span, format!("`{path}` cannot be set"))
                 .help("in `metadata` a rule sets only labels and annotations, and none of kmolt's own");
+        } else if path.starts_at("stringData") {
+            self.report(
+                Code::Misplaced,
+                written.span,
+                "`stringData` is never stored, so it cannot be kept equal to anything",
+            )
+            .help("set `data`, to base64");
         } else if path.0.iter().any(|segment| segment.as_field().is_none()) {
             self.report(Code::Misplaced, written.span, "`set` cannot reach into a list")
                 .help("set the whole list; one with keys is merged item by item");

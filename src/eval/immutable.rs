@@ -43,10 +43,9 @@ pub fn restricted_changes(
     }
 }
 
-/// An empty map that comes or goes on the way to an exception is part of that exception.
+/// An empty map or list that comes or goes on the way to an exception is part of that exception.
 fn is_emptied(change: &Change, except: &Path) -> bool {
-    let is_nothing =
-        |side: &Option<Value>| side.as_ref().is_none_or(|value| value.as_map().is_some_and(|map| map.is_empty()));
+    let is_nothing = |side: &Option<Value>| side.as_ref().is_none_or(Value::is_empty_collection);
     let is_item = matches!(change.path.0.last(), Some(crate::object::Segment::Index(_)));
     !is_item && is_nothing(&change.old) && is_nothing(&change.new) && change.path.overlaps(except)
 }

@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use crate::ir::{Binding, Expr, Fold, Function, Let, Loop, Node, Root, Style};
-use crate::object::{Special, Value, is_identifier};
+use crate::object::{Special, Value, is_identifier, marks};
 
 /// Testing for errors repeats subexpressions, which multiplies when they nest.
 const MAX_WRITTEN_BYTES: usize = 2 << 20;
@@ -78,6 +78,8 @@ pub struct Writer<'w> {
     pub this: &'static str,
     /// Keeps the `let`s of different rules apart.
     pub prefix: &'w str,
+    /// The objects may be revisions, whose name is the one that people wrote.
+    pub sees_revisions: bool,
 }
 
 impl Writer<'_> {
@@ -126,6 +128,10 @@ impl Writer<'_> {
             Node::Root(Root::Request) => "{'userInfo': {'username': dyn(request.userInfo.?username.orValue('')), 'groups': dyn(request.userInfo.?groups.orValue([]))}}".into(),
             Node::Let(index, _) => this.variable(*index, "", Self::dynamic),
             Node::Local(index, _) => format!("v{index}"),
+            Node::Select { operand, optional: false, .. } if this.sees_revisions && expression.as_chain().is_some_and(|(_, fields)| fields == ["metadata", "name"]) => {
+                let metadata = this.value(operand);
+                format!("{metadata}.?annotations[?'{}'].orValue({metadata}.name)", marks::REVISION_OF)
+            }
             Node::Select { operand, field, optional } => member(&this.value(operand), mark(optional), field),
             Node::Has { operand, field } => format!("{}.hasValue()", member(&this.value(operand), "?", field)),
             Node::Index { operand, index, optional } => format!("{}[{}{}]", this.dynamic(operand), mark(optional), this.value(index)),
@@ -337,6 +343,16 @@ impl Writer<'_> {
                 },
             )
             .collect();
+        // An int-or-string field may hold either.
+        if let (F::Less | F::LessOrEqual | F::Greater | F::GreaterOrEqual, [left, right]) = (function, arguments) {
+            for (literal, field) in [(left, right), (right, left)] {
+                if matches!(literal.node, Node::Literal(Value::Int(_) | Value::Double(_)))
+                    && field.as_field_access().is_some()
+                {
+                    tests.push(format!("(type({}) != string)", self.dynamic(field)));
+                }
+            }
+        }
         let Some(last) =
             arguments.last().filter(|last| !matches!(&last.node, Node::Literal(value) if *value != Value::Int(0)))
         else {
@@ -362,6 +378,10 @@ impl Writer<'_> {
             ),
             F::Duration => format!(
                 "(type({0}) != string || {0}.matches('^[-+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|ms|s|m|h))+)$'))",
+                self.dynamic(last)
+            ),
+            F::Timestamp => format!(
+                "(type({0}) != string || {0}.matches('^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}T[0-9:]{{8}}([.][0-9]+)?(Z|[-+][0-9:]{{5}})$'))",
                 self.dynamic(last)
             ),
             _ => "true".into(),

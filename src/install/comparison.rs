@@ -19,6 +19,11 @@ fn step(value: &str, segment: &Segment) -> String {
     )
 }
 
+/// The list or map in an optional. Anything else, such as the null that an emptied map can become, has no children.
+fn iterable(value: &str) -> String {
+    format!("{value}.optMap(c, type(c) == map || type(c) == list ? c : dyn([])).orValue(dyn([]))")
+}
+
 /// What `immutable` ignores in `metadata`.
 fn ignored() -> Vec<Path> {
     let fields =
@@ -108,10 +113,10 @@ impl<'p> Pair<'p> {
             format!("type({key}) == int"),
         );
         let each_old =
-            format!("{}.orValue(dyn([])).all({key}, x{key}, {})", self.old, or([is_singled.clone(), other.clone()]));
+            format!("{}.all({key}, x{key}, {})", iterable(&self.old), or([is_singled.clone(), other.clone()]));
         let each_added = format!(
-            "{}.orValue(dyn([])).all({key}, x{key}, {})",
-            self.new,
+            "{}.all({key}, x{key}, {})",
+            iterable(&self.new),
             or([is_singled, format!("{}[?{key}].hasValue()", self.old), other])
         );
         let named =
@@ -130,7 +135,8 @@ fn present(value: String, rest: &[Segment], field: &Field) -> String {
         Some((Segment::Each, rest)) => {
             let item = format!("x{}", rest.len());
             format!(
-                "{value}.orValue(dyn([])).all(k{item}, {item}, {})",
+                "{}.all(k{item}, {item}, {})",
+                iterable(&value),
                 present(format!("optional.of({item})"), rest, field)
             )
         }

@@ -30,6 +30,7 @@ pub struct Settings {
     /// Policies only warn, and the evaluator only reports.
     pub audit: bool,
     pub admission_only: bool,
+    pub deletions_per_minute: Option<usize>,
 }
 
 pub struct Installation {

@@ -51,27 +51,49 @@ pub fn generate(rules: &RuleSet, catalog: &Catalog, settings: &Settings, notes: 
             validations: Vec::new(),
             updates_only: true,
         };
-        let drafts = [
-            ("", policy().denials(), false),
-            (".warn", policy().warnings(), true),
-            (".frozen", policy().freeze(), false),
-        ];
-        let is_too_large = drafts.iter().any(|(_, spec, _)| spec.as_ref().is_some_and(Result::is_err));
-        for (suffix, spec, only_warns) in drafts {
-            let (name, Some(Ok(spec))) = (format!("kmolt-{}{suffix}", rule.name), spec) else { continue };
-            let actions = [if only_warns || settings.audit { "Warn" } else { "Deny" }];
-            objects.push(manifest(API_VERSION, "ValidatingAdmissionPolicy", "", &name, value!({"spec": spec})));
-            objects.push(manifest(
-                API_VERSION,
-                "ValidatingAdmissionPolicyBinding",
-                "",
-                &name,
-                value!({"spec": {"policyName": name, "validationActions": actions}}),
-            ));
+        let drafts = [("", policy().denials()), (".warn", policy().warnings()), (".frozen", policy().freeze())];
+        let is_too_large = drafts.iter().any(|(_, spec)| spec.as_ref().is_some_and(Result::is_err));
+        for (suffix, spec) in drafts {
+            let Some(Ok(spec)) = spec else { continue };
+            let only_warns = suffix == ".warn" || settings.audit;
+            for (more, spec) in if only_warns { vec![("", spec)] } else { split_by_operation(spec) } {
+                let (name, actions) =
+                    (format!("kmolt-{}{suffix}{more}", rule.name), [if only_warns { "Warn" } else { "Deny" }]);
+                objects.push(manifest(API_VERSION, "ValidatingAdmissionPolicy", "", &name, value!({"spec": spec})));
+                objects.push(manifest(
+                    API_VERSION,
+                    "ValidatingAdmissionPolicyBinding",
+                    "",
+                    &name,
+                    value!({"spec": {"policyName": name, "validationActions": actions}}),
+                ));
+            }
         }
         notes.extend(placement(rule, settings, is_too_large));
     }
     objects
+}
+
+/// Not every error can be tested for, and the server refuses one that is left as `Invalid`, on which a forced apply
+/// deletes the object. So on an update it is let through, and the `.warn` policy reports it. A create has nothing to lose.
+fn split_by_operation(spec: Value) -> Vec<(&'static str, Value)> {
+    const RULES: [&str; 2] = ["matchConstraints", "resourceRules"];
+    let only = |(suffix, operation, on_error): (&'static str, &str, &str)| {
+        let narrowed = spec
+            .items_at(&RULES)
+            .iter()
+            .filter(|rule| rule.items_at(&["operations"]).contains(&operation.into()))
+            .cloned()
+            .map(|mut rule| {
+                rule.set_at(&["operations"], value!([operation]));
+                rule
+            });
+        let mut spec = spec.clone();
+        spec.set_at(&RULES, narrowed.collect::<Value>());
+        spec.set_at(&["failurePolicy"], on_error);
+        (!spec.items_at(&RULES).is_empty()).then_some((suffix, spec))
+    };
+    [("", "UPDATE", "Ignore"), (".create", "CREATE", "Fail")].into_iter().filter_map(only).collect()
 }
 
 /// Where each statement of `rule` takes effect.
@@ -81,7 +103,14 @@ fn placement(rule: &Rule, settings: &Settings, is_too_large: bool) -> Vec<String
         format!(
             "{}: `{}`: {place}",
             rule.name,
-            site.text().lines().next().unwrap_or_default().split(" else ").next().unwrap_or_default()
+            site.text()
+                .lines()
+                .next()
+                .unwrap_or_default()
+                .split(" else ")
+                .next()
+                .unwrap_or_default()
+                .trim_end_matches([' ', '{', '['])
         )
     };
     let mut lines: Vec<String> = rule
@@ -96,12 +125,15 @@ fn placement(rule: &Rule, settings: &Settings, is_too_large: bool) -> Vec<String
                     }
                     Some(reason) => format!("{elsewhere}: it {reason}"),
                     None if check.uses.status => format!("at admission; its `status` paths: {elsewhere}"),
+                    None if Reads::of_check(check, &rule.lets).this.touches(&Path::of(&["spec", "replicas"]).0) => {
+                        "at admission, which does not see `/scale`".into()
+                    }
                     None => "at admission".into(),
                 },
             )
         })
         .collect();
-    let recreating = "only `kmolt apply` and Bundles recreate. Another deployer's update is refused, unless its force option is on; or use `rotate` through `render`";
+    let recreating = "only `kmolt apply` and Bundles recreate. Another deployer's update is refused, unless its force option is on, which also deletes whatever the object owns; or use `rotate` through `render`";
     lines.extend(rule.recreates.iter().map(|recreate| line(&recreate.site, recreating.into())));
     lines.extend(rule.rotate.iter().map(|rotate| {
         line(&rotate.site, format!("revisions are frozen at admission; sources and collection: {elsewhere}"))
@@ -139,7 +171,9 @@ impl<'p> Policy<'p> {
     fn write<T>(&mut self, rule: &Rule, this: &'static str, write: impl FnOnce(&mut Writer<'_>) -> T) -> T {
         let prefix =
             if rule.name == self.rule.name { String::new() } else { format!("rule_{}_", rule.name.replace('-', "_")) };
-        write(&mut Writer { variables: &mut self.variables, lets: &rule.lets, this, prefix: &prefix })
+        let sees_revisions =
+            self.rules.rules.iter().any(|other| other.rotate.is_some() && other.selection.overlaps(&rule.selection));
+        write(&mut Writer { variables: &mut self.variables, lets: &rule.lets, this, prefix: &prefix, sees_revisions })
     }
 
     fn selected(&mut self, rule: &Rule) -> Selected {
@@ -158,9 +192,23 @@ impl<'p> Policy<'p> {
     fn holds(&mut self, rule: &Rule, immutable: &Immutable) -> String {
         let excused =
             immutable.guard.as_ref().map(|guard| self.write(rule, NEW, |writer| writer.comes_to(guard, false)));
-        or([IS_CREATE.into(), unchanged(&immutable.paths, &immutable.except, immutable.once_set)]
-            .into_iter()
-            .chain(excused))
+        // The server refuses by itself what Kubernetes' own facts describe.
+        let facts = self.rules.facts.iter().filter(|facts| {
+            immutable.fact_fields
+                && !facts.is_built_in()
+                && facts.kinds.iter().any(|a| rule.selection.kinds.iter().any(|b| a.overlaps(b)))
+        });
+        let mut tests = vec![unchanged(&immutable.paths, &immutable.except, immutable.once_set)];
+        for (facts, fact) in facts.flat_map(|facts| facts.immutables.iter().map(move |fact| (facts, fact))) {
+            let is_off = fact.guard.as_ref().map(|guard| self.write(rule, NEW, |writer| writer.comes_to(guard, false)));
+            let same = unchanged(
+                &fact.paths,
+                &[fact.except.as_slice(), &immutable.except].concat(),
+                fact.once_set || immutable.once_set,
+            );
+            tests.push(or([not(&is_kind(&facts.kinds)), same].into_iter().chain(is_off)));
+        }
+        or([IS_CREATE.into(), and(tests)].into_iter().chain(excused))
     }
 
     fn passes(&mut self, rule: &Rule, check: &Check, object: &'static str) -> String {
@@ -320,8 +368,11 @@ impl<'p> Policy<'p> {
             self.add_check(test, check);
         }
         for check in admitted(rule, Severity::Deny) {
-            let test = or([skip.clone(), self.passes(rule, check, NEW), not(&self.failed_before(rule, check))]);
-            self.add_check(test, check);
+            let (passes, failed_before) = (self.passes(rule, check, NEW), self.failed_before(rule, check));
+            // Unlike `||`, a choice does not hide an error of its test.
+            if check.test.expression().is_some() || failed_before != "false" {
+                self.add_check(or([skip.clone(), format!("({passes} ? true : {})", not(&failed_before))]), check);
+            }
         }
         if selected.is_broken != "false" && rule.checks.iter().any(|check| obstacle(rule, check).is_none()) {
             self.updates_only = false;

@@ -98,7 +98,7 @@ async fn reason_to_keep(
 ) -> Result<Option<String>, ApiError> {
     if object.kind().is_crd() {
         let bundles = api.list(&bundle::resource(), &Listing::default()).await?.len();
-        return Ok((bundles > 0).then(|| format!("deleting it would delete {}", counted(bundles, "Bundle"))));
+        return Ok((bundles > 0).then(|| format!("deleting it would delete {}; to delete one that has `deletionPolicy: Delete`, first remove its finalizer", counted(bundles, "Bundle"))));
     } else if !object.kind().is("", "Namespace") {
         return Ok(None);
     } else if let Some(group) = discovery.failed.keys().next() {

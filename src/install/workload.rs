@@ -63,6 +63,8 @@ fn deployment(settings: &Settings) -> Value {
         vec!["run", "-r", MOUNT, "--leader-elect", "--lease-namespace", NAMESPACE, "--log-format", "json"];
     arguments.extend(settings.bundles.iter().flat_map(|namespace| ["--bundles", namespace]));
     arguments.extend(settings.audit.then_some("--dry-run").into_iter().chain(settings.webhook.then_some("--webhook")));
+    let budget = settings.deletions_per_minute.map(|most| format!("--max-deletions-per-minute={most}"));
+    arguments.extend(budget.as_deref());
     let listeners = [("metrics", "KMOLT_LISTEN", 8080), ("webhook", "KMOLT_WEBHOOK_LISTEN", 8443)];
     let listeners = &listeners[..1 + usize::from(settings.webhook)];
     let probe =

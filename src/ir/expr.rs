@@ -149,7 +149,10 @@ impl Uses {
         let obstacles = [
             (self.others, "reads other objects"),
             (self.status, "reads `status`"),
-            (self.own_functions, "calls a function that the API server lacks, such as `hash` or `version`"),
+            (
+                self.own_functions,
+                "calls a function that the API server lacks (`hash`, `version`, or a newer list function such as `sort`)",
+            ),
         ];
         obstacles.into_iter().find(|(applies, _)| *applies).map(|(_, reason)| reason)
     }
@@ -219,8 +222,18 @@ impl Expr {
                 uses.request |= root == Root::Request;
             } else if let Node::Let(index, _) = expression.node {
                 uses = uses.and(lets.get(index).map(|binding| binding.uses).unwrap_or_default());
-            } else if let Node::Call { function, .. } = expression.node {
-                uses.own_functions |= function.is_missing_at_admission();
+            } else if let Node::Call { function, arguments, .. } = &expression.node {
+                let is_quantity = |argument: &Expr| {
+                    matches!(
+                        argument.node,
+                        Node::Call {
+                            function: Function::Quantity | Function::QuantityAdd | Function::QuantitySubtract,
+                            ..
+                        }
+                    )
+                };
+                uses.own_functions |= function.is_missing_at_admission()
+                    || (*function == Function::String && arguments.iter().any(is_quantity));
             } else if let Node::Loop(each) = &expression.node {
                 uses.own_functions |= each.fold == Fold::SortBy;
             } else if let Some((operand, "status")) = expression.as_field_access() {

@@ -32,6 +32,13 @@ pub struct Facts {
     pub site: Site,
 }
 
+impl Facts {
+    /// Whether they describe Kubernetes itself.
+    pub fn is_built_in(&self) -> bool {
+        self.site.source.name.starts_with("std/kubernetes")
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct FieldDefault {
     /// The maps that hold the field.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Binding, Expr, Fold, Function, Let, Node, Root, Rule, Test};
+use super::{Binding, Check, Expr, Fold, Function, Let, Node, Root, Rule, Test};
 use crate::object::{Path, Segment, Text, Value};
 
 /// A tree of field names. Lists are looked through: the fields apply to each item.
@@ -81,15 +81,24 @@ pub struct Reads {
 impl Reads {
     pub fn of_rule(rule: &Rule) -> Reads {
         let mut reads = Reads::of(rule.expressions(), &rule.lets);
-        for check in &rule.checks {
-            match &check.test {
-                Test::Immutable(immutable) if immutable.fact_fields => reads.this.keep(&[]),
-                Test::Immutable(immutable) => immutable.paths.iter().for_each(|path| reads.this.keep_path(path)),
-                Test::Require(fields) => fields.iter().for_each(|field| reads.this.keep_path(&field.path)),
-                Test::Subresource(_) | Test::Assert(_) => {}
-            }
-        }
+        rule.checks.iter().for_each(|check| reads.add_paths(check));
         reads
+    }
+
+    /// What the check's test reads, its message aside.
+    pub fn of_check(check: &Check, lets: &[Let]) -> Reads {
+        let mut reads = Reads::of(check.test.expression(), lets);
+        reads.add_paths(check);
+        reads
+    }
+
+    fn add_paths(&mut self, check: &Check) {
+        match &check.test {
+            Test::Immutable(immutable) if immutable.fact_fields => self.this.keep(&[]),
+            Test::Immutable(immutable) => immutable.paths.iter().for_each(|path| self.this.keep_path(path)),
+            Test::Require(fields) => fields.iter().for_each(|field| self.this.keep_path(&field.path)),
+            Test::Subresource(_) | Test::Assert(_) => {}
+        }
     }
 
     pub fn of<'e>(expressions: impl IntoIterator<Item = &'e Expr>, lets: &[Let]) -> Reads {

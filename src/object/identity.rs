@@ -159,8 +159,22 @@ impl Object {
         self.value().items_at(&["metadata", "ownerReferences"]).iter().any(|owner| owner.is_true_at(&["controller"]))
     }
 
+    /// The keys that its owners have if they are namespaced.
+    pub fn owners(&self) -> impl Iterator<Item = Key> {
+        self.value().items_at(&["metadata", "ownerReferences"]).iter().filter_map(|owner| {
+            let kind = GroupKind::new(split_api_version(owner.str_at(&["apiVersion"])?).0, owner.str_at(&["kind"])?);
+            Some(Key::new(kind, self.namespace(), owner.str_at(&["name"])?))
+        })
+    }
+
     pub fn is_owned_by(&self, uid: &str) -> bool {
         self.value().items_at(&["metadata", "ownerReferences"]).iter().any(|owner| owner.str_at(&["uid"]) == Some(uid))
+    }
+
+    /// The kind that this CRD defines.
+    pub fn defined_kind(&self) -> GroupKind {
+        let text = |keys: &[&str]| self.value().str_at(keys).unwrap_or_default();
+        GroupKind::new(text(&["spec", "group"]), text(&["spec", "names", "kind"]))
     }
 
     pub fn label(&self, key: &str) -> Option<&str> {

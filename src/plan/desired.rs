@@ -41,9 +41,14 @@ pub fn plan(context: Context<'_>, desired: &[Object], world: &World, wants_steps
     let mut names = Names { desired: desired.iter().map(Object::key).collect(), ..Names::default() };
     let mut waiting = Vec::new();
     for (index, object) in desired.iter().enumerate() {
-        // What `render` has named already is not named again.
+        // What `render` has named already is not named again, and a source is the evaluator's to rotate.
         match rotating_rule(context, object).map(|rule| {
-            rule.filter(|_| !object.is_source() && object.revision_of().is_none() && !object.has_generated_name())
+            rule.filter(|_| {
+                !object.is_source()
+                    && !world.get(object.key()).is_some_and(Object::is_source)
+                    && object.revision_of().is_none()
+                    && !object.has_generated_name()
+            })
         }) {
             Ok(Some(rule)) => {
                 names.rotated.entry(object.name()).or_default().push((object.key(), None, rule));

@@ -14,7 +14,9 @@ pub fn judge_live(context: Context<'_>, world: &World, key: &Key, previous: Opti
         let Some(written) = world.view(key, &rule.selection) else { continue };
         let previous =
             previous.filter(|previous| previous.uid() == written.uid() && previous.version() == written.version());
-        let (new, old) = (context.seen(written), previous.map(|previous| context.seen(previous)));
+        // Checks mean the name that people wrote.
+        let seen = |object: &Object| context.seen(&object.renamed(object.revision_of().unwrap_or(object.name())));
+        let (new, old) = (seen(written), previous.map(seen));
         let (rules, catalog, caller) = (context.rules, context.catalog, context.options.caller.as_ref());
         let judge = Judge {
             rules,

@@ -65,7 +65,12 @@ pub struct Options {
     pub owner: Option<Text>,
     /// Deletes the owner's objects that are not desired.
     pub prune: bool,
+    /// Keeps pruning to this namespace, and those of the desired objects.
+    pub namespace: Option<Text>,
+    /// Takes over fields and objects that belong to someone else.
     pub force_conflicts: bool,
+    /// Takes back fields, as repairing drift has to, but no other owner's objects.
+    pub repairs_drift: bool,
     pub reach: Reach,
     /// kmolt itself writes the objects, so no deployer replaces hooks.
     pub applies: bool,

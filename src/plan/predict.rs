@@ -6,7 +6,7 @@ use super::ownership::{MANAGER, Owner, Ownership};
 use super::{Apply, Context};
 use crate::eval::with_defaults;
 use crate::object::diff::{Change, diff};
-use crate::object::{Object, Path, Text, marks, secret};
+use crate::object::{Object, Path, Text, Value, marks, secret};
 use crate::schema::stored::respelled;
 
 pub struct Prediction {
@@ -21,6 +21,7 @@ pub struct Prediction {
     pub ownership: Ownership,
     /// The fields that the server would ask to have forced, as `managedFields` names them.
     contested: Vec<Vec<Text>>,
+    is_custom: bool,
 }
 
 /// A manifest as kmolt sends it.
@@ -28,6 +29,13 @@ pub fn body_of(manifest: &Object) -> Object {
     let mut body = marks::without_server_fields(&manifest.value().without_nulls());
     marks::retain(&mut body, |key| key != marks::LAST_APPLIED);
     secret::fold_string_data(&mut body);
+    // An aggregated ClusterRole is written with `rules: []`, for its controller to fill.
+    if manifest.kind().is("rbac.authorization.k8s.io", "ClusterRole")
+        && body.get("aggregationRule").is_some()
+        && body.items_at(&["rules"]).is_empty()
+    {
+        body.remove_at(&["rules"]);
+    }
     manifest.with_value(body)
 }
 
@@ -59,7 +67,16 @@ pub fn predict_with(context: Context<'_>, live: &Object, body: &Object, ownershi
     let conflicts = contested.iter().filter(|conflict| !conflict.owner.yields() && is_real(&conflict.path));
     let conflicts = conflicts.map(|conflict| (conflict.path.clone(), conflict.owner.manager().into())).collect();
     let contested = contested.into_iter().map(|conflict| conflict.keys).collect();
-    Prediction { body: body.with_value(sent), old, new, changes, conflicts, ownership, contested }
+    Prediction {
+        body: body.with_value(sent),
+        old,
+        new,
+        changes,
+        conflicts,
+        ownership,
+        contested,
+        is_custom: catalog.of(body).is_none_or(|schema| schema.custom),
+    }
 }
 
 impl Prediction {
@@ -78,7 +95,25 @@ impl Prediction {
     pub fn to_apply(&self) -> Apply {
         let applier = || Owner::applier(MANAGER, self.body.api_version(), self.ownership.ours.clone());
         let takeover = self.ownership.needs_takeover.then(|| self.ownership.after(&applier(), &[]));
-        Apply { body: self.body.value().clone(), takeover, force: self.needs_force() }
+        let mut emptying = Value::Null;
+        for path in self.changes.iter().map(|change| &change.path).filter(|path| !path.starts_at("metadata")) {
+            let above = |length| Path(path.0[..length].to_vec());
+            let emptied =
+                (1..path.0.len()).find(|length| above(*length).get(self.body.value()) == Some(&Value::empty_map()));
+            let field = emptied
+                .map(|length| above(length + 1))
+                .filter(|field| field.0.iter().all(|segment| segment.as_field().is_some()));
+            field
+                .filter(|field| field.get(self.new.value()).is_none())
+                .iter()
+                .for_each(|field| field.set(&mut emptying, Value::Null));
+        }
+        Apply {
+            body: self.body.value().clone(),
+            takeover,
+            emptying: Some(emptying).filter(|patch| !patch.is_null() && self.is_custom),
+            force: self.needs_force(),
+        }
     }
 
     /// `live` after the apply. An earlier manifest stays a manifest, without defaults.

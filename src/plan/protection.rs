@@ -3,7 +3,7 @@
 use super::Context;
 use crate::eval::{Inputs, Scope};
 use crate::ir::{HoldsData, KindPattern, RuleSet};
-use crate::object::{Object, Store, marks};
+use crate::object::{Key, Object, Store, marks};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Deletion {
@@ -23,6 +23,19 @@ pub fn guarded_kinds(rules: &RuleSet) -> impl Iterator<Item = &KindPattern> {
         .iter()
         .filter(|facts| facts.holds_data.iter().any(|fact| !fact.in_dependents))
         .flat_map(|facts| &facts.kinds)
+}
+
+/// How far up a chain of owners is followed. Owner references can form a circle.
+pub const MAX_GENERATIONS: usize = 6;
+
+fn descends_from(object: &Object, uid: &str, neighbours: &Store, generations: usize) -> bool {
+    let is_between = |key: Key| {
+        [&key, &Key { namespace: Default::default(), ..key.clone() }]
+            .into_iter()
+            .filter_map(|key| neighbours.get(key))
+            .any(|owner| descends_from(owner, uid, neighbours, generations - 1))
+    };
+    object.is_owned_by(uid) || (generations > 1 && object.owners().any(is_between))
 }
 
 fn is_allowed(object: &Object) -> bool {
@@ -72,7 +85,8 @@ pub fn obstacle(context: Context<'_>, neighbours: &Store, object: &Object, delet
         is_allowed(object) && context.rules.facts_of_kind(object.kind()).any(|facts| !facts.holds_data.is_empty());
     let uid = object.uid().filter(|_| !has_leave)?;
     let mut guarded = guarded_kinds(context.rules).flat_map(|kind| neighbours.of_kinds(&kind.group, &kind.kind));
-    let dependent = guarded.find(|other| other.is_owned_by(uid) && !reasons(context, other).is_empty())?;
+    let dependent = guarded
+        .find(|other| !reasons(context, other).is_empty() && descends_from(other, uid, neighbours, MAX_GENERATIONS))?;
     Some(Obstacle {
         reason: format!("it owns {}, which holds data", dependent.key()),
         help: format!("`recreate orphan` keeps it; {}", consent(dependent)),

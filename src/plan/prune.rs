@@ -6,6 +6,7 @@ use super::desired::KMOLT;
 use super::order::Phase;
 use super::ownership::{MANAGER, MARK_MANAGER, owners_of};
 use super::protection::{Deletion, obstacle};
+use super::references::refers_to;
 use super::revisions::{collecting_rule, family_key, selects_live};
 use super::{Action, Context, Plan, Standing, Step, World, Write};
 use crate::diagnostic::Severity;
@@ -26,6 +27,26 @@ fn is_owned(object: &Object, owner: &str) -> bool {
         && wrote_mark()
 }
 
+/// The desired object that would lose something if `object` went.
+fn still_needed(context: Context<'_>, object: &Object, wanted: &BTreeMap<&Key, &Object>) -> Option<(String, String)> {
+    let defined = object.kind().is_crd().then(|| object.defined_kind());
+    let needs = |other: &Object| {
+        (object.kind().is("", "Namespace") && other.namespace() == object.name())
+            || Some(other.kind()) == defined.as_ref()
+            || refers_to(context.rules, other, object.key())
+    };
+    let user = wanted.values().find(|other| needs(other))?;
+    Some((format!("{} is desired, and needs it", user.key()), "put it back among the manifests, or remove both".into()))
+}
+
+/// With `-n`, the same owner may have a release in each namespace.
+fn is_in_reach(context: Context<'_>, object: &Object, wanted: &BTreeMap<&Key, &Object>) -> bool {
+    let namespace = object.namespace();
+    context.options.namespace.as_ref().is_none_or(|named| {
+        namespace.is_empty() || namespace == named || wanted.keys().any(|key| key.namespace == namespace)
+    })
+}
+
 /// Revisions are left to collection: the families that were dropped are added to `families`.
 pub fn plan(
     context: Context<'_>,
@@ -35,8 +56,9 @@ pub fn plan(
 ) -> Plan {
     let mut plan = Plan::default();
     let Some(owner) = &context.options.owner else { return plan };
-    for object in world.objects().iter().filter(|object| !wanted.contains_key(object.key()) && is_owned(object, owner))
-    {
+    for object in world.objects().iter().filter(|object| {
+        !wanted.contains_key(object.key()) && is_owned(object, owner) && is_in_reach(context, object, wanted)
+    }) {
         let adopting = context
             .rules
             .rules
@@ -57,8 +79,10 @@ pub fn plan(
                 "it is a revision, and no rule says what may refer to it".into(),
                 "pass the rules that rotate it, or delete it by hand".into(),
             )),
-            None => obstacle(context, world.objects(), object, Deletion::Cascading)
-                .map(|obstacle| (obstacle.reason, obstacle.help)),
+            None => still_needed(context, object, wanted).or_else(|| {
+                obstacle(context, world.objects(), object, Deletion::Cascading)
+                    .map(|obstacle| (obstacle.reason, obstacle.help))
+            }),
         };
         match refusal {
             Some((reason, help)) => plan.findings.push(

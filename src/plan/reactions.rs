@@ -34,12 +34,43 @@ pub struct Intent<'r> {
     wake: Option<Timestamp>,
 }
 
+/// How many times in a row one object's own writes may call for more.
+const MAX_ECHOES: usize = 6;
+
 /// `manifest` is the object as it is being applied, if it is.
 pub fn plan_reactions(context: Context<'_>, world: &World, key: &Key, manifest: Option<&Object>) -> Plan {
+    let mut plan = react(context, world, key, None, manifest);
+    let last_set = |plan: &Plan| {
+        let set = plan.steps.iter().rfind(|step| step.action == Action::Set)?;
+        Some((set.rule.clone()?, plan.steps.iter().rfind(|step| step.object.key() == key)?.after.clone()?))
+    };
+    // A `set` that feeds its own input would write for ever, so the writes are tried out first.
+    let mut echoes = std::iter::successors(last_set(&plan), |(_, after)| {
+        last_set(&react(context, world, key, Some(after), manifest))
+    });
+    if let Some((rule, object)) = echoes.nth(MAX_ECHOES) {
+        let finding = Finding::new(
+            &rule,
+            Severity::Error,
+            &object,
+            "the rule never settles: each of its writes calls for another, so none is made",
+        );
+        plan.findings.push(finding.help("a `set`, or the `when` around it, reads the field that it writes"));
+        plan.steps.retain(|step| step.action != Action::Set || step.rule.as_ref() != Some(&rule));
+    }
+    plan
+}
+
+/// `instead` stands in for the object that the world holds.
+fn react(context: Context<'_>, world: &World, key: &Key, instead: Option<&Object>, manifest: Option<&Object>) -> Plan {
     let mut plan = Plan::default();
     let mut intents = Vec::new();
     for rule in context.rules.rules.iter().filter(|rule| rule.reacts()) {
-        let Some(object) = world.view(key, &rule.selection).filter(|object| !object.is_terminating()) else { continue };
+        let object = instead.map_or_else(
+            || world.view(key, &rule.selection),
+            |object| Some(object).filter(|object| rule.selection.admits_kind(object)),
+        );
+        let Some(object) = object.filter(|object| !object.is_terminating()) else { continue };
         let seen = context.seen(object);
         let scope = Scope::new(&rule.lets, Inputs { joins: Some(&world.joins), ..Inputs::of(seen.value()) });
         match selects(&rule.selection, &seen).and_then(|is_selected| intend(context, rule, object, &scope, is_selected))

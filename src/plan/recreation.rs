@@ -15,6 +15,8 @@ use crate::object::{Object, Path, Text, Value, canonical, marks};
 /// Making these again would run their work again.
 const NOT_PUT_BACK: [(&str, &str); 2] = [("batch", "Job"), ("", "Pod")];
 
+const OWNERS: [&str; 2] = ["metadata", "ownerReferences"];
+
 /// The recreation that an update calls for.
 #[derive(Default)]
 pub struct Wanted {
@@ -109,7 +111,7 @@ impl Update<'_> {
         self.plan.push(step.by(&wanted.rule).showing(Update::visible_changes(prediction)));
     }
 
-    /// `body` with the replica count and the labels that others gave `live`, and the `managedFields` that keep them theirs.
+    /// `body` with the replica count, labels and owners that others gave `live`, and the `managedFields` that keep them theirs.
     fn inherit(&self, body: &Object, live: &Object, prediction: &Prediction) -> (Object, Option<Value>) {
         let mut value = body.value().clone();
         let mut ours = Fields::of_object(body.value(), self.context.catalog.shape_of(body));
@@ -129,7 +131,16 @@ impl Update<'_> {
             }
             heirs.extend((!inherited.is_empty()).then(|| owner.with_fields(inherited)));
         }
+        // Without its owners the replacement would outlive them. They stay nobody's field, so that no apply removes them.
+        let owners = live
+            .value()
+            .at(&OWNERS)
+            .filter(|_| value.at(&OWNERS).is_none() && prediction.new.value().at(&OWNERS).is_some());
+        owners.into_iter().for_each(|owners| value.set_at(&OWNERS, owners.clone()));
         let applier = Owner::applier(MANAGER, body.api_version(), ours);
-        (body.with_value(value), (!heirs.is_empty()).then(|| managed_fields(heirs.iter().chain([&applier]))))
+        (
+            body.with_value(value),
+            (!heirs.is_empty() || owners.is_some()).then(|| managed_fields(heirs.iter().chain([&applier]))),
+        )
     }
 }

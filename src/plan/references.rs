@@ -41,11 +41,23 @@ impl Reference<'_> {
 
 /// The references of `referrer` to kinds that some rule rotates or collects.
 pub fn references<'r>(rules: &'r RuleSet, referrer: &Object) -> Vec<Reference<'r>> {
+    find(rules.tracked_referrers(), referrer)
+}
+
+/// Whether `referrer` names `key`, whatever its kind.
+pub fn refers_to(rules: &RuleSet, referrer: &Object, key: &Key) -> bool {
+    let facts = rules
+        .facts_of_kind(&key.kind)
+        .flat_map(|facts| facts.referrers.iter().map(move |referrers| (facts, referrers)));
+    find(facts, referrer).iter().any(|reference| reference.names(key))
+}
+
+fn find<'r>(facts: impl Iterator<Item = (&'r Facts, &'r Referrers)>, referrer: &Object) -> Vec<Reference<'r>> {
     let mut found = Vec::new();
     // A fact for another version of the referrer still counts: a path that is not there finds nothing.
-    let applies =
-        |(_, referrers): &(&Facts, &Referrers)| referrers.kinds.iter().any(|kind| kind.matches_kind(referrer.kind()));
-    for (facts, referrers) in rules.tracked_referrers().filter(applies) {
+    for (facts, referrers) in
+        facts.filter(|(_, referrers)| referrers.kinds.iter().any(|kind| kind.matches_kind(referrer.kind())))
+    {
         for path in &referrers.paths {
             path.visit(referrer.value(), &mut |at, value| found.extend(read(at, value, referrer, facts, referrers)));
         }

@@ -92,7 +92,12 @@ pub fn choose(context: Context<'_>, world: &World, rule: &Rule, written: &Object
             check_reusable(context, rule, written, taken)?;
             (revision, current.iter().find(|member| member.key() != taken.key()).copied().cloned())
         }
-        (None, _) => (revision, current.first().copied().cloned()),
+        (None, _) => {
+            // The object that was adopted under its plain name is a revision too, if the content comes back to it.
+            let earlier =
+                family.iter().find(|member| rotated_changes(context, rule, written, member, false).is_empty());
+            (earlier.map_or(revision, |member| written.renamed(member.name())), current.first().copied().cloned())
+        }
     };
     let mut former_names: Vec<Text> = names.into_iter().filter(|name| name != manifest.name()).collect();
     former_names.sort();

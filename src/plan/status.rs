@@ -77,7 +77,7 @@ pub fn write_status(reaction: &mut Reaction<'_>) {
     }
     let after = live.edited(|value| {
         value.set_at(&["status"], new.get("status").cloned().unwrap_or_default());
-        if !context.options.from_server && !intent.rule.whens.is_empty() {
+        if !intent.rule.whens.is_empty() {
             value.set_at(&["metadata", "managedFields"], with_status_owner(reaction, &manager));
         }
     });

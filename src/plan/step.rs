@@ -84,6 +84,8 @@ pub struct Apply {
     pub body: Value,
     /// The `managedFields` that first take over from other deployers.
     pub takeover: Option<Value>,
+    /// A merge patch that first empties the maps that become `{}`. An apply would turn them into null.
+    pub emptying: Option<Value>,
     pub force: bool,
 }
 

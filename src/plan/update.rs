@@ -243,7 +243,11 @@ impl<'u> Update<'u> {
         if prediction.changes.is_empty() {
             return;
         }
-        for (path, manager) in prediction.conflicts.iter().filter(|_| !self.context.options.force_conflicts) {
+        for (path, manager) in prediction
+            .conflicts
+            .iter()
+            .filter(|_| !self.context.options.force_conflicts && !self.context.options.repairs_drift)
+        {
             let finding = self
                 .finding(KMOLT, Severity::Deny, format!("conflict: `{path}` is owned by `{manager}`"))
                 .at([path.clone()]);

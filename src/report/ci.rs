@@ -122,7 +122,7 @@ pub fn junit(report: &Report<'_>) -> String {
 }
 
 pub fn github(report: &Report<'_>) -> String {
-    let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
+    let data = |text: &str| text.replace('%', "%25").split('\n').map(printable).collect::<Vec<_>>().join("%0A");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let mut commands = String::new();
     for entry in &report.entries {

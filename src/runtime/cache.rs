@@ -28,18 +28,11 @@ pub struct Spec {
     is_view: bool,
 }
 
-pub fn defined_kind(crd: &Object) -> GroupKind {
-    GroupKind::new(
-        crd.value().str_at(&["spec", "group"]).unwrap_or_default(),
-        crd.value().str_at(&["spec", "names", "kind"]).unwrap_or_default(),
-    )
-}
-
 impl Spec {
     /// `object` cut down to what the rules read, and kmolt's own annotations.
     pub fn trim(&self, setup: &Setup, object: &Object) -> Object {
         let is_whole = (self.has_revisions && (object.is_source() || family_key(&setup.rules, object).is_some()))
-            || (object.kind().is_crd() && setup.cares_about(&defined_kind(object)));
+            || (object.kind().is_crd() && setup.cares_about(&object.defined_kind()));
         if is_whole {
             return object.clone();
         }

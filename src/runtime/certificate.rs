@@ -10,7 +10,7 @@ use rustls::ServerConfig;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-use crate::cluster::{Api, Patch, Resource};
+use crate::cluster::{Api, Patch, Resource, crypto_provider};
 use crate::failure::Failure;
 use crate::files;
 use crate::object::{Key, Value, time, value};
@@ -37,7 +37,9 @@ fn server_config(chain: &str, key: &str) -> Result<Arc<ServerConfig>, Failure> {
     let chain = CertificateDer::pem_slice_iter(chain.as_bytes()).collect::<Result<_, _>>().map_err(unusable)?;
     let key =
         PrivateKeyDer::from_pem_slice(key.as_bytes()).map_err(|_| unusable("there is no private key in PEM form"))?;
-    let builder = ServerConfig::builder();
+    let builder = ServerConfig::builder_with_provider(crypto_provider().into())
+        .with_safe_default_protocol_versions()
+        .map_err(unusable)?;
     Ok(builder.with_no_client_auth().with_single_cert(chain, key).map_err(unusable)?.into())
 }
 

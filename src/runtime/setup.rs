@@ -138,6 +138,10 @@ pub async fn keep_current(
             let attempt = async {
                 let next = Draft::read(&shared.settings)?;
                 let setup = Setup::load(&shared.api, &version, &next).await?;
+                // An editor that truncates before it writes must not have every workload rolled back to plain names.
+                if setup.rules.rules.is_empty() && !shared.setup().rules.rules.is_empty() {
+                    return Err(Failure::new("the rule files hold no rules"));
+                }
                 setup.misfit.clone().map_or(Ok((next, setup)), Err)
             };
             match attempt.await {

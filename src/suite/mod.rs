@@ -153,6 +153,9 @@ impl Run<'_> {
         if live.is_empty() && desired.is_empty() {
             return Ok(vec!["the test has no objects: give `desired`, `live` or both".into()]);
         }
+        if case.prune && case.owner.is_none() {
+            return Ok(vec!["`prune` needs an `owner`".into()]);
+        }
         catalog.add_crds(live.iter().chain(&desired));
         let rules = compile(&self.rules(defaults, rule_files)?, rule_files, &catalog).checked()?.rules;
         let namespace = case.namespace.as_deref().unwrap_or("default");

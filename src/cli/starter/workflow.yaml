@@ -9,7 +9,10 @@ jobs:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0
-      - run: cargo install --locked kmolt
+      # Set the repository variable KMOLT_SOURCE to the git URL of kmolt.
+      - run: cargo install --locked --git "$KMOLT_SOURCE" kmolt
+        env:
+          KMOLT_SOURCE: ${{ vars.KMOLT_SOURCE }}
       - run: kmolt fmt --check
       - run: kmolt lint --deny-warnings -o github
       - run: kmolt test -o github

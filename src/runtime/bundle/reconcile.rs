@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::resource::{BundleSpec, DeletionPolicy, InventoryEntry, Phase};
 use super::status::StatusWriter;
@@ -25,11 +25,33 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 /// A denial can depend on objects that the Bundle does not watch.
 const DENIAL_RECHECK: Duration = Duration::from_secs(15);
 
+/// How long a deleted Bundle waits for the ReplicaSets and Pods of its pruned workloads to let go of its revisions.
+const HOLDER_PATIENCE: jiff::SignedDuration = jiff::SignedDuration::from_mins(2);
+
+/// More than this is a fight with another writer, which repairing faster would only feed.
+const MOST_REPAIRS_A_MINUTE: usize = 10;
+
 #[derive(Default)]
 pub struct Memory {
     failures: u32,
+    /// The generation that was last applied, and when it had to be repaired since.
+    repairs: RefCell<(Option<i64>, Vec<Instant>)>,
     /// What a dry run has said that it would do.
     preview: RefCell<String>,
+}
+
+impl Memory {
+    fn count_repair(&self, bundle: &Object) -> Result<(), ApiError> {
+        let (mut repairs, generation) =
+            (self.repairs.borrow_mut(), bundle.value().at(&["metadata", "generation"]).and_then(Value::as_int));
+        let is_same = std::mem::replace(&mut repairs.0, generation) == generation;
+        repairs.1.retain(|time| is_same && time.elapsed() < Duration::from_secs(60));
+        if repairs.1.len() >= MOST_REPAIRS_A_MINUTE {
+            return Err(ApiError::local("another writer keeps changing its objects back"));
+        }
+        repairs.1.push(Instant::now());
+        Ok(())
+    }
 }
 
 #[derive(Default)]
@@ -239,6 +261,7 @@ impl Pass<'_> {
         let options = Options {
             owner: Some(super::owner_of(self.bundle.key()).into()),
             prune: true,
+            repairs_drift: true,
             reach: Reach::NoReactions,
             ..self.shared.options.clone()
         };
@@ -318,10 +341,21 @@ impl Pass<'_> {
         let inventory: Vec<InventoryEntry> = applied.chain(ended).chain(lingering).collect();
         if self.bundle.is_terminating() {
             // Revisions that wait out their grace period are worth waiting for. What is held, or holds data, is left.
-            return Ok(match plan.wake {
-                Some(_) => self.report(Phase::Deploying, "waiting to collect its revisions", inventory).await.map(drop),
-                None => self.keep_finalizer(false).await,
-            }?);
+            let since = self
+                .bundle
+                .value()
+                .str_at(&["metadata", "deletionTimestamp"])
+                .and_then(|time| time.parse::<jiff::Timestamp>().ok());
+            let holders_may_go = !plan.holds.is_empty()
+                && since.is_some_and(|since| jiff::Timestamp::now().duration_since(since) < HOLDER_PATIENCE);
+            if plan.wake.is_some() || holders_may_go {
+                return Err(ApiError {
+                    reason: "Terminating".into(),
+                    ..ApiError::local("waiting to collect its revisions")
+                }
+                .into());
+            }
+            return Ok(self.keep_finalizer(false).await?);
         }
         let message = plan
             .findings
@@ -350,6 +384,9 @@ impl Supervisor for Pass<'_> {
                     .for_each(|step| tracing::info!(bundle = %self.bundle.key(), "dry run: would {}", printable(step)));
             }
             return Ok(false);
+        }
+        if plan.steps.iter().any(|step| matches!(step.action, Action::Patch | Action::Repoint)) {
+            self.memory.count_repair(self.bundle)?;
         }
         let inventory = self.status.inventory().into_iter().chain(plan.stored.iter().map(InventoryEntry::of)).collect();
         // A retry leaves `Failed` standing until it has succeeded, so that the phase does not flap.

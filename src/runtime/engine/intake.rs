@@ -7,7 +7,7 @@ use crate::plan::judge_live;
 use crate::plan::references::references;
 use crate::plan::revisions::family_key;
 use crate::report::printable;
-use crate::runtime::cache::{Health, defined_kind};
+use crate::runtime::cache::Health;
 use crate::runtime::needs::{follows_leavers, is_evaluated};
 use crate::runtime::queue::Work;
 
@@ -127,7 +127,7 @@ impl Engine {
         let is_news = self.cache.watches.get(&id).is_some_and(|watch| watch.health != Health::Starting);
         if is_news
             && key.kind.is_crd()
-            && touched.previous.iter().chain(&object).any(|crd| setup.cares_about(&defined_kind(crd)))
+            && touched.previous.iter().chain(&object).any(|crd| setup.cares_about(&crd.defined_kind()))
         {
             let _ = self.refresh.try_send(());
         }
@@ -167,13 +167,13 @@ impl Engine {
             let mut served =
                 crd.value().items_at(&["spec", "versions"]).iter().filter(|version| version.is_true_at(&["served"]));
             served.any(|version| {
-                self.setup.discovery.at(&defined_kind(crd), version.str_at(&["name"]).unwrap_or_default()).is_none()
+                self.setup.discovery.at(&crd.defined_kind(), version.str_at(&["name"]).unwrap_or_default()).is_none()
             })
         };
         self.cache
             .world
             .objects()
             .of_kind(&GroupKind::crd(), None)
-            .any(|crd| is_established(crd) && self.setup.cares_about(&defined_kind(crd)) && lags(crd))
+            .any(|crd| is_established(crd) && self.setup.cares_about(&crd.defined_kind()) && lags(crd))
     }
 }

@@ -1,0 +1,73 @@
+//! The commands that need no cluster. Times are of the whole process.
+
+use std::path::Path;
+use std::time::Instant;
+
+use crate::support::{Folder, KMOLT, Output, read, run, tool};
+use crate::{quantile, workload};
+
+/// The median of `runs` times in seconds, and the last output.
+pub fn timed(folder: &Folder, program: impl AsRef<Path>, line: &str, runs: usize) -> (f64, Output) {
+    let once = |_| {
+        let start = Instant::now();
+        let output = run(folder.command(program.as_ref()).args(line.split(' ')), "");
+        (start.elapsed().as_secs_f64(), output)
+    };
+    let (times, mut outputs): (Vec<f64>, Vec<Output>) = (0..runs).map(once).unzip();
+    (quantile(times, 0.5), outputs.pop().unwrap())
+}
+
+/// One run under GNU time: seconds, peak MiB, and the output.
+fn with_memory(folder: &Folder, program: &Path, line: &str) -> (f64, f64, Output) {
+    let (seconds, output) = timed(folder, tool("time"), &format!("-f %M -o peak {} {line}", program.display()), 1);
+    (seconds, read(folder.path("peak")).lines().last().unwrap().parse::<f64>().unwrap() / 1024.0, output)
+}
+
+pub fn check() {
+    let (folder, line) = (workload::folder(10_000), "check -r checks.molt manifests -o json");
+    let (ours, (_, memory, report)) = (timed(&folder, KMOLT, line, 7).0, with_memory(&folder, KMOLT.as_ref(), line));
+    let (theirs, their_memory, their_report) = with_memory(&folder, &tool("conftest"), "test --no-color manifests");
+    let findings = (report.json()["findings"].as_array().unwrap().len(), their_report.stdout.matches("FAIL").count());
+    assert_eq!(findings, (1000, 1000));
+    println!(
+        "check, 30,000 objects: {ours:.3} s, {memory:.0} MiB; conftest {theirs:.1} s, {their_memory:.0} MiB; {:.0}x",
+        theirs / ours
+    );
+}
+
+pub fn render() {
+    let folder = workload::folder(1000);
+    let ((ours, rendered), (theirs, built)) = (
+        timed(&folder, KMOLT, "render -r rotate.molt manifests", 9),
+        timed(&folder, tool("kustomize"), "build kustomized", 1),
+    );
+    assert_eq!([rendered, built].map(|output| output.exits(0).stdout.matches("\nkind: ").count()), [3000; 2]);
+    println!("render, 3,000 objects: {ours:.3} s; kustomize {theirs:.1} s; {:.0}x", theirs / ours);
+}
+
+pub fn start() {
+    let (folder, [_, old, _]) = (workload::folder(1), workload::application(0));
+    folder.write("old.json", old.to_string());
+    folder.write("new.json", old.to_string().replace("3.2.1", "3.2.2"));
+    for line in ["lint checks.molt", "plan -r checks.molt --live old.json new.json"] {
+        let (seconds, output) = timed(&folder, KMOLT, line, 51);
+        output.exits(0);
+        println!("{line}: {:.1} ms", seconds * 1000.0);
+    }
+}
+
+pub fn scale() {
+    let folders = [10_000, 100_000].map(workload::folder);
+    for line in [
+        "check -r checks.molt manifests",
+        "plan -r rotate.molt --live manifests manifests",
+        "render -r rotate.molt manifests",
+    ] {
+        let [small, large] = [(0, 3), (1, 1)].map(|(size, runs)| {
+            let (seconds, output) = timed(&folders[size], KMOLT, line, runs);
+            assert!(output.code <= 1, "{}", output.stderr);
+            seconds
+        });
+        println!("{line}: {small:.2} s for 30,000 objects, {large:.2} s for 300,000; {:.1}x", large / small);
+    }
+}

@@ -1,0 +1,38 @@
+//! kmolt beside its peers. `benches/run [PART…]` runs it; `docs/benchmarks.md` has the figures.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::disallowed_methods, reason = "a benchmark")]
+
+mod cluster;
+mod files;
+#[path = "../../tests/support/mod.rs"]
+mod support;
+mod workload;
+
+const PARTS: [(&str, fn()); 8] = [
+    ("check", files::check),
+    ("render", files::render),
+    ("start", files::start),
+    ("scale", files::scale),
+    ("apply", cluster::apply),
+    ("admission", cluster::admission),
+    ("reaction", cluster::reaction),
+    ("memory", cluster::memory),
+];
+
+fn main() {
+    let named: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    assert!(
+        named.iter().all(|name| PARTS.iter().any(|(part, _)| part == name)),
+        "the parts are {:?}",
+        PARTS.map(|(part, _)| part)
+    );
+    PARTS
+        .iter()
+        .filter(|(part, _)| named.is_empty() || named.iter().any(|name| name == part))
+        .for_each(|(_, measure)| measure());
+}
+
+/// The value that `share` of `samples` are at or below.
+fn quantile(mut samples: Vec<f64>, share: f64) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[((samples.len() - 1) as f64 * share).round() as usize]
+}

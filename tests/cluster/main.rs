@@ -1,0 +1,19 @@
+//! Everything that is tested against a real API server.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::disallowed_methods, reason = "tests")]
+
+mod admission;
+mod bundles;
+mod deployers;
+mod edits;
+mod evaluator;
+mod faults;
+mod install;
+mod lab;
+mod objects;
+mod reactions;
+mod recreation;
+mod scenarios;
+mod soak;
+#[path = "../support/mod.rs"]
+mod support;
+mod updates;

@@ -1,0 +1,138 @@
+//! Recreating built-in kinds, and never deleting data.
+
+use serde_json::{Value, json};
+
+use crate::lab::Lab;
+use crate::objects::{bundle, claim, crd, job, pod_template};
+use crate::support::proxy::Fault;
+use crate::support::{eventually, merged};
+
+const JOBS: &str = "rule jobs for batch/Job, Service { immutable fields else recreate }";
+
+#[test]
+fn a_job_with_a_new_image_is_recreated() {
+    let lab = Lab::new(JOBS);
+    lab.apply(&[job("migrate:1")]);
+    eventually("it has a Pod", || lab.list("pods").len() == 1);
+    assert_eq!(lab.apply(&[job("migrate:2")]), ["recreate Job"]);
+    eventually("only the new Pod is there", || {
+        lab.list("pods").iter().map(|pod| &pod["spec"]["containers"][0]["image"]).eq(["migrate:2"])
+    });
+    assert!(lab.apply(&[job("migrate:2")]).is_empty());
+}
+
+#[test]
+fn an_invalid_replacement_deletes_nothing() {
+    let lab = Lab::new(JOBS);
+    lab.apply(&[job("migrate:1")]);
+    let uid = lab.uid("jobs/migrate");
+    for mistake in [json!({"restartPolicy": "Always"}), json!({"restartPolicies": "Never"})] {
+        lab.try_apply("--yes", &[merged(&job("migrate:2"), json!({"spec": {"template": {"spec": mistake}}}))])
+            .exits(1)
+            .says("nothing was deleted");
+    }
+    assert_eq!(lab.uid("jobs/migrate"), uid);
+}
+
+#[test]
+fn the_old_objects_own_port_and_quota_do_not_stop_it() {
+    let lab = Lab::new("rule services for Service { immutable spec.selector else recreate }");
+    let service = |app: &str, port: u32| json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}, "spec": {"type": "NodePort", "selector": {"app": app}, "ports": [{"port": port, "nodePort": 30021}]}});
+    lab.apply(&[service("a", 80), json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "one"}, "spec": {"hard": {"services": "1"}}})]);
+    eventually("the quota is used up", || lab.get("resourcequotas/one")["status"]["used"]["services"] == "1");
+    lab.try_apply("--yes", &[service("b", 99_999)]).exits(1).says("nothing was deleted");
+    assert_eq!(lab.apply(&[service("b", 80)]), ["recreate Service"]);
+}
+
+#[test]
+fn a_refused_replacement_brings_the_old_object_back() {
+    let lab = Lab::new("rule configs for ConfigMap { immutable data else recreate }");
+    lab.apply(&[crate::objects::config("old")]);
+    lab.proxy.inject(|exchange| {
+        if exchange.method == "PATCH" && !exchange.path.contains("dryRun") { Fault::Fail(403) } else { Fault::None }
+    });
+    lab.try_apply("--yes", &[crate::objects::config("new")]).exits(1).says("the old one was put back");
+    assert_eq!(lab.get("configmaps/settings")["data"]["LEVEL"], "old");
+    lab.try_apply("--yes", &[crate::objects::config("new")]).exits(1).says("already recreated for this content");
+}
+
+fn stateful_set(size: &str) -> Value {
+    let volume = json!({"metadata": {"name": "data"}, "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}});
+    json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": "db"}, "spec": {
+        "replicas": 1, "podManagementPolicy": "Parallel", "selector": {"matchLabels": {"app": "web"}}, "template": pod_template("db:1"), "volumeClaimTemplates": [volume],
+    }})
+}
+
+#[test]
+fn a_stateful_set_keeps_its_pods_and_its_scale() {
+    let lab =
+        Lab::new("rule volumes for apps/StatefulSet { immutable spec.volumeClaimTemplates else recreate orphan }");
+    lab.apply(&[stateful_set("1Gi")]);
+    lab.patch("statefulsets/db/scale", json!({"spec": {"replicas": 3}}));
+    eventually("it has three Pods", || lab.list("pods").len() == 3);
+    let pods = || ["pods/db-0", "pods/db-1", "pods/db-2"].map(|pod| lab.uid(pod));
+    let (before, uid) = (pods(), lab.uid("statefulsets/db"));
+    assert_eq!(lab.apply(&[stateful_set("2Gi")]), ["recreate StatefulSet"]);
+    assert_ne!(lab.uid("statefulsets/db"), uid);
+    eventually("the Pods are adopted", || lab.get("statefulsets/db")["status"]["replicas"] == 3);
+    assert!(lab.apply(&[stateful_set("2Gi")]).is_empty());
+    assert_eq!((pods(), &lab.get("statefulsets/db")["spec"]["replicas"]), (before, &json!(3)));
+}
+
+#[test]
+fn data_is_never_deleted_without_its_annotation() {
+    let kinds =
+        "PersistentVolumeClaim, Namespace, apiextensions.k8s.io/CustomResourceDefinition labelled \"doomed=NAMESPACE\"";
+    let lab = Lab::new(&format!("rule replace for {kinds} {{ immutable metadata.labels.edition else recreate }}"));
+    let namespace =
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": format!("{}-data", lab.namespace)}});
+    let edition = |edition: &str| {
+        [claim("ReadWriteOnce"), namespace.clone(), crd("data.example/v1/Record", None)].map(|object| {
+            merged(&object, json!({"metadata": {"labels": {"doomed": lab.namespace, "edition": edition}}}))
+        })
+    };
+    let owner = format!("--yes --owner {}", lab.namespace);
+    lab.try_apply(&owner, &edition("1")).exits(0);
+
+    assert_eq!(lab.try_apply(&owner, &edition("2")).exits(1).stdout.matches("it holds data").count(), 3);
+    assert_eq!(
+        lab.try_apply(&format!("{owner} --prune --allow-empty"), &[])
+            .exits(0)
+            .stdout
+            .matches("not pruned: it holds data")
+            .count(),
+        3
+    );
+
+    lab.folder.write(
+        "rules.molt",
+        format!("rule sweep for {} {{ when true {{ delete }} }}", kinds.replace("NAMESPACE", &lab.namespace)),
+    );
+    lab.account("deployer", json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]));
+    lab.put(&merged(
+        &bundle(&[merged(&claim("ReadWriteOnce"), json!({"metadata": {"name": "bundled"}}))]),
+        json!({"spec": {"deletionPolicy": "Delete"}}),
+    ));
+    let evaluator = lab.start(&format!("run --kubeconfig proxied -r rules.molt --bundles {}", lab.namespace));
+    eventually("all three are refused", || evaluator.log().matches("would delete it, but it holds data").count() == 3);
+    eventually("the Bundle is deployed", || lab.get("bundles/app")["status"]["phase"] == "Deployed");
+    lab.delete("bundles/app");
+    eventually("the Bundle has gone", || lab.get("bundles/app").is_null());
+    assert!(lab.proxy.exchanges().iter().all(|exchange| exchange.method != "DELETE"));
+
+    lab.patch("persistentvolumeclaims/data", json!({"metadata": {"annotations": {"kmolt.dev/allow-delete": "true"}}}));
+    eventually("the annotated claim goes", || lab.names("persistentvolumeclaims") == ["bundled"]);
+}
+
+#[test]
+fn an_owner_does_not_take_a_claim_with_it() {
+    let lab = Lab::new(JOBS);
+    lab.apply(&[job("migrate:1")]);
+    let owner = json!({"apiVersion": "batch/v1", "kind": "Job", "name": "migrate", "uid": lab.uid("jobs/migrate")});
+    let between = lab.put(&merged(&crate::objects::config("a"), json!({"metadata": {"ownerReferences": [owner]}})));
+    let parent =
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "settings", "uid": between["metadata"]["uid"]});
+    lab.put(&merged(&claim("ReadWriteOnce"), json!({"metadata": {"ownerReferences": [parent]}})));
+    lab.try_apply("--yes", &[job("migrate:2")]).exits(1).says("which holds data");
+    assert_eq!(lab.uid("jobs/migrate"), owner["uid"]);
+}

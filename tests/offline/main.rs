@@ -1,0 +1,17 @@
+//! Everything that is tested without a cluster.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::disallowed_methods, reason = "tests")]
+
+mod authoring;
+mod docs;
+mod expressions;
+mod inputs;
+mod laws;
+mod limits;
+mod lsp;
+mod mistakes;
+mod plans;
+#[cfg(feature = "shared-samples")]
+mod samples;
+#[path = "../support/mod.rs"]
+mod support;
+mod yaml;

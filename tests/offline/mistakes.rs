@@ -1,0 +1,105 @@
+//! What newcomers get wrong. Each snapshot holds the source and its rendered diagnostics together.
+
+use crate::support::Folder;
+
+/// Whole files.
+const FILES: &[&str] = &[
+    "apiVersion: kyverno.io/v1\nkind: ClusterPolicy",
+    "package main\n\ndeny contains msg if { input.kind == \"Pod\" }",
+    "rule web for Deployment { require spec.replicas }",
+    "rule web for apps/deployment { require spec.replicas }",
+    "rule web for apps/Deployments { require spec.replicas }",
+    "rule web for apps/Deploymnet { require spec.replicas }",
+    "rule web for apps/v1beta1/Deployment { require spec.replicas }",
+    "rule web for core/Pod { require spec }",
+    "rule web for */Deployment { require spec }",
+    "rule web for \"apps/Deployment\" { require spec }",
+    "rule web apps/Deployment { require spec }",
+    "rule for apps/Deployment { require spec }",
+    "rule MyRule for Pod { require spec }",
+    "rule web for Pod:\n  require spec",
+    "rule web for Pod {\n  require spec\n\nrule other for Pod {\n  requires spec\n}",
+    "rule web for Pod { require spec }\n}",
+    "rule web for Pod in prod { require spec }",
+    "rule web for Pod labeled \"app\" { require spec }",
+    "rule web for Pod labelled \"app: web\" { require spec }",
+    "rule web for Pod labelled \"app\" in \"prod\" { require spec }",
+    "rule web for Pod { require spec }\nrule web for Secret { require data }",
+    "rule web for Service { rotate on spec change }",
+    "import \"cluster-api\"",
+    "import \"./missing.molt\"",
+    "assert self.spec.replicas > 1",
+    "fields sizes {\n  spec.replicas: integer\n}\nrule web for apps/Deployment { require size fields, sizes fields }",
+    "kind Pod {\n  immutable spec else recreate\n}",
+];
+
+/// Statements of a rule for Deployments.
+const STATEMENTS: &[&str] = &[
+    "assert spec.replicas >= 2",
+    "assert input.spec.replicas >= 2",
+    "assert self.spec.replicas = 2",
+    "assert self.spec.replicas > 1 and self.spec.replicas < 9",
+    "assert not self.spec.paused",
+    "assert self.spec.paused == True",
+    "assert self.spec.replicas == \"2\"",
+    "assert self.spec.replicas",
+    "assert self.spec.replica > 1",
+    "assert self.spec.containers.size() > 0",
+    "assert self.spec.template.spec.containers.image != \"\"",
+    "assert self.spec.template.spec.containers[*].image != \"\"",
+    "assert self.spec.template.spec.containers.length > 0",
+    "assert len(self.spec.template.spec.containers) > 0",
+    "assert self.spec.template.spec.containers.all(c => c.image != \"\")",
+    "assert self.spec.template.spec.containers.all(c, c.resources.limits.memory < \"1Gi\")",
+    "assert self.spec.replicas < 2Gi",
+    "assert self.metadata.name == “web”",
+    "assert self.metadata.name == \"web",
+    "assert self.metadata.name.matches(\"\\d+\")",
+    "assert self.metadata.name.matches(\"*-web\")",
+    "assert self.metadata.name =~ \"web\"",
+    "assert self.spec?.paused",
+    "assert has(self.metadata.labels[\"app\"])",
+    "assert size(self.metadata.name > 1",
+    "assert self.spec.replicas > 1u",
+    "assert self.spec.replicas > 1;",
+    "assert self.spec.replicas > 1 // a spare",
+    "assert self.spec.replicas > 1 else \"too few\"",
+    "assert self.spec.replicas > 1 else deny too few",
+    "assert self.spec.replicas > 1 else recreate",
+    "asert self.spec.replicas > 1",
+    "deny self.spec.replicas < 2",
+    "self.spec.replicas > 1",
+    "immutable: spec.selector",
+    "immutable self.spec.selector",
+    "immutable spec.selecter",
+    "immutable metadata.labels.app.kubernetes.io/name",
+    "immutable spec.template.spec.containers.image",
+    "require spec.replicas >= 2",
+    "rotate on spec",
+    "collect after 5 minutes",
+    "let wanted := 2",
+    "set metadata.labels.size = self.spec.replicas",
+    "set metadata.labels.was = oldSelf.metadata.name",
+    "warn \"careful\"",
+];
+
+#[test]
+fn each_mistake_says_how_to_mend_it() {
+    let statements = STATEMENTS.iter().map(|statement| format!("rule web for apps/Deployment {{\n  {statement}\n}}"));
+    let mut rendered = String::new();
+    for source in FILES.iter().map(|file| (*file).to_owned()).chain(statements) {
+        let output = Folder::with(&[("rules.molt", &source)]).kmolt("lint").exits(1).stdout;
+        assert_eq!(output.matches("  help: ").count(), output.matches("error[").count(), "{output}");
+        rendered += &format!("{}\n{source}\n\n{output}\n", "=".repeat(40));
+    }
+    insta::assert_snapshot!(rendered);
+}
+
+#[test]
+fn one_run_reports_every_broken_statement() {
+    let source = "rule a for Pod {\n  assert (\n  immutable spec.nope\n}\nrule b Pod {\n  asert true\n}\nrule c for Pod {\n  when = {\n    delet\n  }\n}\n";
+    let report = Folder::with(&[("rules.molt", source)]).kmolt("lint -o json").exits(1).json();
+    let lines: Vec<u64> =
+        report["findings"].as_array().unwrap().iter().map(|finding| finding["line"].as_u64().unwrap()).collect();
+    assert_eq!(lines, [2, 3, 5, 6, 9, 10]);
+}

@@ -1,0 +1,180 @@
+//! Plans and findings on files, and their formats.
+
+use serde_json::{Value, json};
+
+use crate::support::{Folder, in_repository, merged, stream};
+
+fn config(name: &str, level: &str) -> Value {
+    json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"level": level}})
+}
+
+fn user(kind: &str, name: &str) -> Value {
+    json!({"apiVersion": "apps/v1", "kind": kind, "metadata": {"name": "web"}, "spec": {"template": {"spec": {"volumes": [{"name": "a", "configMap": {"name": name}}]}}}})
+}
+
+fn plan(rules: &str, flags: &str, live: &[Value], desired: &[Value]) -> crate::support::Output {
+    Folder::with(&[("rules.molt", rules), ("live.yaml", &stream(live))])
+        .piped(&format!("plan -r rules.molt --live live.yaml --now 2030-01-01T00:00:00Z {flags} -"), stream(desired))
+}
+
+const ROTATE: &str = "rule config for ConfigMap { rotate on data change }";
+
+#[test]
+fn the_tour_in_each_format() {
+    let tour = in_repository("examples/tour");
+    for format in ["text", "json", "markdown"] {
+        let output = Folder::new()
+            .kmolt(&format!(
+                "plan -r {tour}/rules.molt --live {tour}/live.yaml {tour}/desired.yaml --exit-code -o {format}"
+            ))
+            .exits(3);
+        insta::assert_snapshot!(format!("tour_{format}"), output.all());
+    }
+}
+
+#[test]
+fn adoption_diffs_and_holders_read_well() {
+    let live =
+        [config("app", "a\nb\nc\n"), user("Deployment", "app"), user("ReplicaSet", "app"), config("unused", "a")];
+    insta::assert_snapshot!(
+        plan(ROTATE, "", &live, &[config("app", "a\nB\nc\n"), config("unused", "b")]).exits(0).all()
+    );
+}
+
+#[test]
+fn a_foreign_object_under_a_revisions_name_stops_the_plan() {
+    let name = plan(ROTATE, "-o json", &[], &[config("app", "a")]).json()["steps"][0]["object"]["name"].clone();
+    let output =
+        plan(ROTATE, "-o json", &[config(name.as_str().unwrap(), "a")], &[config("app", "a"), config("other", "a")])
+            .exits(1)
+            .says("not one of its revisions");
+    assert!(output.steps().is_empty());
+}
+
+#[test]
+fn a_cycle_of_rotated_objects_is_an_error() {
+    plan(
+        &format!("kind ConfigMap {{ used by ConfigMap at data.level }}\n{ROTATE}"),
+        "",
+        &[],
+        &[config("a", "b"), config("b", "a")],
+    )
+    .exits(1)
+    .says("a cycle of rotated objects");
+}
+
+#[test]
+fn deny_comes_before_rotate_and_an_old_violator_only_warns() {
+    let rules = "rule config for ConfigMap { rotate on data change\n immutable data.level }";
+    plan(rules, "", &[config("app", "a")], &[config("app", "b")]).exits(1).says("`data.level` may not change");
+    let rules = "rule owned for ConfigMap { require metadata.labels.owner }";
+    plan(rules, "", &[config("app", "a")], &[config("app", "b")]).exits(0).says("warn[owned]");
+}
+
+#[test]
+fn a_crds_defaults_and_frozen_fields_are_facts() {
+    let fields = json!({"size": {"type": "integer", "default": 3}, "zone": {"type": "string", "x-kubernetes-validations": [{"rule": "self == oldSelf"}]}});
+    let version = json!({"name": "v1", "served": true, "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": {"type": "object", "properties": fields}}}}});
+    let crd = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "disks.example.com"}, "spec": {"group": "example.com", "names": {"kind": "Disk"}, "versions": [version]}});
+    let disk =
+        |spec: Value| json!({"apiVersion": "example.com/v1", "kind": "Disk", "metadata": {"name": "a"}, "spec": spec});
+    let live = [crd, disk(json!({"zone": "a"}))];
+    plan("", "", &live, &[disk(json!({"zone": "a", "size": 3}))]).exits(0).says("No changes");
+    plan("", "", &live, &[disk(json!({"zone": "b"}))]).exits(1).says("deny[server]");
+    plan(
+        "rule disks for example.com/Disk { immutable fields else recreate }",
+        "",
+        &live,
+        &[disk(json!({"zone": "b"}))],
+    )
+    .exits(0)
+    .says("1 to recreate");
+}
+
+#[test]
+fn a_hook_is_new_and_a_dump_without_owners_says_what_it_cannot_see() {
+    let hook = |level| {
+        merged(
+            &config("app", level),
+            json!({"immutable": true, "metadata": {"annotations": {"helm.sh/hook": "pre-upgrade"}}}),
+        )
+    };
+    assert_eq!(plan("", "-o json", &[hook("a")], &[hook("b")]).exits(0).steps(), ["create ConfigMap"]);
+    plan("", "", &[merged(&config("app", "a"), json!({"metadata": {"uid": "1"}}))], &[config("app", "a")])
+        .exits(0)
+        .says("removed fields cannot be seen");
+}
+
+#[test]
+fn pruning_keeps_what_the_desired_objects_need_and_other_namespaces() {
+    let owned = |object: Value| {
+        merged(
+            &object,
+            json!({"metadata": {"labels": {"kmolt.dev/owner": "me"}, "annotations": {"kmolt.dev/allow-delete": "true"}}}),
+        )
+    };
+    let elsewhere = merged(&config("far", "a"), json!({"metadata": {"namespace": "production"}}));
+    let live = [
+        config("app", "a"),
+        config("old", "a"),
+        elsewhere,
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "staging"}}),
+    ]
+    .map(owned);
+    let output = plan("", "-o json -n staging --owner me --prune", &live, &[user("Deployment", "app")]).exits(0);
+    assert_eq!(
+        (output.steps(), output.stdout.matches("is desired, and needs it").count()),
+        (vec!["create Deployment".into(), "prune ConfigMap".into()], 2)
+    );
+}
+
+#[test]
+fn a_rule_that_never_settles_writes_nothing() {
+    let rules = "rule flap for ConfigMap { when self.label(\"done\") == null { set metadata.labels.done = \"yes\" } }";
+    assert!(
+        plan(rules, "-o json", &[config("app", "a")], &[config("app", "a")])
+            .exits(1)
+            .says("never settles")
+            .steps()
+            .is_empty()
+    );
+}
+
+#[test]
+fn an_evaluation_error_underlines_its_subexpression() {
+    insta::assert_snapshot!(
+        plan(
+            "rule a for ConfigMap {\n  assert self.data.level != \"\" && self.data.mode == \"x\"\n}\n",
+            "",
+            &[config("other", "a")],
+            &[config("app", "a")]
+        )
+        .exits(1)
+        .all()
+    );
+}
+
+#[test]
+fn render_warns_of_references_that_it_cannot_follow() {
+    let stranger = json!({"apiVersion": "example.com/v1", "kind": "Proxy", "metadata": {"name": "a"}, "spec": {"configMapRef": {"name": "app"}}});
+    let output = Folder::with(&[("rules.molt", ROTATE)])
+        .piped("render -r rules.molt", stream(&[config("app", "on"), stranger]))
+        .exits(0);
+    insta::assert_snapshot!(output.all());
+}
+
+#[test]
+fn users_text_stays_text_in_every_format() {
+    let folder = Folder::with(&[(
+        "rules.molt",
+        "rule a for ConfigMap { assert self.data.level == \"\" else deny \"${self.data.level}\" }",
+    )]);
+    let hostile = "<b>&amp; 100% ]]> \"q\" | `c`\n::error ::boom\r##[error]x\u{1b}[31m";
+    folder.write("in,a:b.yaml", config("app", hostile).to_string());
+    let report = |format: &str| folder.kmolt(&format!("check -r rules.molt in,a:b.yaml -o {format}")).exits(1);
+    assert_eq!(report("json").json()["findings"][0]["message"], hostile);
+    assert!(report("sarif").json()["runs"][0]["results"][0]["message"]["text"].as_str().unwrap().ends_with(hostile));
+    let texts = ["text", "junit", "github", "markdown"].map(|format| report(format).stdout);
+    assert!(texts.iter().all(|text| !text.contains("\n::error ::boom") && !text.contains(['\r', '\u{1b}'])));
+    insta::assert_snapshot!(texts.join("\n"));
+}

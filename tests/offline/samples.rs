@@ -1,0 +1,94 @@
+//! Samples from outside the project, in the folder that `KMOLT_SHARED` names.
+
+use serde_json::{Value, json};
+
+use crate::docs::blocks;
+use crate::support::{Folder, KMOLT, documents, entries, in_repository, in_shared, merged, read, run, stream, text};
+
+#[test]
+fn the_designs_rule_examples_compile() {
+    let examples: Vec<_> = ["language", "scenarios"]
+        .iter()
+        .flat_map(|page| blocks(&read(in_shared(&format!("design/{page}.md")))))
+        .collect();
+    assert!(!examples.is_empty());
+    examples.iter().for_each(|(.., rules)| drop(Folder::new().piped("lint -", rules).exits(0)));
+}
+
+#[test]
+fn the_cel_conformance_cases_pass() {
+    let folder = Folder::new();
+    for case in read(in_shared("cel-cases.jsonl")).lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
+        let output =
+            run(folder.command(KMOLT).args(["eval", &text(&case["expr"])]), "").exits(i32::from(case["error"] == true));
+        assert!(
+            case["error"] == true
+                || output.json() == case["value"]
+                || output.json().as_f64().is_some_and(|number| case["value"] == number),
+            "{case}: {output:?}"
+        );
+    }
+}
+
+#[test]
+fn the_updates_come_out_as_the_servers_verdicts() {
+    for case in serde_json::from_str::<Vec<Value>>(&read(in_shared("updates/verdicts.json"))).unwrap() {
+        let path = in_shared(&format!("updates/{}", text(&case["case"])));
+        let code =
+            ["unchanged", "rejected", "", "changed"].iter().position(|verdict| case["verdict"] == *verdict).unwrap();
+        Folder::new()
+            .kmolt(&format!("plan --exit-code --live {path}/before.yaml {path}/after.yaml"))
+            .exits(code as i32);
+    }
+}
+
+#[test]
+fn cluster_apis_samples_rotate_in_both_contracts() {
+    let rules = in_repository("examples/upgrade-node-group/rules.molt");
+    for (sample, schemas) in entries(in_shared("manifests"))
+        .iter()
+        .flat_map(|sample| [(sample, String::new()), (sample, format!("--schemas {}", in_shared("crds/cluster-api")))])
+    {
+        let steps = |change: Value| {
+            let edit = |object: Value| {
+                if object["kind"] == "DockerMachineTemplate" { merged(&object, change.clone()) } else { object }
+            };
+            let desired: Vec<Value> = documents(&read(sample)).into_iter().map(edit).collect();
+            Folder::new()
+                .piped(&format!("plan -r {rules} {schemas} --live {} -o json -", sample.display()), stream(&desired))
+                .exits(0)
+                .steps()
+        };
+        assert_eq!(steps(json!({})), [""; 0]);
+        assert_eq!(steps(json!({"metadata": {"labels": {"team": "a"}}})), ["patch DockerMachineTemplate"; 2]);
+        let rotated = [
+            "rotate DockerMachineTemplate",
+            "rotate DockerMachineTemplate",
+            "repoint MachineDeployment",
+            "repoint KubeadmControlPlane",
+        ];
+        assert_eq!(steps(json!({"spec": {"template": {"spec": {"customImage": "node:2"}}}})), rotated);
+    }
+}
+
+#[test]
+fn the_k0s_crds_are_judged_as_scenario_4_says() {
+    let lacks = ["status.selector", "status.readyReplicas", "status.updatedReplicas", "status.unavailableReplicas"];
+    for (crd, expected) in entries(in_shared("crds/k0s")).iter().zip([json!([lacks, []]), json!([[]]), json!([])]) {
+        let output = Folder::new().kmolt(&format!(
+            "check -r {} {} -o json",
+            in_repository("examples/replica-status/rules.molt"),
+            crd.display()
+        ));
+        assert_eq!(
+            output.json()["findings"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|finding| finding["paths"].clone())
+                .collect::<Value>(),
+            expected
+        );
+        assert_eq!(output.stdout.contains("scale subresource"), expected != json!([]));
+    }
+}
