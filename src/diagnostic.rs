@@ -210,10 +210,10 @@ impl Diagnostic {
         written: &str,
         candidates: impl IntoIterator<Item = &'c str>,
         otherwise: impl Into<String>,
-    ) {
+    ) -> &mut Diagnostic {
         self.help(
             nearest(written, candidates).map_or_else(|| otherwise.into(), |near| format!("did you mean `{near}`?")),
-        );
+        )
     }
 
     pub fn is_error(&self) -> bool {

@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use crate::files::timed;
 use crate::support::plane::{ADMIN, Plane, Supervised, agent, kubeconfig};
 use crate::support::proxy::Proxy;
-use crate::support::{Folder, KMOLT, eventually, read, text, tool};
-use crate::{quantile, workload};
+use crate::support::{Folder, eventually, read, text, tool};
+use crate::{KMOLT, quantile, workload};
 
 fn plane_for(folder: &Folder) -> Plane {
     let plane = Plane::start();

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::time::Instant;
 
-use crate::support::{Folder, KMOLT, Output, read, run, tool};
-use crate::{quantile, workload};
+use crate::support::{Folder, Output, read, run, tool};
+use crate::{KMOLT, quantile, workload};
 
 /// The median of `runs` times in seconds, and the last output.
 pub fn timed(folder: &Folder, program: impl AsRef<Path>, line: &str, runs: usize) -> (f64, Output) {

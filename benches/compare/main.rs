@@ -7,6 +7,9 @@ mod files;
 mod support;
 mod workload;
 
+/// The release binary, as users build it: without the features that test dependencies switch on.
+const KMOLT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/release/kmolt");
+
 const PARTS: [(&str, fn()); 8] = [
     ("check", files::check),
     ("render", files::render),

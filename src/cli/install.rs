@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::apply::{Console, finish};
-use super::arguments::{Install, OutputFlags, Uninstall};
+use super::arguments::OutputFlags;
+use super::cluster_arguments::{Install, Uninstall};
 use super::config::Config;
 use super::inputs::{Cluster, Project};
 use super::{Exit, Status, terminal};

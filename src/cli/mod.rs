@@ -4,6 +4,7 @@
 mod apply;
 mod arguments;
 mod check;
+mod cluster_arguments;
 mod config;
 mod eval;
 mod explain;

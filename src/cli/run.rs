@@ -3,7 +3,7 @@
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use super::arguments::Run;
+use super::cluster_arguments::Run;
 use super::config::Config;
 use super::{Exit, Status, terminal};
 use crate::runtime::certificate::Supply;

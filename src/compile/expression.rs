@@ -165,13 +165,11 @@ impl<'c> Scope<'_, 'c> {
             (_, "it") => diagnostic.help("`it` is known in the `where` of `all`, and in a default; write `self`"),
             (_, "uint" | "bytes") => diagnostic.help("there are no unsigned integers or bytes; use `int` or `string`"),
             _ if is_field => diagnostic.help(format!("write `it.{name}` or `self.{name}`")),
-            _ => {
-                return diagnostic.suggest(
-                    name,
-                    known.iter().map(Text::as_str),
-                    format!("quote it if it is text: `\"{name}\"`; or define it with `let`"),
-                );
-            }
+            _ => diagnostic.suggest(
+                name,
+                known.iter().map(Text::as_str),
+                format!("quote it if it is text: `\"{name}\"`; or define it with `let`"),
+            ),
         };
     }
 

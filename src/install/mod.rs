@@ -2,6 +2,7 @@
 
 mod cel;
 mod comparison;
+mod placement;
 mod policies;
 mod rbac;
 mod removal;

@@ -35,6 +35,12 @@ impl Mask {
     pub fn touches(&self, path: &[Segment]) -> bool {
         let Some((first, rest)) = path.split_first().filter(|_| !self.whole) else { return true };
         match first.as_field() {
+            // Below a list the names are its items' fields, not keys that `[*]` might stand for.
+            Some(field) if is_known_list(field) && rest.first() == Some(&Segment::Each) => {
+                let items =
+                    self.fields.get(field).into_iter().flat_map(|list| [Some(list), list.fields.get(EACH)]).flatten();
+                items.chain(self.fields.get(EACH)).any(|mask| mask.touches(&rest[1..]))
+            }
             Some(field) => {
                 [field, EACH].iter().filter_map(|name| self.fields.get(*name)).any(|mask| mask.touches(rest))
             }

@@ -13,6 +13,9 @@ use crate::object::{Path, Value};
 /// Below this, starting threads costs more than it saves.
 const PARALLEL_BYTES: usize = 64 << 10;
 
+/// The positions of a smaller document are cheaper to find again than to keep.
+const REMEMBERED_BYTES: usize = 4 << 10;
+
 #[derive(Debug)]
 struct File {
     name: Arc<str>,
@@ -35,10 +38,11 @@ struct Document {
 
 impl Locate for Document {
     fn locate(&self, path: &Path) -> Place {
-        let positions = self.positions.get_or_init(|| {
-            Positions::of_documents(self.section.text()).into_iter().nth(self.index).unwrap_or_default().into()
-        });
-        self.section.place(positions.find(path))
+        let parse = || Positions::of_documents(self.section.text()).into_iter().nth(self.index).unwrap_or_default();
+        self.section.place(match self.section.bytes.len() < REMEMBERED_BYTES {
+            true => parse().find(path),
+            false => self.positions.get_or_init(|| parse().into()).find(path),
+        })
     }
 }
 

@@ -78,7 +78,7 @@ impl Walk {
         &mut self,
         old: Option<&Value>,
         new: Option<&Value>,
-        each: &mut dyn FnMut(&mut Walk, Option<&Value>, Option<&Value>),
+        each: &mut impl FnMut(&mut Walk, Option<&Value>, Option<&Value>),
     ) {
         let mut segments: Vec<Segment> =
             old.into_iter().chain(new).flat_map(Value::children).map(|(at, _)| at).collect();

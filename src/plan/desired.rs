@@ -28,11 +28,13 @@ pub struct Planned {
     pub manifests: Vec<Object>,
 }
 
+/// A rotated object's key, its current name once that is known, and its rule.
+type Rotated<'d> = (&'d Key, Option<Text>, &'d Rule);
+
 /// What each desired name stands for.
 #[derive(Default)]
 struct Names<'d> {
-    /// A rotated object's key, its current name once that is known, and its rule.
-    rotated: HashMap<&'d str, Vec<(&'d Key, Option<Text>, &'d Rule)>>,
+    rotated: HashMap<&'d str, Vec<Rotated<'d>>>,
     desired: HashSet<&'d Key>,
 }
 
@@ -151,7 +153,7 @@ fn joins_with(context: Context<'_>, world: &World, desired: &[Object]) -> Joins 
 }
 
 impl<'d> Names<'d> {
-    fn rotated_target(&self, reference: &Reference<'_>) -> Option<&(&'d Key, Option<Text>, &'d Rule)> {
+    fn rotated_target(&self, reference: &Reference<'_>) -> Option<&Rotated<'d>> {
         self.rotated.get(reference.name.as_str())?.iter().find(|(key, ..)| reference.names(key))
     }
 

@@ -12,6 +12,9 @@ const MOST_WRITES_A_SECOND: u32 = 20;
 /// How long after the last write the field is left alone.
 pub const TRUCE: Duration = Duration::from_secs(600);
 
+/// The object, the rule, and whether the write is to its status.
+type Rope = (Key, Option<Text>, bool);
+
 struct Record {
     content: String,
     repeats: u32,
@@ -20,7 +23,7 @@ struct Record {
 }
 
 #[derive(Default)]
-pub struct Tugs(HashMap<(Key, Option<Text>, bool), Record>);
+pub struct Tugs(HashMap<Rope, Record>);
 
 pub enum Verdict {
     Write,
@@ -28,7 +31,7 @@ pub enum Verdict {
     TooFast,
 }
 
-fn identify(step: &Step) -> Option<((Key, Option<Text>, bool), String)> {
+fn identify(step: &Step) -> Option<(Rope, String)> {
     let written = step.after.as_ref().filter(|_| matches!(step.action, Action::Set | Action::Repoint))?;
     // The step's own changes hide Secret values, so the content comes from the object.
     let changes = step.changes.iter().filter(|change| !change.path.to_string().ends_with("lastTransitionTime"));

@@ -38,12 +38,12 @@ impl Builder<'_> {
                 Some(Item::Fields(FieldSet { name: word_of(&pair, Rule::name)?, entries, span }))
             }
             Rule::kind_facts => Some(Item::Kind { kinds: kinds(&pair), body: self.block(&part(&pair, Rule::block)?) }),
-            Rule::policy => Some(Item::Rule(tree::Rule {
+            Rule::policy => Some(Item::Rule(Box::new(tree::Rule {
                 name: word_of(&pair, Rule::name)?,
                 selection: self.selection(&part(&pair, Rule::selection)?),
                 body: self.block(&part(&pair, Rule::block)?),
                 span,
-            })),
+            }))),
             Rule::broken_head | Rule::broken_item => {
                 self.mistake(Rule::lone_item, span);
                 None

@@ -14,7 +14,7 @@ pub enum Item {
     Import { path: Word, span: Span },
     Fields(FieldSet),
     Kind { kinds: Vec<Word>, body: Block },
-    Rule(Rule),
+    Rule(Box<Rule>),
 }
 
 #[derive(Debug)]

@@ -38,7 +38,9 @@ fn an_invalid_replacement_deletes_nothing() {
 fn the_old_objects_own_port_and_quota_do_not_stop_it() {
     let lab = Lab::new("rule services for Service { immutable spec.selector else recreate }");
     let service = |app: &str, port: u32| json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}, "spec": {"type": "NodePort", "selector": {"app": app}, "ports": [{"port": port, "nodePort": 30021}]}});
-    lab.apply(&[service("a", 80), json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "one"}, "spec": {"hard": {"services": "1"}}})]);
+    lab.put(&json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "one"}, "spec": {"hard": {"services": "1"}}}));
+    eventually("the quota is in force", || lab.get("resourcequotas/one")["status"]["used"]["services"] == "0");
+    lab.apply(&[service("a", 80)]);
     eventually("the quota is used up", || lab.get("resourcequotas/one")["status"]["used"]["services"] == "1");
     lab.try_apply("--yes", &[service("b", 99_999)]).exits(1).says("nothing was deleted");
     assert_eq!(lab.apply(&[service("b", 80)]), ["recreate Service"]);

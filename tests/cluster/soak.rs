@@ -132,7 +132,7 @@ fn the_invariants_hold_under_churn_and_faults() {
         let level = lab.get(&format!("configmaps/{}", config_of(&lab.get("deployments/web"))))["data"]["LEVEL"].clone();
         current["spec"] == template("", last.0)["spec"]
             && lab.get("dataimportcrons/images")["spec"] == cron(&last.1.to_string())["spec"]
-            && level == last.2.to_string()
+            && text(&level).parse() == Ok(last.2)
     });
     assert_nothing_dangles(&lab);
     assert_eq!(lab.uid("persistentvolumeclaims/data"), data);

@@ -1,5 +1,6 @@
 //! Bundles: desired objects held in the cluster, each kept applied by a task of its own.
 
+mod memory;
 mod reconcile;
 mod resource;
 mod status;
@@ -114,7 +115,7 @@ impl Bundles {
     }
 
     async fn work(self, shared: Rc<Shared>, recorder: Recorder, key: Key, signals: Rc<Signals>) {
-        let (mut drift, mut memory, mut delay) = (Drift::default(), reconcile::Memory::default(), None);
+        let (mut drift, mut memory, mut delay) = (Drift::default(), memory::Memory::default(), None);
         loop {
             let _ = tokio::time::timeout(delay.take().unwrap_or(Duration::MAX), signals.wake.notified()).await;
             tokio::time::sleep(SETTLE).await;

@@ -2,8 +2,9 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use super::memory::Memory;
 use super::resource::{BundleSpec, DeletionPolicy, InventoryEntry, Phase};
 use super::status::StatusWriter;
 use crate::cluster::converge::{Convergence, Supervisor, converge};
@@ -27,32 +28,6 @@ const DENIAL_RECHECK: Duration = Duration::from_secs(15);
 
 /// How long a deleted Bundle waits for the ReplicaSets and Pods of its pruned workloads to let go of its revisions.
 const HOLDER_PATIENCE: jiff::SignedDuration = jiff::SignedDuration::from_mins(2);
-
-/// More than this is a fight with another writer, which repairing faster would only feed.
-const MOST_REPAIRS_A_MINUTE: usize = 10;
-
-#[derive(Default)]
-pub struct Memory {
-    failures: u32,
-    /// The generation that was last applied, and when it had to be repaired since.
-    repairs: RefCell<(Option<i64>, Vec<Instant>)>,
-    /// What a dry run has said that it would do.
-    preview: RefCell<String>,
-}
-
-impl Memory {
-    fn count_repair(&self, bundle: &Object) -> Result<(), ApiError> {
-        let (mut repairs, generation) =
-            (self.repairs.borrow_mut(), bundle.value().at(&["metadata", "generation"]).and_then(Value::as_int));
-        let is_same = std::mem::replace(&mut repairs.0, generation) == generation;
-        repairs.1.retain(|time| is_same && time.elapsed() < Duration::from_secs(60));
-        if repairs.1.len() >= MOST_REPAIRS_A_MINUTE {
-            return Err(ApiError::local("another writer keeps changing its objects back"));
-        }
-        repairs.1.push(Instant::now());
-        Ok(())
-    }
-}
 
 #[derive(Default)]
 pub struct Next {
