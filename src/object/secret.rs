@@ -10,6 +10,8 @@ pub const HIDDEN: &str = "(secret)";
 /// Shorter values turn up inside ordinary words, so they are scrubbed only where they are quoted.
 const SHORTEST_SCRUBBED: usize = 4;
 
+const PUBLIC_FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "type", "immutable"];
+
 pub fn is_secret(object: &Value) -> bool {
     object.str_at(&["kind"]) == Some("Secret") && object.str_at(&["apiVersion"]) == Some("v1")
 }
@@ -34,9 +36,14 @@ pub fn value_paths() -> [Path; 3] {
     [Path::of(&["data"]), Path::of(&["stringData"]), marks::path(marks::LAST_APPLIED)]
 }
 
-/// Whether a Secret keeps its values at, below or above `path`.
+/// Whether a Secret may keep values at, below or above `path`. They can stand under a misspelt key, too.
 pub fn holds_values(path: &Path) -> bool {
-    value_paths().iter().any(|place| place.overlaps(path))
+    !PUBLIC_FIELDS.iter().any(|field| path.starts_at(field)) || marks::path(marks::LAST_APPLIED).overlaps(path)
+}
+
+fn private_fields(secret: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    let fields = secret.entries_at(&[]).iter().map(|(name, value)| (&name[..], value));
+    fields.filter(|(name, _)| !PUBLIC_FIELDS.contains(name))
 }
 
 /// The object with each secret value replaced; any other kind comes back as it is.
@@ -45,7 +52,9 @@ pub fn redacted(object: &Value) -> Value {
     if !is_secret(object) {
         return redacted;
     }
-    for place in [&["data"][..], &["stringData"], &marks::place(marks::LAST_APPLIED)] {
+    let places = private_fields(object).map(|(name, _)| vec![name]);
+    for place in places.chain([marks::place(marks::LAST_APPLIED).to_vec()]) {
+        let place = &place[..];
         match object.at(place) {
             Some(Value::Map(values)) => {
                 redacted.set_at(place, values.keys().map(|key| (key.clone(), HIDDEN.into())).collect::<Value>());
@@ -61,7 +70,7 @@ pub fn redacted(object: &Value) -> Value {
 pub fn scrub(text: &str, object: &Value) -> String {
     let mut spellings = Vec::new();
     if is_secret(object) {
-        ["data", "stringData"].iter().filter_map(|field| object.get(field)).for_each(|v| spell(v, &mut spellings));
+        private_fields(object).for_each(|(_, value)| spell(value, &mut spellings));
     }
     spellings.sort_by_key(|spelling| std::cmp::Reverse(spelling.len()));
     spellings.iter().fold(text.to_owned(), |text, spelling| match spelling.len() {

@@ -11,7 +11,10 @@ use crate::eval::{Finding, Inputs, Joins, Judge, SERVER, Scope, defaults_for_che
 use crate::ir::Rule;
 use crate::object::diff::{Change, aligned_diff};
 use crate::object::{Object, Path, Segment, marks};
+use crate::schema::Catalog;
 use crate::schema::stored::{Misfit, misfits};
+
+const RETIRED_GROUP: &str = "extensions";
 
 const HOOKS: [&str; 2] = ["helm.sh/hook", "argocd.argoproj.io/hook"];
 
@@ -65,6 +68,7 @@ pub fn plan(context: Context<'_>, world: &World, joins: &Joins, target: &Target<
         (Some(reused), _) => update.patch(reused, &predict(context, reused, &update.body_for(reused))),
     }
     if update.plan.steps.iter().any(|step| step.action != Action::Mark) {
+        update.warn_of_unknown_type();
         update.warn_of_misfits();
     }
     update.plan.unchanged = usize::from(update.plan.steps.is_empty());
@@ -153,6 +157,17 @@ impl<'u> Update<'u> {
             self.plan.findings.extend(old.and_then(|(_, old)| self.refusal(old, &new, &wanted.paths)));
         }
         Some(wanted).filter(|wanted| !wanted.paths.is_empty())
+    }
+
+    /// Kubernetes' own groups are known whole, so a stranger among them is misspelt, removed or newer than the schemas.
+    fn warn_of_unknown_type(&mut self) {
+        let written = &self.target.written;
+        let group = &written.kind().group[..];
+        if (Catalog::is_built_in_group(group) || group == RETIRED_GROUP) && self.context.catalog.of(written).is_none() {
+            let message = format!("no `{}` is known in `{}`", written.kind().kind, written.api_version());
+            let finding = self.finding(SERVER, Severity::Warn, message).at([Path::of(&["kind"])]);
+            self.plan.findings.push(finding.help("check `apiVersion` and `kind`, or pass the cluster's `--schemas`"));
+        }
     }
 
     /// The server's refusal of whatever changed that no rule rotates or recreates on.

@@ -178,3 +178,21 @@ fn users_text_stays_text_in_every_format() {
     assert!(texts.iter().all(|text| !text.contains("\n::error ::boom") && !text.contains(['\r', '\u{1b}'])));
     insta::assert_snapshot!(texts.join("\n"));
 }
+
+#[test]
+fn a_secrets_value_under_a_misspelt_key_stays_hidden() {
+    let secret =
+        |key: &str| json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, key: {"p": "HUNTER6"}});
+    let rules = "rule a for Secret { assert false else warn \"${self}\" }";
+    let output = plan(rules, "", &[secret("stringData")], &[secret("stringdata")]).all();
+    assert!(output.contains("stringdata") && !output.contains("HUNTER6"), "{output}");
+}
+
+#[test]
+fn a_type_that_kubernetes_does_not_serve_is_pointed_out() {
+    for (version, kind) in [("batch/v1", "JOB"), ("extensions/v1beta1", "Deployment"), ("batch/v1beta1", "CronJob")] {
+        let object = json!({"apiVersion": version, "kind": kind, "metadata": {"name": "a"}});
+        let output = plan(ROTATE, "", &[config("other", "a")], &[object]).exits(0).all();
+        assert!(output.contains(&format!("no `{kind}` is known in `{version}`")), "{output}");
+    }
+}
