@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
+use super::terminal;
 use crate::failure::Failure;
 use crate::files::{self, MANIFEST_ENDINGS};
 use crate::manifest::{self, Manifests};
@@ -58,6 +59,12 @@ pub fn manifests_at(reference: &str, paths: &[PathBuf]) -> Result<Manifests, Fai
             String::new(),
         )?)
         .into_owned();
+        if listing.is_empty() {
+            terminal::warn(&format!(
+                "`{}` did not exist at `{reference}`, so all of it is new; if it was moved, name a folder that holds both places",
+                files::name_of(path)
+            ));
+        }
         let is_manifest = |name: &&str| {
             !path.is_dir()
                 || (files::has_ending(name, &MANIFEST_ENDINGS) && !name.split('/').any(|part| part.starts_with('.')))

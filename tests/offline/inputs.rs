@@ -96,6 +96,8 @@ fn since_reads_the_earlier_manifests_from_git() {
     std::fs::remove_file(folder.path("deploy/a b.yaml")).unwrap();
     folder.write("deploy/moved.yaml", frozen.replace("a: b", "a: c"));
     folder.kmolt("plan --since HEAD deploy").exits(1).says("refuses a change to `data.a`");
+    folder.write("moved.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}");
+    folder.kmolt("plan --since HEAD moved.yaml").exits(0).says("`moved.yaml` did not exist at `HEAD`");
     folder.kmolt("plan --since nowhere deploy").exits(2).says("git knows no commit `nowhere`");
 }
 
