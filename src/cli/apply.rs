@@ -1,96 +1,13 @@
 //! `apply`.
 
-use std::collections::BTreeSet;
-use std::sync::Mutex;
-
-use indicatif::{ProgressBar, ProgressStyle};
-
 use super::arguments::Apply;
 use super::config::{Config, given_or};
+use super::deployment::Deployment;
 use super::inputs::{Cluster, read_desired, skipped_note};
-use super::{Exit, Status, terminal};
-use crate::cluster::converge::{Convergence, Supervisor, converge};
+use super::{Exit, Status};
 use crate::cluster::readiness::await_ready;
-use crate::cluster::{ApiError, Budget, Outcome, Safeguards};
-use crate::diagnostic::{Severity, counted};
-use crate::eval::{Finding, SERVER};
 use crate::failure::Failure;
-use crate::object::Key;
-use crate::plan::{Options, Plan, Reach, Step};
-use crate::report::{Entry, Format, Report, StepResult, plan_text, printable, step_line};
-
-/// Asks before deleting, and shows how the steps go.
-pub struct Console {
-    asks: bool,
-    prints_steps: bool,
-    /// The deletions that were agreed to. A later pass asks only about new ones.
-    agreed: Mutex<BTreeSet<Key>>,
-    bar: ProgressBar,
-}
-
-impl Console {
-    pub fn new(asks: bool, prints_steps: bool) -> Console {
-        let bar = ProgressBar::new(0).with_style(
-            ProgressStyle::with_template("{bar:30} {pos}/{len} steps").unwrap_or_else(|_| ProgressStyle::default_bar()),
-        );
-        Console { asks, prints_steps, agreed: Mutex::default(), bar }
-    }
-}
-
-impl Drop for Console {
-    fn drop(&mut self) {
-        self.bar.finish_and_clear();
-    }
-}
-
-impl Supervisor for Console {
-    async fn approve(&self, plan: &Plan, warnings: &[String]) -> Result<bool, ApiError> {
-        let mut agreed = self.agreed.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-        warnings.iter().filter(|_| self.bar.position() == 0).for_each(|warning| terminal::warn(warning));
-        let doomed: Vec<&Key> = plan
-            .steps
-            .iter()
-            .filter(|step| step.action.deletes())
-            .map(|step| step.object.key())
-            .filter(|key| !agreed.contains(key))
-            .collect();
-        if self.asks && !doomed.is_empty() {
-            let answer = self.bar.suspend(|| {
-                terminal::note(&plan_text(plan, terminal::palette(&std::io::stderr())));
-                terminal::confirm(&format!("This deletes {}. Go ahead?", counted(doomed.len(), "object")))
-            });
-            match answer {
-                None => {
-                    return Err(ApiError::local(format!(
-                        "the plan deletes {}, and there is no terminal to ask on; pass `--yes`",
-                        counted(doomed.len(), "object")
-                    )));
-                }
-                Some(false) => return Ok(false),
-                Some(true) => agreed.extend(doomed.into_iter().cloned()),
-            }
-        }
-        if !plan.steps.is_empty() {
-            self.bar.set_length(self.bar.position() + plan.steps.len() as u64);
-        }
-        Ok(true)
-    }
-
-    fn progress(&self, step: &Step, outcome: &Outcome) {
-        let remark = match outcome {
-            Outcome::Done => String::new(),
-            Outcome::Skipped(reason) => format!("  skipped: {}", printable(reason)),
-            Outcome::Failed(_) | Outcome::NotTried => return,
-        };
-        if self.prints_steps {
-            // The steps matter more than their report, so a closed pipe does not stop them.
-            drop(self.bar.suspend(|| {
-                terminal::print(&format!("{}{remark}\n", step_line(step, terminal::palette(&std::io::stdout()))))
-            }));
-        }
-        self.bar.inc(1);
-    }
-}
+use crate::plan::{Options, Reach};
 
 pub async fn apply(arguments: Apply) -> Exit {
     let config = Config::with_flags(&arguments.rules)?;
@@ -120,72 +37,10 @@ pub async fn apply(arguments: Apply) -> Exit {
         ..arguments.change.options(&arguments.access)
     };
     let reader = cluster.reader(project.context(&options, arguments.change.now));
-    let console = Console::new(!arguments.yes, arguments.output.format == Format::Text);
-    let convergence = converge(
-        reader,
-        &desired,
-        Safeguards { auditor: &cluster.api, budget: &Budget::unlimited(), patience: arguments.timeout },
-        &console,
-    )
-    .await?;
-    drop(console);
-    let stored = convergence.stored.clone();
-    let status = finish(convergence, &arguments.output, skipped_note(&manifests))?;
+    let deployment = Deployment { asks: !arguments.yes, output: &arguments.output, patience: arguments.timeout };
+    let (status, stored) = deployment.carry_out(reader, &desired, skipped_note(&manifests)).await?;
     if arguments.wait && status == Status::Fine {
         await_ready(&cluster.api, &project.catalog, &stored, arguments.timeout).await?;
     }
     Ok(status)
-}
-
-/// Says what was done and what was not.
-pub fn finish(convergence: Convergence, output: &super::arguments::OutputFlags, note: Option<String>) -> Exit {
-    let Convergence { mut plan, steps, is_approved, .. } = convergence;
-    let mut notes: Vec<String> = note.into_iter().collect();
-    let mut results: Vec<StepResult> = Vec::new();
-    let mut is_unreachable = false;
-    for (step, outcome) in steps {
-        let name = outcome.name();
-        let reason = match outcome {
-            Outcome::Done | Outcome::NotTried => None,
-            Outcome::Skipped(reason) => Some(reason),
-            Outcome::Failed(error) => {
-                is_unreachable |= !error.is_refusal() && !error.is_not_found();
-                plan.findings.push(Finding::new(
-                    step.rule.as_deref().unwrap_or(SERVER),
-                    Severity::Error,
-                    &step.object,
-                    format!("cannot {}: {error}", step.action.name()),
-                ));
-                Some(error.message)
-            }
-        };
-        results.push((name, reason));
-        plan.steps.push(step);
-    }
-    let undone: Vec<&Step> = plan
-        .steps
-        .iter()
-        .zip(&results)
-        .filter(|(_, (result, _))| ["failed", "not-tried"].contains(result))
-        .map(|(step, _)| step)
-        .collect();
-    let done = counted(plan.steps.len() - undone.len(), "step");
-    if !is_approved && !plan.stopped {
-        notes.push(format!("Cancelled after {done}."));
-    } else if !undone.is_empty() {
-        notes.push(format!("Done: {done}. Not done:"));
-        notes.extend(undone.iter().map(|step| step_line(step, crate::report::Palette::default())));
-        notes.push(format!(
-            "{} the same command again to finish.",
-            if is_unreachable { "Run" } else { "Mend the cause, then run" }
-        ));
-    } else if !plan.steps.is_empty() {
-        notes.push(format!("Done: {done}; {} unchanged.", counted(plan.unchanged, "object")));
-    }
-    let entries = plan.findings.iter().map(Entry::from).collect();
-    let status = terminal::finish(
-        &Report { command: "apply", entries, plan: Some(&plan), results, notes, ..Report::default() },
-        output,
-    )?;
-    Ok(if is_unreachable || (!is_approved && !plan.stopped) { Status::CouldNotRun } else { status })
 }

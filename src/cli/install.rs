@@ -2,16 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::apply::{Console, finish};
 use super::arguments::OutputFlags;
 use super::cluster_arguments::{Install, Uninstall};
 use super::config::Config;
+use super::deployment::Deployment;
 use super::inputs::{Cluster, Project};
 use super::{Exit, Status, terminal};
-use crate::cluster::converge::converge;
-use crate::cluster::gather::Reader;
 use crate::cluster::readiness::await_ready;
-use crate::cluster::{Api, Budget, Resource, Safeguards};
+use crate::cluster::{Api, Resource};
 use crate::diagnostic::{Code, counted};
 use crate::failure::Failure;
 use crate::install::{self, Installation, Settings};
@@ -82,18 +80,8 @@ pub async fn install(arguments: Install) -> Exit {
         force_conflicts: arguments.force_conflicts,
         ..Options::default()
     };
-    let reader: Reader<'_> = cluster.reader(plain.context(&options, None));
-    let console = Console::new(false, true);
-    let convergence = converge(
-        reader,
-        &objects,
-        Safeguards { auditor: &cluster.api, budget: &Budget::unlimited(), patience: arguments.timeout },
-        &console,
-    )
-    .await?;
-    drop(console);
-    let stored = convergence.stored.clone();
-    let status = finish(convergence, &OutputFlags::default(), None)?;
+    let deployment = Deployment { asks: false, output: &OutputFlags::default(), patience: arguments.timeout };
+    let (status, stored) = deployment.carry_out(cluster.reader(plain.context(&options, None)), &objects, None).await?;
     terminal::print(&notes.iter().fold("\n".to_owned(), |text, note| text + &printable(note) + "\n"))?;
     if arguments.wait && status == Status::Fine {
         await_ready(&cluster.api, &plain.catalog, &stored, arguments.timeout).await?;

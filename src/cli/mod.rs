@@ -6,6 +6,7 @@ mod arguments;
 mod check;
 mod cluster_arguments;
 mod config;
+mod deployment;
 mod eval;
 mod explain;
 mod format;

@@ -1,11 +1,12 @@
 //! Read, plan and execute, again if the cluster moved in between. `apply` and Bundles both come down to this.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use super::gather::Reader;
 use super::{ApiError, Discovery, Executor, Outcome, Safeguards};
 use crate::object::{Key, Object};
-use crate::plan::{self, Plan, Step};
+use crate::plan::{self, Context, Plan, Step, World, expiry};
 
 const MAX_PASSES: usize = 8;
 
@@ -15,6 +16,9 @@ pub trait Supervisor {
     async fn approve(&self, plan: &Plan, warnings: &[String]) -> Result<bool, ApiError>;
 
     fn progress(&self, step: &Step, outcome: &Outcome);
+
+    /// Called after each pass, whether or not all of it went well, with the desired objects that need no more writes.
+    fn settled(&self, _objects: &[&Object]) {}
 }
 
 pub struct Convergence {
@@ -22,8 +26,6 @@ pub struct Convergence {
     pub plan: Plan,
     /// The steps of all passes.
     pub steps: Vec<(Step, Outcome)>,
-    /// The desired objects under their stored names.
-    pub stored: Vec<Key>,
     pub is_approved: bool,
 }
 
@@ -41,7 +43,7 @@ pub async fn converge(
     safeguards: Safeguards<'_>,
     supervisor: &impl Supervisor,
 ) -> Result<Convergence, ApiError> {
-    let (mut finished, mut pass) = (Vec::new(), 0);
+    let (mut finished, mut pass, mut options) = (Vec::new(), 0, reader.context.options.clone());
     loop {
         pass += 1;
         // An earlier pass may have applied a CRD.
@@ -54,8 +56,8 @@ pub async fn converge(
             .map(|kind| kind.group.clone());
         let renewed =
             if pass > 1 { Some(Discovery::load(safeguards.auditor, Some(&groups.collect())).await?) } else { None };
-        let (reader, context) =
-            (Reader { discovery: renewed.as_ref().unwrap_or(reader.discovery), ..reader }, reader.context);
+        let context = Context { options: &options, ..reader.context };
+        let reader = Reader { discovery: renewed.as_ref().unwrap_or(reader.discovery), context, ..reader };
         let mut gathered = reader.gather(desired).await?;
         let mut plan = plan::plan(context, desired, &mut gathered.world);
         let is_approved = !plan.stopped && supervisor.approve(&plan, &gathered.warnings).await?;
@@ -73,6 +75,9 @@ pub async fn converge(
             }
             false => vec![Outcome::NotTried; steps.len()],
         };
+        let settled = settled_objects(&plan, steps.iter().zip(&outcomes), &gathered.world);
+        supervisor.settled(&settled);
+        options.started_jobs.extend(settled.into_iter().filter_map(expiry::fingerprint));
         let mut errors = outcomes
             .iter()
             .filter_map(|outcome| if let Outcome::Failed(error) = outcome { Some(error) } else { None })
@@ -82,11 +87,22 @@ pub async fn converge(
             && (errors.peek().is_some() || has_two_parts)
             && errors.all(ApiError::is_conflict);
         let results = steps.into_iter().zip(outcomes).chain(later.into_iter().map(|step| (step, Outcome::NotTried)));
-        finished
-            .extend(results.filter(|(_, outcome)| !goes_on || matches!(outcome, Outcome::Done | Outcome::Skipped(_))));
+        finished.extend(results.filter(|(_, outcome)| !goes_on || outcome.is_over()));
         if !goes_on {
-            return Ok(Convergence { stored: std::mem::take(&mut plan.stored), plan, steps: finished, is_approved });
+            return Ok(Convergence { plan, steps: finished, is_approved });
         }
         tokio::time::sleep(Duration::from_millis(50) * pass as u32).await;
     }
+}
+
+fn settled_objects<'p, 's>(
+    plan: &'p Plan,
+    results: impl Iterator<Item = (&'s Step, &'s Outcome)>,
+    world: &World,
+) -> Vec<&'p Object> {
+    let pending: HashSet<&Key> =
+        results.filter(|(_, outcome)| !outcome.is_over()).map(|(step, _)| step.object.key()).collect();
+    // A paused object gets no step, however much it differs.
+    let is_settled = |key: &Key| !pending.contains(key) && !world.get(key).is_some_and(Object::is_paused);
+    plan.stored.iter().filter(|object| is_settled(object.key())).collect()
 }

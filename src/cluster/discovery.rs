@@ -101,6 +101,14 @@ impl Discovery {
         Ok(discovery)
     }
 
+    /// Fails if a group that `matters` did not answer.
+    pub fn require_groups(&self, matters: impl Fn(&str) -> bool) -> Result<(), ApiError> {
+        match self.failed.iter().find(|(group, _)| matters(group)) {
+            Some((group, cause)) => Err(ApiError::local(format!("the API group `{group}` does not answer: {cause}"))),
+            None => Ok(()),
+        }
+    }
+
     pub fn at(&self, kind: &GroupKind, version: &str) -> Option<&Resource> {
         self.resources.iter().find(|resource| resource.kind == *kind && resource.version == version)
     }

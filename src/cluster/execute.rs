@@ -33,6 +33,11 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    /// Whether nothing is left to do for the step.
+    pub fn is_over(&self) -> bool {
+        matches!(self, Outcome::Done | Outcome::Skipped(_))
+    }
+
     pub fn name(&self) -> &'static str {
         match self {
             Outcome::Done => "done",

@@ -111,11 +111,7 @@ impl Reader<'_> {
 
     pub async fn gather(&self, desired: &[Object]) -> Result<Gathered, ApiError> {
         let (mut live, mut warnings) = (Store::default(), Vec::new());
-        if let Some((group, cause)) =
-            self.discovery.failed.iter().find(|(group, _)| desired.iter().any(|object| object.kind().group == **group))
-        {
-            return Err(ApiError::local(format!("the API group `{group}` does not answer: {cause}")));
-        }
+        self.discovery.require_groups(|group| desired.iter().any(|object| object.kind().group == group))?;
         let counterparts = self.counterparts(desired).await?;
         let mut extras = self.stand_ins(desired).await?;
         if self.context.options.prune {
@@ -303,9 +299,7 @@ impl Reader<'_> {
     /// Everything that the rules select in `namespace`, or in all. Also returns the keys of what is to be judged.
     pub async fn survey(&self, namespace: Option<&str>) -> Result<(World, BTreeSet<Key>), ApiError> {
         let (rules, catalog) = (self.context.rules, self.context.catalog);
-        if let Some((group, cause)) = self.discovery.failed.iter().next() {
-            return Err(ApiError::local(format!("the API group `{group}` does not answer: {cause}")));
-        }
+        self.discovery.require_groups(|_| true)?;
         let selected: BTreeSet<_> = rules
             .rules
             .iter()

@@ -24,11 +24,7 @@ pub async fn referenced<'k>(
         .map(|pattern| pattern.group.clone())
         .collect();
     let discovery = Discovery::load(api, Some(&groups)).await?;
-    if let Some((group, cause)) = discovery.failed.iter().next() {
-        return Err(ApiError::local(format!(
-            "the API group `{group}` may hold referrers, and does not answer: {cause}"
-        )));
-    }
+    discovery.require_groups(|_| true).map_err(|error| error.during("looking for referrers"))?;
     let namespaces = revisions.iter().map(|key| key.namespace.clone()).collect();
     // Users come before holders: a user that moves on leaves a holder behind, never the other way round.
     let mut lists: Vec<_> = referrer_lists(context, &discovery, kind, &namespaces, false).into_iter().collect();

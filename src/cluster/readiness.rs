@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::{Api, ApiError, CONCURRENCY, Discovery};
-use crate::object::{Key, Object, Value};
+use crate::object::{Object, Value};
 use crate::schema::Catalog;
 
 #[derive(Debug, PartialEq)]
@@ -19,10 +19,7 @@ pub fn readiness(object: &Object) -> Readiness {
     let value = object.value();
     let number = |section, field| value.at(&[section, field]).and_then(Value::as_int);
     let condition = |name: &str, status: &str| {
-        let found = value
-            .items_at(&["status", "conditions"])
-            .iter()
-            .find(|entry| entry.str_at(&["type"]) == Some(name) && entry.str_at(&["status"]) == Some(status));
+        let found = object.condition(name, status);
         found.map(|entry| entry.str_at(&["message"]).or(entry.str_at(&["reason"])).unwrap_or(name).to_owned())
     };
     let counted = |wanted: Option<i64>, fields: &[&'static str]| {
@@ -35,7 +32,7 @@ pub fn readiness(object: &Object) -> Readiness {
     let (replicas, phase) = (number("spec", "replicas"), value.str_at(&["status", "phase"]).unwrap_or_default());
     let is_workload = object.kind().group == "apps" && object.kind().kind != "ControllerRevision";
     let observed = number("status", "observedGeneration").or(is_workload.then_some(0));
-    if observed.is_some() && observed < number("metadata", "generation") {
+    if observed.is_some() && observed < object.generation() {
         return Readiness::Waiting("its controller has not seen the change yet".into());
     }
     let (failure, waiting) = match (object.kind().group.as_str(), object.kind().kind.as_str()) {
@@ -89,11 +86,13 @@ pub fn readiness(object: &Object) -> Readiness {
 }
 
 /// Waits until every object is ready. The error names one that failed, or that time ran out on.
-pub async fn await_ready(api: &Api, catalog: &Catalog, keys: &[Key], patience: Duration) -> Result<(), ApiError> {
+pub async fn await_ready(api: &Api, catalog: &Catalog, objects: &[Object], patience: Duration) -> Result<(), ApiError> {
     let deadline = Instant::now() + patience;
-    let discovery = Discovery::load(api, Some(&keys.iter().map(|key| key.kind.group.clone()).collect())).await?;
-    let mut pending: Vec<_> = keys
+    let discovery =
+        Discovery::load(api, Some(&objects.iter().map(|object| object.kind().group.clone()).collect())).await?;
+    let mut pending: Vec<_> = objects
         .iter()
+        .map(Object::key)
         .filter_map(|key| Some((key, discovery.stored(&key.kind, catalog).filter(|resource| resource.has_status)?)))
         .collect();
     loop {

@@ -146,6 +146,16 @@ impl Object {
         self.metadata("resourceVersion")
     }
 
+    pub fn generation(&self) -> Option<i64> {
+        self.value().at(&["metadata", "generation"])?.as_int()
+    }
+
+    /// The entry of `status.conditions` that has this type and status.
+    pub fn condition(&self, name: &str, status: &str) -> Option<&Value> {
+        let fits = |entry: &&Value| entry.str_at(&["type"]) == Some(name) && entry.str_at(&["status"]) == Some(status);
+        self.value().items_at(&["status", "conditions"]).iter().find(fits)
+    }
+
     pub fn is_terminating(&self) -> bool {
         self.metadata("deletionTimestamp").is_some()
     }

@@ -4,6 +4,7 @@
 
 mod collection;
 mod desired;
+pub mod expiry;
 mod fields;
 mod live;
 mod merge;
@@ -77,6 +78,8 @@ pub struct Options {
     /// The live objects come straight from a server: their defaults are there, and what is missing does not exist.
     pub from_server: bool,
     pub shortest_grace: SignedDuration,
+    /// The [`expiry::fingerprint`] of each Job that has been started, and so is not created again.
+    pub started_jobs: BTreeSet<String>,
 }
 
 /// Which live objects a plan may act on, besides those that follow from the desired ones.
@@ -113,7 +116,7 @@ pub fn plan(context: Context<'_>, desired: &[Object], world: &mut World) -> Plan
         plan.stop();
         return plan;
     }
-    plan.stored = manifests.iter().map(|manifest| manifest.key().clone()).collect();
+    plan.stored.clone_from(&manifests);
     world.execute(context, &plan.steps);
     if context.options.prune {
         let pruning = prune::plan(context, world, &wanted, &mut families);

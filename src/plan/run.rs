@@ -9,11 +9,7 @@ use crate::ir::When;
 use crate::object::{GroupKind, Key, Object, Value, canonical, marks, value};
 
 pub fn is_finished(job: &Object) -> bool {
-    let ends = |condition: &Value| {
-        matches!(condition.str_at(&["type"]), Some("Complete" | "Failed"))
-            && condition.str_at(&["status"]) == Some("True")
-    };
-    job.value().items_at(&["status", "conditions"]).iter().any(ends)
+    ["Complete", "Failed"].iter().any(|end| job.condition(end, "True").is_some())
 }
 
 /// Returns whether the episode has had its Job, or gets it now.

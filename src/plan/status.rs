@@ -129,8 +129,8 @@ fn keep_condition(
     }
     // Built-in conditions gain this field behind feature gates, and drop it silently without them.
     let is_custom = reaction.context.catalog.of(&reaction.object).is_none_or(|schema| schema.custom);
-    if let Some(generation) = reaction.object.value().at(&["metadata", "generation"]).filter(|_| is_custom) {
-        entry.set_at(&["observedGeneration"], generation.clone());
+    if let Some(generation) = reaction.object.generation().filter(|_| is_custom) {
+        entry.set_at(&["observedGeneration"], generation);
     }
     *entry = declared_part(entry, shape);
     holder.set_at(&CONDITIONS, conditions);

@@ -199,7 +199,7 @@ pub struct Plan {
     /// Live objects with no record of what was applied, so that a removed field cannot be seen.
     pub blind: Vec<Key>,
     /// The desired objects under their stored names, in the order given.
-    pub stored: Vec<Key>,
+    pub stored: Vec<Object>,
     /// How many desired objects need no step.
     pub unchanged: usize,
     /// The rules that selected something, once for each object.

@@ -5,7 +5,7 @@ use super::order::Phase;
 use super::ownership::MANAGER;
 use super::predict::{Prediction, body_of, predict};
 use super::rotation::rotated_paths;
-use super::{Action, Context, Plan, Step, World, Write, recreation};
+use super::{Action, Context, Plan, Step, World, Write, expiry, recreation};
 use crate::diagnostic::{Severity, listed, nearest, with_article};
 use crate::eval::{Finding, Inputs, Joins, Judge, SERVER, Scope, defaults_for_checks, judge_crd, refused_changes};
 use crate::ir::Rule;
@@ -59,7 +59,10 @@ pub fn plan(context: Context<'_>, world: &World, joins: &Joins, target: &Target<
         return update.plan;
     }
     before.iter().map(|(old, _)| *old).chain(live).for_each(|old| update.check_owner(old));
+    let has_run =
+        || expiry::fingerprint(&target.manifest).is_some_and(|job| context.options.started_jobs.contains(&job));
     match (live, before) {
+        (None, _) if has_run() => {}
         (None, before) => update.create(stored, before.map(|(_, prediction)| prediction)),
         (Some(live), Some((_, prediction))) if target.previous.is_none() => match recreation {
             Some(recreation) => update.recreate(live, &prediction, &recreation),

@@ -79,6 +79,11 @@ impl Shared {
     }
 }
 
+/// How long to sleep so as to wake just after `time`.
+fn delay_until(time: jiff::Timestamp) -> Duration {
+    Duration::try_from(time.duration_since(jiff::Timestamp::now())).unwrap_or_default() + Duration::from_millis(5)
+}
+
 /// Runs until SIGTERM or SIGINT.
 pub async fn run(settings: Settings) -> Result<(), Failure> {
     let stop = stop_signal()?;

@@ -127,6 +127,11 @@ pub async fn keep_current(
     events: mpsc::UnboundedSender<Event>,
 ) {
     let (mut seen, mut retry_at) = (fingerprint(&shared.settings, &draft), None::<Instant>);
+    // The files may have changed since they were read, while the cluster was being reached.
+    let on_disk: BTreeSet<&String> = seen.iter().flatten().map(|(_, text)| text).collect();
+    if on_disk != draft.sources.iter().map(|source| &source.text).collect() {
+        seen.clear();
+    }
     let (mut are_files_good, mut last_complaint) = (true, String::new());
     loop {
         let is_asked = matches!(tokio::time::timeout(POLL, requests.recv()).await, Ok(Some(())));

@@ -4,10 +4,11 @@ use std::io::BufRead;
 
 use serde_json::{Value, json};
 
-use crate::lab::Lab;
-use crate::objects::{TEMPLATES, bundle, config, cron, example_rules, group, job, pool, template_of};
+use crate::lab::{Lab, SHARED};
+use crate::objects::{CONFIG_RULES, TEMPLATES, bundle, config, cron, example_rules, group, job, pool, template_of};
 use crate::scenarios::on_both;
 use crate::support::plane::{ADMIN, Plane, agent};
+use crate::support::proxy::Fault;
 use crate::support::{eventually, merged, text};
 
 on_both!(scenarios_1_to_3_pass_through_a_bundle);
@@ -137,11 +138,20 @@ fn drift_is_repaired_an_expired_job_stays_gone_and_deletion_follows_the_policy()
     lab.account("deployer", json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]));
     let objects = [config("info"), merged(&job("migrate:1"), json!({"spec": {"ttlSecondsAfterFinished": 0}}))];
     deploy(&lab, &objects);
-    lab.delete("jobs/migrate");
+    // The Job goes in the middle of a pass, right after it has been read.
+    let (path, mut has_read) = (lab.path("jobs/migrate"), false);
+    lab.proxy.inject(move |exchange| {
+        if std::mem::replace(&mut has_read, exchange.path == path) {
+            SHARED.send("DELETE", &path, "json", &json!({"propagationPolicy": "Background"}));
+        }
+        Fault::None
+    });
     lab.delete("configmaps/settings");
     eventually("it is made again", || !lab.get("configmaps/settings").is_null());
     lab.patch("configmaps/settings", json!({"data": {"LEVEL": "edited"}}));
     eventually("the edit is undone", || lab.get("configmaps/settings")["data"]["LEVEL"] == "info");
+    await_phase(&lab, "Deployed");
+    lab.assert_at_rest();
     lab.delete("bundles/app");
     lab.assert_at_rest();
     assert_eq!((lab.list("jobs").len(), lab.list("configmaps").len()), (0, 1));
@@ -150,4 +160,23 @@ fn drift_is_repaired_an_expired_job_stays_gone_and_deletion_follows_the_policy()
     await_phase(&lab, "Deployed");
     lab.delete("bundles/app");
     eventually("it takes its objects with it", || lab.list("bundles").is_empty() && lab.list("configmaps").is_empty());
+}
+
+#[test]
+fn an_expired_job_stays_gone_while_its_bundle_fails_and_runs_for_new_content() {
+    let lab = Lab::new(CONFIG_RULES);
+    let _evaluator = lab.evaluator(&format!("--bundles {}", lab.namespace));
+    lab.account("deployer", json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]));
+    let pod = json!({"volumes": [{"name": "settings", "configMap": {"name": "settings"}}]});
+    let expiring =
+        merged(&job("migrate:1"), json!({"spec": {"ttlSecondsAfterFinished": 0, "template": {"spec": pod}}}));
+    let refused = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "empty"}});
+    lab.put(&bundle(&[config("info"), expiring.clone(), refused]));
+    await_phase(&lab, "Failed");
+    lab.delete("jobs/migrate");
+    deploy(&lab, &[config("info"), expiring.clone()]);
+    assert_eq!(lab.names("jobs"), [""; 0]);
+
+    deploy(&lab, &[config("debug"), expiring]);
+    assert_eq!(lab.names("jobs"), ["migrate"]);
 }

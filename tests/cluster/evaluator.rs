@@ -214,3 +214,16 @@ fn a_secrets_value_shows_nowhere() {
     shown += &format!("{}{:?}{:?}", evaluator.log(), lab.list("events"), lab.list("reports"));
     assert!(shown.contains("(secret)") && !shown.contains(plain) && !shown.contains(&encoded[..20]), "{shown}");
 }
+
+#[test]
+fn rules_that_change_while_it_starts_are_loaded() {
+    let lab = Lab::new(&mirror("first"));
+    let (path, mut next) = (lab.folder.path("rules.molt"), Some(mirror("second")));
+    lab.proxy.inject(move |_| {
+        next.take().into_iter().for_each(|rules| std::fs::write(&path, rules).unwrap());
+        Fault::None
+    });
+    let _evaluator = lab.evaluator("");
+    lab.put(&config("a"));
+    eventually("the new rule acts", || annotation(&lab, "second") == "a");
+}

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 use crate::cluster::ApiError;
-use crate::object::{Object, Value};
+use crate::object::Object;
 
 /// More than this is a fight with another writer, which repairing faster would only feed.
 const MOST_REPAIRS_A_MINUTE: usize = 10;
@@ -20,8 +20,7 @@ pub struct Memory {
 
 impl Memory {
     pub fn count_repair(&self, bundle: &Object) -> Result<(), ApiError> {
-        let (mut repairs, generation) =
-            (self.repairs.borrow_mut(), bundle.value().at(&["metadata", "generation"]).and_then(Value::as_int));
+        let (mut repairs, generation) = (self.repairs.borrow_mut(), bundle.generation());
         let is_same = std::mem::replace(&mut repairs.0, generation) == generation;
         repairs.1.retain(|time| is_same && time.elapsed() < Duration::from_secs(60));
         if repairs.1.len() >= MOST_REPAIRS_A_MINUTE {

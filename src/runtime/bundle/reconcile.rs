@@ -1,6 +1,5 @@
 //! One pass over one Bundle: `apply --prune`, as its ServiceAccount.
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -9,16 +8,16 @@ use super::resource::{BundleSpec, DeletionPolicy, InventoryEntry, Phase};
 use super::status::StatusWriter;
 use crate::cluster::converge::{Convergence, Supervisor, converge};
 use crate::cluster::gather::Reader;
-use crate::cluster::{self, Api, ApiError, Budget, Discovery, Outcome, Patch, Resource};
+use crate::cluster::{self, ApiError, Budget, Discovery, Outcome, Patch, Resource};
 use crate::diagnostic::{Severity, counted};
 use crate::eval::Finding;
-use crate::object::{Key, Object, Text, Value, canonical, marks, value};
+use crate::object::{Key, Object, Text, Value, marks, value};
 use crate::plan::ownership::MANAGER;
-use crate::plan::{Action, Context, Options, Plan, Reach, Step};
+use crate::plan::{Action, Context, Options, Plan, Reach, Step, expiry};
 use crate::report::printable;
-use crate::runtime::Shared;
 use crate::runtime::engine::announce_step;
 use crate::runtime::events::Recorder;
+use crate::runtime::{Shared, delay_until};
 use crate::schema::Catalog;
 
 const FINALIZER: &str = "kmolt.dev/delete-objects";
@@ -65,11 +64,7 @@ pub async fn reconcile(shared: &Shared, recorder: &Recorder, key: &Key, memory: 
     let mut next = Next::default();
     let result = match shared.api.get(&super::resource(), key).await {
         Ok(Some(bundle)) if !bundle.is_paused() => {
-            let status = StatusWriter {
-                api: &shared.api,
-                bundle: &bundle,
-                current: RefCell::new(part(&bundle, "status").unwrap_or_default()),
-            };
+            let status = StatusWriter::new(&shared.api, &bundle, part(&bundle, "status").unwrap_or_default());
             match part(&bundle, "spec") {
                 Some(spec) => Pass { shared, recorder, memory, bundle: &bundle, spec, status }.run(&mut next).await,
                 None => Err(ApiError::local("its spec cannot be read; is the CRD this release's?")),
@@ -104,18 +99,18 @@ impl Pass<'_> {
             Err(Stop::Failed(error))
                 if error.is_conflict() || ["Terminating", Budget::EXHAUSTED].contains(&error.reason.as_str()) =>
             {
-                self.report(Phase::Deploying, &error.message, self.status.inventory()).await.and(Err(error))
+                self.report(Phase::Deploying, &error.message).await.and(Err(error))
             }
             Err(Stop::Failed(error)) => self.stall(Phase::Failed, &error.message).await.and(Err(error)),
         }
     }
 
-    async fn report(&self, phase: Phase, message: &str, inventory: Vec<InventoryEntry>) -> Result<bool, ApiError> {
-        if self.shared.settings.dry_run { Ok(false) } else { self.status.write(phase, message, inventory).await }
+    async fn report(&self, phase: Phase, message: &str) -> Result<bool, ApiError> {
+        if self.shared.settings.dry_run { Ok(false) } else { self.status.write(phase, message).await }
     }
 
     async fn stall(&self, phase: Phase, reason: &str) -> Result<(), ApiError> {
-        if self.report(phase, reason, self.status.inventory()).await? || self.shared.settings.dry_run {
+        if self.report(phase, reason).await? || self.shared.settings.dry_run {
             tracing::warn!(object = %self.bundle.key(), "{phase:?}: {}", printable(reason));
             self.recorder.warn(
                 &Finding::new(
@@ -187,11 +182,7 @@ impl Pass<'_> {
             .cloned()
             .collect();
         let discovery = Discovery::load(api, Some(&groups)).await?;
-        if let Some((group, cause)) =
-            discovery.failed.iter().find(|(group, _)| kinds.iter().any(|kind| kind.group == **group))
-        {
-            return Err(ApiError::local(format!("the API group `{group}` does not answer: {cause}")));
-        }
+        discovery.require_groups(|group| kinds.iter().any(|kind| kind.group == group))?;
         let mut catalog = setup.catalog.clone();
         let is_unknown = |kind: &_| {
             kinds.contains(kind)
@@ -209,7 +200,7 @@ impl Pass<'_> {
         let inventory: Vec<Key> =
             self.status.inventory().iter().map(InventoryEntry::key).filter(|key| self.is_enabled(key)).collect();
         let (discovery, catalog) = self.survey(&objects, &inventory).await?;
-        let mut desired = crate::manifest::placed(objects, |object| catalog.place(object, self.bundle.namespace()))
+        let desired = crate::manifest::placed(objects, |object| catalog.place(object, self.bundle.namespace()))
             .map_err(|error| Stop::Denied(error.cause))?;
         if let Some(object) = desired.iter().find(|object| !self.is_enabled(object.key())) {
             return Err(Stop::Denied(format!("{} is outside the namespaces where Bundles are enabled", object.key())));
@@ -226,7 +217,6 @@ impl Pass<'_> {
         }
         let user = format!("system:serviceaccount:{}:{}", self.bundle.namespace(), self.spec.service_account_name);
         let api = self.shared.api.impersonating(user.clone());
-        let ended = self.take_ended_jobs(&api, &discovery, &mut desired).await?;
         let places = desired
             .iter()
             .map(Object::key)
@@ -238,46 +228,17 @@ impl Pass<'_> {
             prune: true,
             repairs_drift: true,
             reach: Reach::NoReactions,
+            started_jobs: self.status.inventory().into_iter().filter_map(|entry| entry.started_with).collect(),
             ..self.shared.options.clone()
         };
         let context = Context { catalog: &catalog, ..setup.context(&options) };
         let reader = Reader { api: &api, discovery: &discovery, context, inventory: Some(&inventory) };
         let convergence = converge(reader, &desired, self.shared.safeguards(), self).await?;
-        next.delay = convergence.plan.wake.map(|time| {
-            Duration::try_from(time.duration_since(jiff::Timestamp::now())).unwrap_or_default()
-                + Duration::from_millis(5)
-        });
-        self.conclude(&convergence, &desired, ended).await
+        next.delay = convergence.plan.wake.map(delay_until);
+        self.conclude(&convergence).await
     }
 
-    /// Takes out of `desired` the Jobs that have run and been removed by their TTL, and returns their entries.
-    async fn take_ended_jobs(
-        &self,
-        api: &Api,
-        discovery: &Discovery,
-        desired: &mut Vec<Object>,
-    ) -> Result<Vec<InventoryEntry>, ApiError> {
-        let mut ended = Vec::new();
-        for entry in self.status.inventory() {
-            let position = desired
-                .iter()
-                .position(|object| entry.started_with.is_some() && started_with(object) == entry.started_with);
-            if let Some((position, jobs)) = position.zip(discovery.at(&entry.key().kind, "v1"))
-                && api.get(jobs, &entry.key()).await?.is_none_or(|job| job.is_terminating())
-            {
-                desired.remove(position);
-                ended.push(entry);
-            }
-        }
-        Ok(ended)
-    }
-
-    async fn conclude(
-        &self,
-        convergence: &Convergence,
-        desired: &[Object],
-        ended: Vec<InventoryEntry>,
-    ) -> Result<(), Stop> {
+    async fn conclude(&self, convergence: &Convergence) -> Result<(), Stop> {
         let plan = &convergence.plan;
         let describe = |finding: &Finding| format!("{}: {}: {}", finding.object.key(), finding.rule, finding.message);
         if plan.stopped {
@@ -294,11 +255,6 @@ impl Pass<'_> {
         } else if !convergence.is_approved {
             return Ok(());
         }
-        let applied = convergence
-            .stored
-            .iter()
-            .zip(desired)
-            .map(|(key, object)| InventoryEntry { started_with: started_with(object), ..InventoryEntry::of(key) });
         let vetoed = convergence
             .steps
             .iter()
@@ -310,10 +266,9 @@ impl Pass<'_> {
             .map(|hold| &hold.revision)
             .chain(plan.findings.iter().map(|finding| &finding.object))
             .chain(vetoed);
-        let lingering = lingering
-            .filter(|object| object.mark(marks::OWNER) == Some(&super::owner_of(self.bundle.key())))
-            .map(|object| InventoryEntry::of(object.key()));
-        let inventory: Vec<InventoryEntry> = applied.chain(ended).chain(lingering).collect();
+        let lingering =
+            lingering.filter(|object| object.mark(marks::OWNER) == Some(&super::owner_of(self.bundle.key())));
+        self.status.keep_only(plan.stored.iter().chain(lingering).map(Object::key));
         if self.bundle.is_terminating() {
             // Revisions that wait out their grace period are worth waiting for. What is held, or holds data, is left.
             let since = self
@@ -338,13 +293,8 @@ impl Pass<'_> {
             .fold(format!("{} applied", counted(self.spec.objects.len(), "object")), |message, finding| {
                 format!("{message}; {}", describe(finding))
             });
-        Ok(self.report(Phase::Deployed, &message, inventory).await.map(drop)?)
+        Ok(self.report(Phase::Deployed, &message).await.map(drop)?)
     }
-}
-
-fn started_with(object: &Object) -> Option<String> {
-    let has_ttl = object.kind().is("batch", "Job") && object.value().at(&["spec", "ttlSecondsAfterFinished"]).is_some();
-    has_ttl.then(|| canonical::hash(&value!([object.namespace(), object.name(), object.value().get("spec")])))
 }
 
 impl Supervisor for Pass<'_> {
@@ -363,19 +313,14 @@ impl Supervisor for Pass<'_> {
         if plan.steps.iter().any(|step| matches!(step.action, Action::Patch | Action::Repoint)) {
             self.memory.count_repair(self.bundle)?;
         }
-        let inventory = self.status.inventory().into_iter().chain(plan.stored.iter().map(InventoryEntry::of)).collect();
+        plan.stored.iter().for_each(|object| self.status.include(object.key(), None));
         // A retry leaves `Failed` standing until it has succeeded, so that the phase does not flap.
-        let current = self.status.current.borrow().clone();
-        let failure = current.conditions.first().filter(|_| {
-            current.phase == Some(Phase::Failed)
-                && current.observed_generation
-                    == self.bundle.value().at(&["metadata", "generation"]).and_then(Value::as_int)
-        });
+        let failure = self.status.standing_failure();
         match (plan.steps.iter().find(|step| !matches!(step.action, Action::Mark | Action::Collect)), failure) {
             (None, _) => Ok(true),
-            (Some(_), Some(failure)) => self.report(Phase::Failed, &failure.message, inventory).await.map(|_| true),
+            (Some(_), Some(failure)) => self.report(Phase::Failed, &failure).await.map(|_| true),
             (Some(step), None) => self
-                .report(Phase::Deploying, &format!("{} {}", step.action.name(), step.object.key()), inventory)
+                .report(Phase::Deploying, &format!("{} {}", step.action.name(), step.object.key()))
                 .await
                 .map(|_| true),
         }
@@ -383,5 +328,9 @@ impl Supervisor for Pass<'_> {
 
     fn progress(&self, step: &Step, outcome: &Outcome) {
         announce_step(self.shared, self.recorder, step, outcome);
+    }
+
+    fn settled(&self, objects: &[&Object]) {
+        objects.iter().for_each(|object| self.status.include(object.key(), expiry::fingerprint(object)));
     }
 }

@@ -77,13 +77,13 @@ pub struct InventoryEntry {
 }
 
 impl InventoryEntry {
-    pub fn of(key: &Key) -> InventoryEntry {
+    pub fn new(key: &Key, started_with: Option<String>) -> InventoryEntry {
         InventoryEntry {
             group: key.kind.group.to_string(),
             kind: key.kind.kind.to_string(),
             namespace: key.namespace.to_string(),
             name: key.name.to_string(),
-            started_with: None,
+            started_with,
         }
     }
 

@@ -1,36 +1,60 @@
 //! Writes a Bundle's status, when it differs.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 use super::resource::{BundleStatus, Condition, InventoryEntry, Phase};
 use crate::cluster::{Api, ApiError, Patch};
-use crate::object::{Object, Value, time, value};
+use crate::object::{Key, Object, time, value};
 use crate::plan::ownership::MANAGER;
 
 const LONGEST_MESSAGE: usize = 2048;
 
 pub struct StatusWriter<'w> {
-    pub api: &'w Api,
-    pub bundle: &'w Object,
-    pub current: RefCell<BundleStatus>,
+    api: &'w Api,
+    bundle: &'w Object,
+    current: RefCell<BundleStatus>,
+    /// What the next write lists, each with its `startedWith`.
+    inventory: RefCell<BTreeMap<Key, Option<String>>>,
 }
 
-impl StatusWriter<'_> {
+impl<'w> StatusWriter<'w> {
+    pub fn new(api: &'w Api, bundle: &'w Object, current: BundleStatus) -> StatusWriter<'w> {
+        let inventory: BTreeMap<_, _> =
+            current.inventory.iter().map(|entry| (entry.key(), entry.started_with.clone())).collect();
+        StatusWriter { api, bundle, current: current.into(), inventory: inventory.into() }
+    }
+
     pub fn inventory(&self) -> Vec<InventoryEntry> {
-        self.current.borrow().inventory.clone()
+        self.inventory
+            .borrow()
+            .iter()
+            .map(|(key, started_with)| InventoryEntry::new(key, started_with.clone()))
+            .collect()
+    }
+
+    /// Adds `key` to the inventory. `None` leaves what is known of its start as it is.
+    pub fn include(&self, key: &Key, started_with: Option<String>) {
+        let mut inventory = self.inventory.borrow_mut();
+        let known = inventory.entry(key.clone()).or_default();
+        *known = started_with.or(known.take());
+    }
+
+    pub fn keep_only<'k>(&self, keys: impl Iterator<Item = &'k Key>) {
+        let known = self.inventory.take();
+        keys.for_each(|key| self.include(key, known.get(key).cloned().flatten()));
+    }
+
+    /// The message, if this generation of the Bundle is `Failed`.
+    pub fn standing_failure(&self) -> Option<String> {
+        let current = self.current.borrow();
+        let stands = current.phase == Some(Phase::Failed) && current.observed_generation == self.bundle.generation();
+        current.conditions.first().filter(|_| stands).map(|ready| ready.message.clone())
     }
 
     /// Returns whether anything had to be written.
-    pub async fn write(
-        &self,
-        phase: Phase,
-        message: &str,
-        mut inventory: Vec<InventoryEntry>,
-    ) -> Result<bool, ApiError> {
-        let (old, generation) = (
-            self.current.borrow().clone(),
-            self.bundle.value().at(&["metadata", "generation"]).and_then(Value::as_int),
-        );
+    pub async fn write(&self, phase: Phase, message: &str) -> Result<bool, ApiError> {
+        let (old, generation) = (self.current.borrow().clone(), self.bundle.generation());
         let condition = |(name, holds): (&str, bool)| {
             let status = if holds { "True" } else { "False" };
             let since = old
@@ -56,12 +80,10 @@ impl StatusWriter<'_> {
             ("Reconciling", phase == Phase::Deploying),
             ("Stalled", matches!(phase, Phase::Denied | Phase::Failed)),
         ];
-        inventory.sort_by(|a, b| (a.key(), &b.started_with).cmp(&(b.key(), &a.started_with)));
-        inventory.dedup_by_key(|entry| entry.key());
         let new = BundleStatus {
             observed_generation: generation,
             phase: Some(phase),
-            inventory,
+            inventory: self.inventory(),
             conditions: states.map(condition).into(),
         };
         if new == old {

@@ -2,7 +2,7 @@
 
 use super::{Engine, Event};
 use crate::cluster::watch::Sighting;
-use crate::object::{GroupKind, Key, Object, Value};
+use crate::object::{GroupKind, Key, Object};
 use crate::plan::judge_live;
 use crate::plan::references::references;
 use crate::plan::revisions::family_key;
@@ -157,12 +157,7 @@ impl Engine {
 
     /// Whether a CRD that matters is established, and yet its kind was not discovered.
     pub(super) fn discovery_lags(&self) -> bool {
-        let is_established = |crd: &Object| {
-            let holds = |condition: &Value| {
-                condition.str_at(&["type"]) == Some("Established") && condition.str_at(&["status"]) == Some("True")
-            };
-            crd.value().items_at(&["status", "conditions"]).iter().any(holds) && !crd.is_terminating()
-        };
+        let is_established = |crd: &Object| crd.condition("Established", "True").is_some() && !crd.is_terminating();
         let lags = |crd: &Object| {
             let mut served =
                 crd.value().items_at(&["spec", "versions"]).iter().filter(|version| version.is_true_at(&["served"]));

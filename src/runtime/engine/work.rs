@@ -9,11 +9,11 @@ use crate::eval::Finding;
 use crate::object::{Object, marks};
 use crate::plan::{Action, Plan, Step, judge_live, plan_collection, plan_reactions, plan_source};
 use crate::report::printable;
-use crate::runtime::Shared;
 use crate::runtime::events::Recorder;
 use crate::runtime::ledger::Verdicts;
 use crate::runtime::queue::Work;
 use crate::runtime::tug::{TRUCE, Verdict};
+use crate::runtime::{Shared, delay_until};
 
 /// A conflict is routine. Only one that keeps coming back is worth a finding.
 const QUIET_CONFLICTS: u32 = 4;
@@ -62,8 +62,7 @@ impl Engine {
             self.cache.update(setup.context(&self.shared.options), id, key, None);
         }
         if let Some(time) = plan.wake {
-            let delay = Duration::try_from(time.duration_since(jiff::Timestamp::now())).unwrap_or_default();
-            self.queue.add_after(work.clone(), delay.min(LONGEST_SLEEP) + Duration::from_millis(5));
+            self.queue.add_after(work.clone(), delay_until(time).min(LONGEST_SLEEP));
         }
         if plan.awaits_jobs {
             self.awaiting_jobs.insert(work.clone());
