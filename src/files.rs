@@ -10,10 +10,10 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::compile::Loader;
-use crate::diagnostic::Source;
 use crate::failure::Failure;
 use crate::manifest::{self, Manifests};
 use crate::schema::{Schema, from_crd, from_openapi, snapshot};
+use crate::source::Source;
 
 const MAX_MANIFEST_BYTES: u64 = 128 << 20;
 /// Twice the limit on the text, which UTF-16 may need.

@@ -14,6 +14,9 @@ mod diagnostic;
 mod eval;
 mod failure;
 mod files;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod install;
 mod ir;
 mod library;
@@ -26,8 +29,10 @@ mod runtime;
 mod schema;
 #[cfg(test)]
 mod simulation;
+mod source;
 mod suite;
 mod syntax;
+mod wording;
 
 /// The binary's entry point. It is not part of the API.
 #[doc(hidden)]

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use crate::compile::{NoImports, compile};
-use crate::diagnostic::Source;
 use crate::failure::Failure;
 use crate::ir::RuleSet;
 use crate::manifest;
@@ -13,6 +12,7 @@ use crate::object::Object;
 use crate::plan::{self, Context, Options, Plan, World};
 use crate::report::{self, Entry, Format, Palette};
 use crate::schema::Catalog;
+use crate::source::Source;
 
 /// Rules that do not compile, or manifests that cannot be read. It displays as the CLI would print it.
 #[derive(Debug)]

@@ -6,9 +6,9 @@ use super::arguments::Check;
 use super::config::{Config, given_or};
 use super::inputs::{Cluster, Project, read_desired, skipped_note};
 use super::{Exit, block_on, terminal};
-use crate::diagnostic::{counted, listed};
 use crate::plan::{self, Options, Plan, judge_live};
 use crate::report::{Entry, Report};
+use crate::wording::{counted, listed};
 
 pub fn check(arguments: Check) -> Exit {
     let config = Config::with_flags(&arguments.rules)?.require_rules()?;

@@ -11,12 +11,13 @@ use super::{Exit, Status, terminal};
 use crate::cluster::converge::{Convergence, Supervisor, converge};
 use crate::cluster::gather::Reader;
 use crate::cluster::{ApiError, Budget, Outcome, Safeguards};
-use crate::diagnostic::{Severity, counted};
+use crate::diagnostic::Severity;
 use crate::eval::{Finding, SERVER};
 use crate::failure::Failure;
 use crate::object::{Key, Object};
 use crate::plan::{Plan, Step};
 use crate::report::{Entry, Format, Palette, Report, StepResult, plan_text, printable, step_line};
+use crate::wording::counted;
 
 pub struct Deployment<'d> {
     /// Whether a deletion needs a yes.

@@ -5,13 +5,14 @@ use super::config::Config;
 use super::inputs::Project;
 use super::{Exit, Status, terminal};
 use crate::compile::compile_expression;
-use crate::diagnostic::{Severity, Source};
+use crate::diagnostic::Severity;
 use crate::eval::{Inputs, Scope, with_defaults};
 use crate::failure::Failure;
 use crate::files;
 use crate::manifest;
 use crate::object::{Object, Value};
 use crate::report::Entry;
+use crate::source::Source;
 
 pub fn eval(arguments: Eval) -> Exit {
     let this = arguments.file.as_ref().map(|file| read_self(&arguments, file)).transpose()?.unwrap_or_default();

@@ -6,13 +6,14 @@ use super::arguments::Explain;
 use super::config::Config;
 use super::inputs::{Project, read_desired};
 use super::{Exit, Status, terminal};
-use crate::diagnostic::{Code, listed, nearest};
+use crate::diagnostic::Code;
 use crate::eval::{Inputs, Scope, selects};
 use crate::failure::Failure;
 use crate::ir::{Binding, Rule};
 use crate::object::{Object, Value};
 use crate::plan::{Context, Options, World};
 use crate::report::printable;
+use crate::wording::{listed, nearest, shortened};
 
 const LONGEST_VALUE: usize = 400;
 
@@ -77,8 +78,7 @@ fn explain_rule(context: Context<'_>, world: &World, rule: &Rule, object: &Objec
             }
             (Ok(value), Binding::Value(_)) => value.to_string(),
         };
-        let end = shown.floor_char_boundary(LONGEST_VALUE);
-        format!("  {} = {}{}", binding.name, &shown[..end], if end < shown.len() { "…" } else { "" })
+        format!("  {} = {}", binding.name, shortened(&shown, LONGEST_VALUE))
     });
     [format!("{}: selected", rule.name)].into_iter().chain(lets).collect()
 }

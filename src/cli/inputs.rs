@@ -11,7 +11,7 @@ use super::terminal;
 use crate::cluster::gather::{Reader, patterns_of};
 use crate::cluster::{self, Api, Discovery, Resource};
 use crate::compile::{Compiled, compile};
-use crate::diagnostic::{Code, counted, listed};
+use crate::diagnostic::Code;
 use crate::eval::Caller;
 use crate::failure::Failure;
 use crate::files::{self, RuleFiles};
@@ -19,6 +19,7 @@ use crate::manifest::{self, Manifests};
 use crate::object::{Object, Text, Value, value};
 use crate::plan::{Context, Options};
 use crate::schema::Catalog;
+use crate::wording::{counted, listed};
 
 /// Rules that compile, and the schemas that they were checked against.
 pub struct Project {

@@ -10,13 +10,14 @@ use super::inputs::{Cluster, Project};
 use super::{Exit, Status, terminal};
 use crate::cluster::readiness::await_ready;
 use crate::cluster::{Api, Resource};
-use crate::diagnostic::{Code, counted};
+use crate::diagnostic::Code;
 use crate::failure::Failure;
 use crate::install::{self, Installation, Settings};
 use crate::manifest;
 use crate::object::{Key, Object};
 use crate::plan::{Options, Reach};
 use crate::report::{Entry, printable};
+use crate::wording::counted;
 
 const DEFAULT_IMAGE: &str = concat!("kmolt:", env!("CARGO_PKG_VERSION"));
 

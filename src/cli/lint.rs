@@ -7,10 +7,10 @@ use super::config::Config;
 use super::inputs::{Project, catalog_of, compile_files};
 use super::{Exit, Status, terminal};
 use crate::compile::Compiled;
-use crate::diagnostic::counted;
 use crate::failure::Failure;
 use crate::report::{Entry, Report};
 use crate::schema::Catalog;
+use crate::wording::counted;
 
 /// One mend can bring the next problem to light.
 const MAX_FIX_ROUNDS: usize = 20;

@@ -8,7 +8,6 @@ use super::config::Config;
 use super::inputs::{Project, catalog_of, no_objects, read_desired, skipped_note};
 use super::{Exit, Status, terminal};
 use crate::compile::compile;
-use crate::diagnostic::Source;
 use crate::failure::Failure;
 use crate::files::{self, RuleFiles};
 use crate::manifest::{self, Manifests};
@@ -16,6 +15,7 @@ use crate::object::{Object, Value, value};
 use crate::plan::{self, Options, Plan};
 use crate::report::Entry;
 use crate::schema::Catalog;
+use crate::source::Source;
 
 pub fn render(arguments: Render) -> Exit {
     let stdin = PathBuf::from("-");

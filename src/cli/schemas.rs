@@ -3,8 +3,8 @@
 use super::arguments::Schemas;
 use super::{Exit, Status, terminal};
 use crate::cluster::{self, Api, Discovery};
-use crate::diagnostic::counted;
 use crate::schema::snapshot;
+use crate::wording::counted;
 
 pub async fn schemas(Schemas::Pull { file, output, access }: Schemas) -> Exit {
     let (api, version) = Api::connect(&access.connection()).await?;

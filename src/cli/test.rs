@@ -3,10 +3,11 @@
 use super::arguments::Test;
 use super::config::{Config, given_or};
 use super::{Exit, terminal};
-use crate::diagnostic::{Severity, listed};
+use crate::diagnostic::Severity;
 use crate::files::{self, RuleFiles, TEST_ENDINGS};
 use crate::report::{Entry, Report};
 use crate::suite::{Defaults, Results, run_file};
+use crate::wording::listed;
 
 pub fn test(arguments: Test) -> Exit {
     let config = Config::with_flags(&arguments.rules)?;

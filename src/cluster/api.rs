@@ -1,14 +1,12 @@
 //! Requests, with timeouts and retries.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use http::{Method, Request, Response, header};
 use kube::client::Body;
-use kube::config::{KubeConfigOptions, Kubeconfig};
 
-use super::Resource;
+use super::{ApiError, Resource};
 use crate::object::{Key, Object, Value};
 
 const ATTEMPTS: u32 = 6;
@@ -17,79 +15,6 @@ const THROTTLED_ATTEMPTS: u32 = 30;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(65);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const PAGE_SIZE: &str = "500";
-
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
-pub struct ApiError {
-    /// The HTTP status, or 0 if there was no reply.
-    pub code: u16,
-    pub reason: String,
-    pub message: String,
-}
-
-impl ApiError {
-    pub fn local(message: impl Into<String>) -> ApiError {
-        ApiError { code: 0, reason: String::new(), message: message.into() }
-    }
-
-    /// The world has moved on since the plan was made, so planning again is the cure.
-    pub fn stale(message: impl Into<String>) -> ApiError {
-        ApiError { code: 409, reason: "Conflict".into(), message: message.into() }
-    }
-
-    pub fn of_status(code: u16, status: &Value) -> ApiError {
-        let message = status.str_at(&["message"]).map_or_else(|| format!("the server answered {code}"), str::to_owned);
-        // The server answers 500 to an apply that does not fit the schema, though trying again cannot help.
-        let code = if message.contains("failed to create typed patch") { 422 } else { code };
-        ApiError { code, reason: status.str_at(&["reason"]).unwrap_or_default().into(), message }
-    }
-
-    fn of_transport(error: &dyn std::error::Error) -> ApiError {
-        let root = std::iter::successors(Some(error), |error| error.source()).last();
-        ApiError::local(format!("cannot reach the cluster: {}", root.unwrap_or(error)))
-    }
-
-    pub fn is_not_found(&self) -> bool {
-        self.code == 404
-    }
-
-    pub fn is_forbidden(&self) -> bool {
-        self.code == 403
-    }
-
-    pub fn is_conflict(&self) -> bool {
-        self.code == 409
-    }
-
-    /// The server understood the request and said no.
-    pub fn is_refusal(&self) -> bool {
-        matches!(self.code, 400 | 403 | 413 | 422)
-    }
-
-    pub fn during(self, what: impl std::fmt::Display) -> ApiError {
-        ApiError { message: format!("{what}: {}", self.message), ..self }
-    }
-}
-
-impl From<ApiError> for crate::failure::Failure {
-    fn from(error: ApiError) -> Self {
-        Self::new(error.message)
-    }
-}
-
-#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds statically with only a C compiler")]
-pub fn crypto_provider() -> rustls::crypto::CryptoProvider {
-    rustls::crypto::ring::default_provider()
-}
-
-/// kubectl's flags.
-#[derive(Clone, Debug, Default)]
-pub struct Connection {
-    pub kubeconfig: Option<PathBuf>,
-    pub context: Option<String>,
-    pub user: Option<String>,
-    pub groups: Vec<String>,
-}
 
 /// How much longer writes are allowed; `None` once they are not.
 pub type Gate = Arc<dyn Fn() -> Option<Duration> + Send + Sync>;
@@ -139,46 +64,6 @@ pub struct Api {
 }
 
 impl Api {
-    /// Connects, and returns the server's version too.
-    pub async fn connect(connection: &Connection) -> Result<(Api, Value), ApiError> {
-        if connection.user.is_none() && !connection.groups.is_empty() {
-            return Err(ApiError::local("against a cluster, `--as-group` needs `--as`"));
-        }
-        // rustls will not choose if another crate has enabled a second provider. One that is there already stays.
-        drop(crypto_provider().install_default());
-        let unusable = |error: &dyn std::error::Error| ApiError::local(format!("cannot use the kubeconfig: {error}"));
-        let options = KubeConfigOptions { context: connection.context.clone(), ..KubeConfigOptions::default() };
-        let is_named =
-            connection.context.is_some() || std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty());
-        let mut config = match &connection.kubeconfig {
-            Some(path) => {
-                kube::Config::from_custom_kubeconfig(
-                    Kubeconfig::read_from(path).map_err(|error| unusable(&error))?,
-                    &options,
-                )
-                .await
-            }
-            None => kube::Config::from_kubeconfig(&options).await,
-        }
-        // A kubeconfig that was asked for by name must not silently give way to the pod's own cluster.
-        .or_else(|error| {
-            kube::Config::incluster()
-                .ok()
-                .filter(|_| !is_named && connection.kubeconfig.is_none())
-                .ok_or_else(|| unusable(&error))
-        })?;
-        (config.default_retry, config.read_timeout, config.connect_timeout) =
-            (false, None, Some(Duration::from_secs(10)));
-        if connection.user.is_some() {
-            config.auth_info.impersonate.clone_from(&connection.user);
-            config.auth_info.impersonate_groups = Some(connection.groups.clone());
-        }
-        let address = config.cluster_url.to_string();
-        let api = Api::over(kube::Client::try_from(config).map_err(|error| unusable(&error))?);
-        let version = api.request(Method::GET, "/version", None, 3).await.map_err(|error| error.during(address))?;
-        Ok((api, version))
-    }
-
     pub fn over(client: kube::Client) -> Api {
         Api { client, impersonates: None, gate: None, is_dry: false }
     }
@@ -245,7 +130,7 @@ impl Api {
     }
 
     /// Every write is safe to repeat: it is idempotent, or has a precondition that a repeat would fail.
-    async fn request(
+    pub(super) async fn request(
         &self,
         method: Method,
         url: &str,

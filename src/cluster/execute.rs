@@ -300,7 +300,7 @@ impl<'e> Executor<'e> {
         while let Some(still) = self.api.get(resource, object.key()).await?.filter(|still| still.uid() == object.uid())
         {
             if Instant::now() > deadline {
-                let finalizers = crate::diagnostic::listed(
+                let finalizers = crate::wording::listed(
                     still.value().items_at(&["metadata", "finalizers"]).iter().map(Value::to_message),
                     3,
                     "and",

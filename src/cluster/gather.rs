@@ -255,7 +255,7 @@ impl Reader<'_> {
         if !forbidden.is_empty() {
             warnings.push(format!(
                 "{} cannot be listed in every namespace, so some may not be pruned",
-                crate::diagnostic::listed(forbidden, 3, "and")
+                crate::wording::listed(forbidden, 3, "and")
             ));
         }
         Ok(found)

@@ -3,8 +3,10 @@
 
 mod api;
 mod budget;
+mod connection;
 pub mod converge;
 mod discovery;
+mod error;
 mod execute;
 pub mod gather;
 mod guards;
@@ -13,9 +15,11 @@ mod recreate;
 pub mod schemas;
 pub mod watch;
 
-pub use api::{Api, ApiError, Connection, Listing, Patch, crypto_provider};
+pub use api::{Api, Listing, Patch};
 pub use budget::Budget;
+pub use connection::{Connection, crypto_provider};
 pub use discovery::{Discovery, Resource};
+pub use error::ApiError;
 pub use execute::{Executor, Outcome, Safeguards};
 
 /// How many requests are in flight at once.

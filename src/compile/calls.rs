@@ -5,10 +5,12 @@ use std::rc::Rc;
 use super::context::Scope;
 use super::expression::{Typed, invalid};
 use super::types::{BOOL, INT, STRING, Ty, result_of};
-use crate::diagnostic::{Code, Span, listed, with_article};
+use crate::diagnostic::Code;
 use crate::ir::{Expr, Fold, Function, Loop, Node, Style};
 use crate::object::{Quantity, Version, time};
+use crate::source::Span;
 use crate::syntax::tree::{self, ExprKind, Word};
+use crate::wording::{listed, with_article};
 
 /// Each macro's name, what it does, how many variables it may bind, and whether it may take a filter.
 const MACROS: [(&str, Fold, &[usize], bool); 11] = [

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use super::load::{ALWAYS_LOADED, File};
 use super::types::Ty;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, Site, Source, Span};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::ir::{Expr, KindPattern, Let};
 use crate::object::{Path, Text};
 use crate::schema::{Catalog, Shape};
+use crate::source::{Site, Source, Span};
 use crate::syntax::tree::{FieldSet, Item, Word};
 
 /// Shared by all items.

@@ -5,12 +5,14 @@ use std::rc::Rc;
 use super::context::Scope;
 use super::paths::suggest_field;
 use super::types::{BOOL, INT, STRING, Ty};
-use crate::diagnostic::{Code, Span, with_article};
-use crate::ir::{Expr, Message, MessagePart, Node, Root};
+use crate::diagnostic::Code;
+use crate::ir::{Expr, Message, MessagePart, Node, Root, is_reserved};
 use crate::object::{Path, Special, Text, Value};
 use crate::schema::Shape;
+use crate::source::Span;
 use crate::syntax::MAX_DEPTH;
 use crate::syntax::tree::{self, ExprKind, Word};
+use crate::wording::with_article;
 
 pub type Typed<'c> = (Expr, Ty<'c>);
 
@@ -29,9 +31,8 @@ const TYPE_NAMES: [(&str, &str); 10] = [
 
 /// The name that a CRD validation rule means by `x__dash__y` or `__namespace__`.
 fn unescaped(field: &str) -> Text {
-    let reserved = "true false null in as break const continue else for function if import let loop package namespace return var void while";
     match field.strip_prefix("__").and_then(|rest| rest.strip_suffix("__")) {
-        Some(word) if reserved.split(' ').any(|known| known == word) => word.into(),
+        Some(word) if is_reserved(word) => word.into(),
         _ if !field.contains("__") => field.into(),
         _ => field
             .replace("__dash__", "-")

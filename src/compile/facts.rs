@@ -6,12 +6,13 @@ use super::context::{Context, Scope};
 use super::load::File;
 use super::sets::Expanded;
 use super::types::Ty;
-use crate::diagnostic::{Code, Severity, with_article};
+use crate::diagnostic::{Code, Severity};
 use crate::ir::reads::{Mask, Reads};
 use crate::ir::{Check, Expr, Facts, FieldDefault, HoldsData, KindPattern, Referrers, RuleSet, Test};
 use crate::object::{Path, Segment};
 use crate::schema::Shape;
 use crate::syntax::tree::{self, Block, Statement, StatementKind, Word};
+use crate::wording::with_article;
 
 pub fn lower<'c>(context: &mut Context<'c>, file: &'c File, kinds: &[Word], body: &'c Block) -> Facts {
     let mut scope = Scope::new(context, &file.source, !file.standard);

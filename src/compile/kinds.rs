@@ -1,12 +1,13 @@
 //! Kind tokens and selections.
 
 use super::context::{Scope, Target};
-use crate::diagnostic::{Code, listed, nearest};
+use crate::diagnostic::Code;
 use crate::ir::{KindPattern, Selection};
 use crate::object::Glob;
 use crate::object::labels::Selector;
 use crate::schema::{Catalog, Schema};
 use crate::syntax::tree::{self, Word};
+use crate::wording::{listed, nearest};
 
 fn is_version(text: &str) -> bool {
     let rest = text.strip_prefix('v').filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));

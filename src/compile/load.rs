@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::diagnostic::{Code, Diagnostics, Site, Source, Span, listed};
+use crate::diagnostic::{Code, Diagnostics};
+use crate::source::{Site, Source, Span};
 use crate::syntax::{self, tree::Item};
+use crate::wording::listed;
 
 const MAX_IMPORT_DEPTH: usize = 32;
 pub const ALWAYS_LOADED: &str = "std/kubernetes";
@@ -38,6 +40,11 @@ pub fn importable_files() -> impl Iterator<Item = &'static str> {
 pub trait Loader {
     /// The file at `path`, relative to `importer`. One file must always get the same name.
     fn load(&self, importer: &Source, path: &str) -> Result<Arc<Source>, String>;
+
+    /// The standard file that needs no import.
+    fn prelude(&self) -> Option<&'static str> {
+        Some(ALWAYS_LOADED)
+    }
 }
 
 /// For rules that are not files.
@@ -61,7 +68,7 @@ pub struct File {
 /// Every file, the standard ones first and then by name.
 pub fn load(roots: &[Arc<Source>], loader: &dyn Loader, diagnostics: &mut Diagnostics) -> Vec<File> {
     let mut walk = Walk { loader, diagnostics, files: BTreeMap::new(), chain: Vec::new() };
-    standard(ALWAYS_LOADED).into_iter().for_each(|source| walk.visit(source, true));
+    loader.prelude().and_then(standard).into_iter().for_each(|source| walk.visit(source, true));
     roots.iter().for_each(|source| walk.visit(source.clone(), false));
     walk.files.into_values().collect()
 }

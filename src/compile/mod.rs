@@ -19,9 +19,10 @@ use std::sync::Arc;
 pub use load::{Loader, NoImports, importable_files};
 
 use self::context::Context;
-use crate::diagnostic::{Diagnostic, Diagnostics, Site, Source};
+use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::ir::{Expr, RuleSet};
 use crate::schema::Catalog;
+use crate::source::{Site, Source};
 use crate::syntax::{self, tree::Item};
 
 pub struct Compiled {

@@ -4,11 +4,13 @@ use super::context::{Context, Scope};
 use super::kinds;
 use super::load::File;
 use super::sets::Expanded;
-use crate::diagnostic::{Code, Diagnostic, Site, Span, listed, nearest, with_article};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::ir::{Field, FieldType, KindPattern};
 use crate::object::{Path, Segment};
 use crate::schema::{Shape, Type};
+use crate::source::{Site, Span};
 use crate::syntax::tree::{Entry, Item, StatementKind, WrittenPath};
+use crate::wording::{listed, nearest, with_article};
 
 /// What every `require` names, by kind.
 pub fn required_paths<'c>(context: &mut Context<'c>, files: &'c [File]) -> Vec<(KindPattern, Path)> {

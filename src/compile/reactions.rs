@@ -2,10 +2,12 @@
 
 use super::context::Scope;
 use super::types::Ty;
-use crate::diagnostic::{Code, Span, with_article};
+use crate::diagnostic::Code;
 use crate::ir::{Action, Condition, Rule, Set, When};
 use crate::object::{Path, Segment, canonical, marks};
+use crate::source::Span;
 use crate::syntax::tree::{self, Block, Statement, StatementKind, Word, WrittenPath};
+use crate::wording::with_article;
 
 /// With the hash and the mark's prefix, this much of a rule's name fits an annotation's key.
 const NAME_IN_MARK: usize = 40;

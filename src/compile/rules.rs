@@ -5,12 +5,13 @@ use jiff::SignedDuration;
 use super::context::{Context, Scope};
 use super::load::File;
 use super::types::Ty;
-use crate::diagnostic::{Code, Severity, Span};
+use crate::diagnostic::{Code, Severity};
 use crate::ir::{
     Binding, Check, Expr, Function, Immutable, Join, Let, Node, Others, Recreate, Root, Rotate, Rule, Subresource,
     Test, Uses,
 };
 use crate::object::Path;
+use crate::source::Span;
 use crate::syntax::tree::{self, Outcome, OutcomeKind, Statement, StatementKind, Word};
 
 const DEFAULT_GRACE: SignedDuration = SignedDuration::from_mins(5);

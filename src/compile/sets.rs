@@ -2,8 +2,9 @@
 
 use super::context::Context;
 use super::load::File;
-use crate::diagnostic::{Code, Site, Span};
+use crate::diagnostic::Code;
 use crate::object::Path;
+use crate::source::{Site, Span};
 use crate::syntax::tree::{Entry, Expr, Word, WrittenPath};
 
 const MAX_ENTRIES: usize = 10_000;

@@ -1,10 +1,11 @@
 //! A rule's `immutable`, `require` and `assert` over one object.
 
 use super::{Bucket, Caller, Fault, Finding, Inputs, Joins, Scope, refused_changes, restricted_changes, selects};
-use crate::diagnostic::{Severity, listed, with_article};
+use crate::diagnostic::Severity;
 use crate::ir::{Check, Expr, Field, Node, Root, Rule, RuleSet, Test};
 use crate::object::{Object, Path, Segment, Value};
 use crate::schema::Catalog;
+use crate::wording::{listed, with_article};
 
 /// One object, or one update, before the rules.
 #[derive(Clone, Copy)]

@@ -1,10 +1,10 @@
 //! `require` against a CRD: does the kind declare what the rules ask of it?
 
 use super::Finding;
-use crate::diagnostic::{listed, with_article};
 use crate::ir::{Check, Field, MessagePart, Rule, RuleSet, Subresource, Test};
 use crate::object::{Object, Path, Text};
 use crate::schema::{Schema, Type, from_crd};
+use crate::wording::{listed, with_article};
 
 /// One finding for each check and served version that falls short, and the rules that ask something of the CRD.
 pub fn judge_crd(rules: &RuleSet, crd: &Object) -> (Vec<Finding>, Vec<Text>) {

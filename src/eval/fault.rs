@@ -1,7 +1,8 @@
 //! Why an expression has no value.
 
-use crate::diagnostic::{Site, with_article};
 use crate::object::Value;
+use crate::source::Site;
+use crate::wording::with_article;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Cause {

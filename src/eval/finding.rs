@@ -1,9 +1,10 @@
 //! Something to tell the user about one object.
 
 use super::Fault;
-use crate::diagnostic::{Severity, Site};
+use crate::diagnostic::Severity;
 use crate::object::origin::Place;
 use crate::object::{Object, Path, Text};
+use crate::source::Site;
 
 /// The rule name of what the API server itself would refuse.
 pub const SERVER: &str = "server";

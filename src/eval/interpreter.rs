@@ -2,9 +2,9 @@
 
 use super::fault::{Cause, Problem};
 use super::{Fault, Scope, functions};
-use crate::diagnostic::with_article;
 use crate::ir::{Expr, Function, Node};
 use crate::object::{Map, Value};
+use crate::wording::with_article;
 
 pub(super) struct Interpreter<'i> {
     pub scope: &'i Scope<'i>,

@@ -5,9 +5,10 @@ use std::cell::{Cell, RefCell};
 use super::fault::{Cause, Problem};
 use super::interpreter::Interpreter;
 use super::{Bucket, Fault, Joins};
-use crate::diagnostic::Site;
 use crate::ir::{Binding, Expr, Let, Message, MessagePart, Others, Root, Selection};
 use crate::object::{Object, Value, secret};
+use crate::source::Site;
+use crate::wording::shortened;
 
 /// In units of roughly one operation, list item or 16 bytes of text, for one expression with its `let`s.
 pub const COST_LIMIT: usize = 5_000_000;
@@ -115,7 +116,7 @@ impl<'a> Scope<'a> {
         let part = |part: &MessagePart| match part {
             MessagePart::Text(text) => text.clone(),
             MessagePart::Value(value) => match shown.evaluate(value) {
-                Ok(value) => shortened(value.to_message(), LONGEST_SHOWN),
+                Ok(value) => shortened(&value.to_message(), LONGEST_SHOWN),
                 Err(fault) => format!("({})", fault.message),
             },
         };
@@ -126,7 +127,7 @@ impl<'a> Scope<'a> {
 
     pub(super) fn fault(&self, problem: Problem, site: &Site) -> Fault {
         let message = match problem.value.filter(|_| !self.has_read_secret()) {
-            Some(value) => format!("{}: {}", problem.message, shortened(value.to_string(), 80)),
+            Some(value) => format!("{}: {}", problem.message, shortened(&value.to_string(), 80)),
             None => problem.message,
         };
         Fault { cause: problem.cause, message, site: site.clone() }
@@ -200,12 +201,4 @@ impl<'a> Scope<'a> {
         }
         Ok(selected.into())
     }
-}
-
-fn shortened(mut text: String, most: usize) -> String {
-    if text.len() > most {
-        text.truncate(text.floor_char_boundary(most));
-        text.push('…');
-    }
-    text
 }

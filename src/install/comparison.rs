@@ -141,7 +141,10 @@ fn present(value: String, rest: &[Segment], field: &Field) -> String {
             )
         }
         Some((segment, rest)) => present(step(&value, segment), rest, field),
-        None => format!("{value}.optMap(x, {}).orValue({})", field.ty.map_or("true".into(), has_type), field.optional),
+        None => match field.ty {
+            Some(ty) => format!("{value}.optMap(x, {}).orValue({})", has_type(ty), field.optional),
+            None => or([field.optional.to_string(), format!("{value}.hasValue()")]),
+        },
     }
 }
 

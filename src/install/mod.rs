@@ -7,6 +7,7 @@ mod policies;
 mod rbac;
 mod removal;
 mod selection;
+mod totality;
 mod workload;
 
 pub use removal::{Removal, find_installed};
@@ -24,6 +25,7 @@ const NAME: &str = "kmolt";
 /// The owner mark by which an upgrade and `uninstall` find what was installed.
 pub const OWNER: &str = "kmolt-install";
 
+#[derive(Default)]
 pub struct Settings {
     pub image: String,
     pub bundles: Vec<String>,

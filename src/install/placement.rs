@@ -30,7 +30,7 @@ pub fn recreate_obstacle(rule: &Rule, recreate: &Recreate) -> Option<&'static st
 /// Where each statement of `rule` takes effect.
 pub fn placement(rule: &Rule, settings: &Settings, is_too_large: bool) -> Vec<String> {
     let elsewhere = if settings.admission_only { "NOT enforced, as there is no evaluator" } else { "evaluator only" };
-    let line = |site: &crate::diagnostic::Site, place: String| {
+    let line = |site: &crate::source::Site, place: String| {
         format!(
             "{}: `{}`: {place}",
             rule.name,

@@ -7,7 +7,7 @@ use super::selection::{
     has_labels, is_in_scope, is_kind, is_probe, mark, object_selector, outside_own_namespace, resource_rule,
 };
 use super::{Settings, manifest};
-use crate::diagnostic::{Severity, listed};
+use crate::diagnostic::Severity;
 use crate::eval::describe_failure;
 use crate::ir::reads::Reads;
 use crate::ir::{Check, Immutable, MessagePart, Recreate, Rule, RuleSet, Test};
@@ -15,8 +15,11 @@ use crate::object::labels::{Requirement, Test as LabelTest};
 use crate::object::{GroupKind, Path, Value, marks, secret, value};
 use crate::plan::revisions::effective_paths;
 use crate::schema::Catalog;
+use crate::wording::listed;
 
 const API_VERSION: &str = "admissionregistration.k8s.io/v1";
+/// The server parses no more characters than this.
+const LONGEST_EXPRESSION: usize = 100_000;
 const IS_CREATE: &str = "oldObject == null";
 const IS_UPDATE: &str = "oldObject != null";
 
@@ -30,6 +33,7 @@ pub fn generate(rules: &RuleSet, catalog: &Catalog, settings: &Settings, notes: 
             variables: Variables::default(),
             validations: Vec::new(),
             updates_only: true,
+            only_warns: false,
         };
         let drafts = [("", policy().denials()), (".warn", policy().warnings()), (".frozen", policy().freeze())];
         let is_too_large = drafts.iter().any(|(_, spec)| spec.as_ref().is_some_and(Result::is_err));
@@ -85,6 +89,7 @@ struct Policy<'p> {
     variables: Variables,
     validations: Vec<Value>,
     updates_only: bool,
+    only_warns: bool,
 }
 
 /// How a rule's labels and `where` come out, as tests that cannot fail.
@@ -182,10 +187,7 @@ impl<'p> Policy<'p> {
                 MessagePart::Text(text) => text.replace(['\n', '\r'], " "),
                 MessagePart::Value(value) if value.uses(&rule.lets).admission_obstacle().is_some() => "…".into(),
                 MessagePart::Value(value)
-                    if may_be_secret
-                        && secret::value_paths()
-                            .iter()
-                            .any(|path| Reads::of([value], &rule.lets).this.touches(&path.0)) =>
+                    if may_be_secret && Reads::of([value], &rule.lets).this.ends().iter().any(secret::holds_values) =>
                 {
                     secret::HIDDEN.into()
                 }
@@ -290,6 +292,7 @@ impl<'p> Policy<'p> {
     fn warnings(mut self) -> Option<Result<Value, TooLarge>> {
         let (rule, selected) = (self.rule, self.selected(self.rule));
         let skip = self.skip_of(&selected);
+        self.only_warns = true;
         for check in admitted(rule, Severity::Warn) {
             let test = or([skip.clone(), self.passes(rule, check, NEW)]);
             self.updates_only &= check.uses.old;
@@ -349,8 +352,29 @@ impl<'p> Policy<'p> {
         self.finish(&labels, and(is_revision.into_iter().chain(filter)))
     }
 
-    fn finish(self, labels: &[Requirement], condition: String) -> Option<Result<Value, TooLarge>> {
+    /// The match condition, if the policy is better off with one. Most of what a policy costs is the server converting
+    /// both objects: once for a match condition, and three times more if that lets the request in.
+    fn match_condition(&mut self, in_scope: String) -> Option<String> {
+        let test = |validation: &Value| validation.str_at(&["expression"]).unwrap_or_default().to_owned();
+        // A match condition sees no variables, and its one cost limit for all tests is too weak a basis for a denial.
+        if self.only_warns && self.variables.defined.is_empty() {
+            let has_news = and([in_scope.clone(), not(&and(self.validations.iter().map(test))), not(&is_probe())]);
+            if has_news.len() < LONGEST_EXPRESSION / 2 {
+                return Some(has_news);
+            }
+        }
+        if in_scope != "true" {
+            return Some(and([in_scope, not(&is_probe())]));
+        }
+        for validation in &mut self.validations {
+            validation.set_at(&["expression"], or([test(validation), is_probe()]));
+        }
+        None
+    }
+
+    fn finish(mut self, labels: &[Requirement], condition: String) -> Option<Result<Value, TooLarge>> {
         let selection = &self.rule.selection;
+        let condition = self.match_condition(and([is_in_scope(selection, self.catalog), condition]));
         let operations: &[&str] = if self.updates_only { &["UPDATE"] } else { &["CREATE", "UPDATE"] };
         let variables: Value = self
             .variables
@@ -366,16 +390,15 @@ impl<'p> Policy<'p> {
                 "objectSelector": object_selector(labels),
                 "resourceRules": selection.kinds.iter().map(|kind| resource_rule(kind, self.catalog, operations)).collect::<Value>(),
             },
-            "matchConditions": [{"name": "selected", "expression": and([is_in_scope(selection, self.catalog), not(&is_probe()), condition])}],
+            "matchConditions": condition.map(|expression| [value!({"name": "selected", "expression": expression})]),
             "variables": Some(variables).filter(|variables| !variables.is_empty_collection()),
             "validations": self.validations,
         });
-        // The server parses at most 100,000 characters of an expression.
         let is_too_large = self.variables.is_too_large()
             || ["matchConditions", "variables", "validations"]
                 .iter()
                 .flat_map(|field| spec.items_at(&[field]))
-                .any(|part| part.to_string().len() > 100_000);
+                .any(|part| part.to_string().len() > LONGEST_EXPRESSION);
         (!self.validations.is_empty()).then_some(if is_too_large { Err(TooLarge) } else { Ok(spec) })
     }
 }

@@ -2,10 +2,10 @@
 
 use super::{NAME, NAMESPACE, OWNER};
 use crate::cluster::{Api, ApiError, Discovery, Listing, Resource};
-use crate::diagnostic::counted;
 use crate::object::{Object, marks};
 use crate::runtime::{bundle, report_resources};
 use crate::schema::Catalog;
+use crate::wording::counted;
 
 /// In the order of removal: what acts on others first, and what holds others last.
 const KINDS: [&str; 15] = [

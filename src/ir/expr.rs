@@ -3,8 +3,14 @@
 use regex::Regex;
 
 use super::{Function, Let};
-use crate::diagnostic::Site;
 use crate::object::{Text, Value};
+use crate::source::Site;
+
+/// Whether the API server's CEL refuses `word` after a dot.
+pub fn is_reserved(word: &str) -> bool {
+    let reserved = "as break const continue else false for function if import in let loop namespace null package return true var void while";
+    reserved.split(' ').any(|known| known == word)
+}
 
 #[derive(Clone, Debug)]
 pub struct Expr {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{Check, Expr, Immutable, KindPattern, Uses};
-use crate::diagnostic::Site;
 use crate::object::{Path, Text};
+use crate::source::Site;
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]

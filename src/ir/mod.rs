@@ -10,7 +10,7 @@ mod selection;
 
 use serde::Serialize;
 
-pub use expr::{Expr, Fold, Loop, Node, Root, Uses};
+pub use expr::{Expr, Fold, Loop, Node, Root, Uses, is_reserved};
 pub use facts::{Facts, FieldDefault, HoldsData, Referrers};
 pub use function::{Function, Style};
 pub use rule::{

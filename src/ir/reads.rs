@@ -48,6 +48,16 @@ impl Mask {
         }
     }
 
+    /// The deepest places that are kept.
+    pub fn ends(&self) -> Vec<Path> {
+        let below = self.fields.iter().flat_map(|(field, mask)| {
+            let first = Path(vec![if field == EACH { Segment::Each } else { Segment::field(field) }]);
+            let rests = if mask.fields.is_empty() { vec![Path::default()] } else { mask.ends() };
+            rests.into_iter().map(move |rest| first.join(&rest.0))
+        });
+        if self.whole { vec![Path::default()] } else { below.collect() }
+    }
+
     /// `value` cut down to this mask.
     pub fn apply(&self, value: &Value) -> Value {
         cut(&[self], value)

@@ -4,8 +4,9 @@ use jiff::SignedDuration;
 use serde::Serialize;
 
 use super::{Expr, Selection, Uses};
-use crate::diagnostic::{Severity, Site};
+use crate::diagnostic::Severity;
 use crate::object::{Path, Quantity, Text, Value};
+use crate::source::Site;
 
 #[derive(Debug, Serialize)]
 pub struct Rule {
@@ -70,6 +71,15 @@ impl Rule {
 
     pub fn selection_uses(&self) -> Uses {
         self.selection.filter.as_ref().map(|filter| filter.uses(&[])).unwrap_or_default()
+    }
+
+    /// Every expression, those of the `let`s included.
+    pub fn expressions_and_lets(&self) -> Vec<&Expr> {
+        let of_lets = self.lets.iter().filter_map(|binding| match &binding.value {
+            Binding::Value(value) => Some(value),
+            Binding::All(others) => others.selection.filter.as_ref(),
+        });
+        self.expressions().into_iter().chain(of_lets).collect()
     }
 
     /// Every expression outside a `let`.

@@ -7,9 +7,9 @@ use lsp_types::{CompletionItem, CompletionItemKind as Sort, TextEdit};
 use super::cursor::Cursor;
 use super::positions;
 use crate::compile::importable_files;
-use crate::diagnostic::Span;
 use crate::ir::{Function, Style};
 use crate::schema::Type;
+use crate::source::Span;
 use crate::syntax::{ITEM_WORDS, STATEMENT_WORDS};
 
 const CLAUSES: [&str; 9] = ["else", "deny", "warn", "recreate", "orphan", "except", "once set", "if", "change"];

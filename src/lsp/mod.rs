@@ -24,10 +24,10 @@ use serde_json::{Value as Json, json};
 
 use self::cursor::Cursor;
 use crate::compile::{Compiled, compile};
-use crate::diagnostic::{Source, Span};
 use crate::failure::Failure;
 use crate::files::{self, RuleFiles};
 use crate::schema::Catalog;
+use crate::source::{Source, Span};
 
 /// The rule and schema paths of the project that a folder is in.
 pub type FindProject<'f> = &'f dyn Fn(&Path) -> (Vec<PathBuf>, Vec<PathBuf>);

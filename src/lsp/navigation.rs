@@ -7,11 +7,13 @@ use lsp_types::{Hover, HoverContents, Location, MarkupContent, MarkupKind};
 use super::cursor::Cursor;
 use super::positions;
 use crate::compile::kinds;
-use crate::diagnostic::{Diagnostics, Site, Source, Span, listed};
+use crate::diagnostic::Diagnostics;
 use crate::ir::Function;
 use crate::report::file_uri;
+use crate::source::{Site, Source, Span};
 use crate::syntax::tree::Item;
 use crate::syntax::{self, ITEM_WORDS, STATEMENT_WORDS};
+use crate::wording::listed;
 
 fn is_name_part(character: char) -> bool {
     character.is_ascii_alphanumeric() || character == '_'

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use lsp_types::{Position, Range};
 
-use crate::diagnostic::Span;
+use crate::source::Span;
 
 pub fn offset(text: &str, position: Position) -> usize {
     let start: usize = text.split_inclusive('\n').take(position.line as usize).map(str::len).sum();

@@ -31,11 +31,6 @@ pub fn fold_string_data(object: &mut Value) {
     }
 }
 
-/// Where a Secret keeps its values.
-pub fn value_paths() -> [Path; 3] {
-    [Path::of(&["data"]), Path::of(&["stringData"]), marks::path(marks::LAST_APPLIED)]
-}
-
 /// Whether a Secret may keep values at, below or above `path`. They can stand under a misspelt key, too.
 pub fn holds_values(path: &Path) -> bool {
     !PUBLIC_FIELDS.iter().any(|field| path.starts_at(field)) || marks::path(marks::LAST_APPLIED).overlaps(path)

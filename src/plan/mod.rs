@@ -25,6 +25,7 @@ mod sources;
 mod status;
 mod step;
 mod update;
+mod validity;
 mod world;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -6,11 +6,12 @@ use super::predict::{Prediction, body_of};
 use super::protection::{Deletion, obstacle};
 use super::update::Update;
 use super::{Action, Context, Recreate, Step, Write};
-use crate::diagnostic::{Severity, listed};
+use crate::diagnostic::Severity;
 use crate::eval::{Fault, Judge, refused_changes, restricted_changes};
 use crate::ir::Rule;
 use crate::object::diff::merge_patch;
 use crate::object::{Object, Path, Text, Value, canonical, marks};
+use crate::wording::listed;
 
 /// Making these again would run their work again.
 const NOT_PUT_BACK: [(&str, &str); 2] = [("batch", "Job"), ("", "Pod")];

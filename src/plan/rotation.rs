@@ -8,11 +8,12 @@ use super::ownership::Ownership;
 use super::predict::{body_of, predict_with};
 use super::revisions::{effective_paths, members, revision_hash, revision_name};
 use super::{Action, Context, Plan, Step, World, Write};
-use crate::diagnostic::{Severity, listed};
+use crate::diagnostic::Severity;
 use crate::eval::{Finding, refused_changes};
 use crate::ir::Rule;
 use crate::object::diff::Change;
 use crate::object::{Key, Object, Path, Text, marks};
+use crate::wording::listed;
 
 /// Where a rotated object goes.
 pub struct Choice {

@@ -6,12 +6,13 @@ use super::ownership::{Owner, managed_fields, owners_of};
 use super::reactions::Reaction;
 use super::sets::{field_names, is_writable, manager_of, shown};
 use super::{Action, Step, Write};
-use crate::diagnostic::{Severity, listed};
+use crate::diagnostic::Severity;
 use crate::ir::Condition;
 use crate::object::diff::{diff, merge_patch};
 use crate::object::{Value, time, value};
 use crate::schema::Shape;
 use crate::schema::stored::{declared_part, stored_form};
+use crate::wording::{cut, listed};
 
 const CONDITIONS: [&str; 2] = ["status", "conditions"];
 /// Kubernetes' own limit on a condition's message is 32 KiB.
@@ -123,7 +124,7 @@ fn keep_condition(
         condition.name.rsplit('/').next().unwrap_or_default().chars().filter(char::is_ascii_alphanumeric).collect();
     entry.set_at(&["status"], status);
     entry.set_at(&["reason"], format!("{}{word}", if *holds { "" } else { "Not" }));
-    entry.set_at(&["message"], &message[..message.floor_char_boundary(LONGEST_MESSAGE)]);
+    entry.set_at(&["message"], cut(message, LONGEST_MESSAGE));
     if message.is_empty() && !shape.required.is_empty() && !shape.required.iter().any(|field| field == "message") {
         entry.remove_at(&["message"]);
     }

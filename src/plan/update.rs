@@ -6,15 +6,12 @@ use super::ownership::MANAGER;
 use super::predict::{Prediction, body_of, predict};
 use super::rotation::rotated_paths;
 use super::{Action, Context, Plan, Step, World, Write, expiry, recreation};
-use crate::diagnostic::{Severity, listed, nearest, with_article};
+use crate::diagnostic::Severity;
 use crate::eval::{Finding, Inputs, Joins, Judge, SERVER, Scope, defaults_for_checks, judge_crd, refused_changes};
 use crate::ir::Rule;
 use crate::object::diff::{Change, aligned_diff};
-use crate::object::{Object, Path, Segment, marks};
-use crate::schema::Catalog;
-use crate::schema::stored::{Misfit, misfits};
-
-const RETIRED_GROUP: &str = "extensions";
+use crate::object::{Object, Path, marks};
+use crate::wording::listed;
 
 const HOOKS: [&str; 2] = ["helm.sh/hook", "argocd.argoproj.io/hook"];
 
@@ -162,17 +159,6 @@ impl<'u> Update<'u> {
         Some(wanted).filter(|wanted| !wanted.paths.is_empty())
     }
 
-    /// Kubernetes' own groups are known whole, so a stranger among them is misspelt, removed or newer than the schemas.
-    fn warn_of_unknown_type(&mut self) {
-        let written = &self.target.written;
-        let group = &written.kind().group[..];
-        if (Catalog::is_built_in_group(group) || group == RETIRED_GROUP) && self.context.catalog.of(written).is_none() {
-            let message = format!("no `{}` is known in `{}`", written.kind().kind, written.api_version());
-            let finding = self.finding(SERVER, Severity::Warn, message).at([Path::of(&["kind"])]);
-            self.plan.findings.push(finding.help("check `apiVersion` and `kind`, or pass the cluster's `--schemas`"));
-        }
-    }
-
     /// The server's refusal of whatever changed that no rule rotates or recreates on.
     fn refusal(&self, old: &Object, new: &Object, recreated: &[Path]) -> Option<Finding> {
         let rotated = self
@@ -286,39 +272,5 @@ impl<'u> Update<'u> {
             ..Step::on(if is_repoint { Action::Repoint } else { Action::Patch }, live, Some(after), write, stage)
         };
         self.plan.push(step.showing(Update::visible_changes(prediction)));
-    }
-
-    /// The cluster may be newer than the schemas, so these only warn.
-    fn warn_of_misfits(&mut self) {
-        let written = &self.target.written;
-        for misfit in misfits(&marks::without_server_fields(written.value()), self.context.catalog.shape_of(written)) {
-            self.plan.findings.push(match misfit {
-                Misfit::Undeclared { path, declared } => {
-                    let near = path
-                        .0
-                        .last()
-                        .and_then(Segment::as_field)
-                        .and_then(|name| nearest(name, declared.iter().map(|name| name.as_str())));
-                    let help = near
-                        .map_or("if the cluster is newer, pass its schemas with `--schemas`".into(), |near| {
-                            format!("did you mean `{near}`?")
-                        });
-                    self.finding(
-                        SERVER,
-                        Severity::Warn,
-                        format!("the schema has no `{path}`, so the server may refuse it"),
-                    )
-                    .at([path])
-                    .help(help)
-                }
-                Misfit::WrongType { path, expected, found } => self
-                    .finding(
-                        SERVER,
-                        Severity::Warn,
-                        format!("`{path}` must be {}, not {}", with_article(expected.name()), with_article(found)),
-                    )
-                    .at([path]),
-            });
-        }
     }
 }

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use super::plan::summary;
 use super::{Palette, Report, plan_text, printable};
+use crate::wording::cut;
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const LONGEST_PLAN: usize = 45_000;
@@ -49,7 +50,7 @@ pub fn render(report: &Report<'_>) -> String {
     }
     if let Some(plan) = report.plan.filter(|plan| !plan.steps.is_empty() || !plan.holds.is_empty()) {
         let whole = plan_text(plan, Palette::default());
-        let shown = &whole[..whole.floor_char_boundary(LONGEST_PLAN)];
+        let shown = cut(&whole, LONGEST_PLAN);
         let fence = "`".repeat(shown.split(|c| c != '`').map(str::len).max().unwrap_or_default().max(2) + 1);
         let _ = writeln!(
             text,

@@ -13,11 +13,12 @@ pub use ci::file_uri;
 pub use plan::{plan_text, step_line};
 pub use style::{Palette, printable};
 
-use crate::diagnostic::{Diagnostic, Severity, Site};
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::eval::Finding;
 use crate::object::origin::Place;
 use crate::object::{Object, Path};
 use crate::plan::Plan;
+use crate::source::Site;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -139,7 +140,7 @@ impl Report<'_> {
         let parts: Vec<String> = parts
             .iter()
             .filter(|(severity, _)| count(*severity) > 0)
-            .map(|(severity, noun)| crate::diagnostic::counted(count(*severity), noun))
+            .map(|(severity, noun)| crate::wording::counted(count(*severity), noun))
             .collect();
         (!parts.is_empty()).then(|| parts.join(", "))
     }

@@ -7,11 +7,11 @@ use similar::{ChangeTag, TextDiff};
 
 use super::style::Ink;
 use super::{Palette, printable};
-use crate::diagnostic::counted;
 use crate::manifest::to_yaml;
 use crate::object::diff::Change;
 use crate::object::{Key, Value, marks, secret, time};
 use crate::plan::{Action, Hold, Plan, Step, Write};
+use crate::wording::{counted, shortened};
 
 const MOST_CHANGES: usize = 40;
 const MOST_LINES: usize = 30;
@@ -149,8 +149,7 @@ fn inline(value: &Value) -> Option<String> {
 }
 
 fn clipped(line: &str) -> String {
-    let end = line.floor_char_boundary(3 * WIDEST_INLINE);
-    format!("{}{}", printable(&line[..end]), if end < line.len() { "…" } else { "" })
+    printable(&shortened(line, 3 * WIDEST_INLINE)).into_owned()
 }
 
 fn change_lines(Change { path, old, new }: &Change, palette: Palette) -> Vec<String> {

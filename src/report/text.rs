@@ -6,7 +6,8 @@ use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, NamedSource};
 
 use super::style::Ink;
 use super::{Entry, Palette, Report, plan_text, printable};
-use crate::diagnostic::{Severity, Site};
+use crate::diagnostic::Severity;
+use crate::source::Site;
 
 /// An excerpt of a longer line would bury the message.
 const LONGEST_EXCERPT_LINE: usize = 400;

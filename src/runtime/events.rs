@@ -12,6 +12,7 @@ use crate::eval::Finding;
 use crate::object::{Object, Value, canonical, time, value};
 use crate::plan::ownership::MANAGER;
 use crate::report::printable;
+use crate::wording::cut;
 
 /// The API's limit on a note.
 const LONGEST_MESSAGE: usize = 1024;
@@ -101,7 +102,7 @@ async fn send(api: Api, Pending { object, kind, reason, message, name }: Pending
             "involvedObject": reference(&object),
             "type": kind,
             "reason": reason,
-            "message": &message[..message.floor_char_boundary(LONGEST_MESSAGE)],
+            "message": cut(&message, LONGEST_MESSAGE),
             "source": {"component": MANAGER},
             "reportingComponent": MANAGER,
             "count": 1,

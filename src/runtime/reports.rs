@@ -8,6 +8,7 @@ use crate::diagnostic::Severity;
 use crate::eval::Finding;
 use crate::object::{GroupKind, Text, Value, value};
 use crate::plan::ownership::MANAGER;
+use crate::wording::cut;
 
 pub const GROUPS: [&str; 2] = ["openreports.io", "wgpolicyk8s.io"];
 /// Each group's version, namespaced kind and cluster-scoped kind.
@@ -48,7 +49,7 @@ fn content(mut findings: Vec<&Finding>) -> Value {
     let count = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
     let result = |finding: &&Finding| {
         let outcome = if finding.severity == Severity::Deny { "fail" } else { finding.severity.name() };
-        let message = &finding.message[..finding.message.floor_char_boundary(LONGEST_MESSAGE)];
+        let message = cut(&finding.message, LONGEST_MESSAGE);
         value!({"source": MANAGER, "policy": finding.rule, "rule": finding.rule, "result": outcome, "message": message, "resources": [reference(&finding.object)]})
     };
     let summary = value!({"pass": 0, "skip": 0, "fail": count(Severity::Deny), "warn": count(Severity::Warn), "error": count(Severity::Error)});

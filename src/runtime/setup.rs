@@ -12,7 +12,6 @@ use super::{Settings, Shared, bundle, reports};
 use crate::cluster::gather::patterns_of;
 use crate::cluster::{self, Api, Discovery};
 use crate::compile::compile;
-use crate::diagnostic::Source;
 use crate::failure::Failure;
 use crate::files::{self, RuleFiles};
 use crate::ir::{KindPattern, RuleSet};
@@ -20,6 +19,7 @@ use crate::object::{GroupKind, Text, Value};
 use crate::plan::{Context, Options};
 use crate::report::printable;
 use crate::schema::{Catalog, Schema};
+use crate::source::Source;
 
 /// Files are polled by content, which also sees a ConfigMap volume swap its symlink.
 const POLL: Duration = Duration::from_millis(500);

@@ -12,11 +12,11 @@ use rayon::prelude::*;
 use self::server::{Server, config_of};
 use crate::cluster::{Api, Budget, Discovery, Executor, Safeguards};
 use crate::compile::{NoImports, compile};
-use crate::diagnostic::Source;
 use crate::ir::RuleSet;
 use crate::object::{Object, value};
 use crate::plan::{self, Action, Context, Options, Reach, World};
 use crate::schema::Catalog;
+use crate::source::Source;
 
 const RULES: &str = "
 rule config for ConfigMap { rotate on data change }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::diagnostic::{Site, Span};
 use crate::ir::{self, Rule, RuleSet, Set};
 use crate::object::Path;
 use crate::plan::{Action, Plan, Step};
+use crate::source::{Site, Span};
 
 #[derive(Default)]
 pub struct Coverage(BTreeMap<(Arc<str>, Span), (Site, bool)>);

@@ -10,7 +10,7 @@ pub use coverage::Coverage;
 
 use self::file::{Case, TestFile};
 use crate::compile::compile;
-use crate::diagnostic::{Severity, Source};
+use crate::diagnostic::Severity;
 use crate::failure::Failure;
 use crate::files::{self, RuleFiles};
 use crate::manifest::{self, Manifests};
@@ -19,6 +19,7 @@ use crate::object::{Object, Path as FieldPath, Segment, Value};
 use crate::plan::{self, Context, Options, World, judge_live};
 use crate::report::Entry;
 use crate::schema::{Catalog, Schema};
+use crate::source::Source;
 
 /// What a test file falls back on.
 pub struct Defaults<'d> {

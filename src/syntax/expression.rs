@@ -6,8 +6,9 @@ use pest::iterators::Pairs;
 
 use super::tree::{Expr, ExprKind, Word};
 use super::{Builder, Pair, Rule, literal, span_of};
-use crate::diagnostic::{Code, Span};
+use crate::diagnostic::Code;
 use crate::object::Value;
+use crate::source::Span;
 
 /// Bounds the recursion of everything that walks an expression.
 pub const MAX_DEPTH: usize = 150;

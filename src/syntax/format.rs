@@ -6,7 +6,8 @@ use std::sync::Arc;
 use pest::Parser;
 
 use super::{Grammar, Pair, Rule, parse, span_of};
-use crate::diagnostic::{Diagnostics, Source};
+use crate::diagnostic::Diagnostics;
+use crate::source::Source;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Role {

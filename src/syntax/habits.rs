@@ -1,7 +1,7 @@
 //! Slips and habits from other languages that newcomers bring, each with its cure.
 
 use super::Rule;
-use crate::diagnostic::{listed, nearest};
+use crate::wording::{listed, nearest};
 
 pub const ITEM_WORDS: [(&str, &str); 4] = [
     ("rule", "rule NAME for KIND [in \"NAMESPACE\"] [named \"NAME\"] [labelled \"SELECTOR\"] [where EXPR] { … }"),

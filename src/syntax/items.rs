@@ -6,8 +6,9 @@ use super::tree::{
     Statement, StatementKind, Word, WrittenPath,
 };
 use super::{Builder, Pair, Rule, literal, span_of};
-use crate::diagnostic::{Code, Span};
+use crate::diagnostic::Code;
 use crate::object::Segment;
+use crate::source::Span;
 
 const MAX_PATH_SEGMENTS: usize = 64;
 

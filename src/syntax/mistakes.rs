@@ -5,7 +5,8 @@ use pest::error::{ErrorVariant, InputLocation};
 
 use super::habits::{self, Stumble};
 use super::{Builder, Grammar, Rule};
-use crate::diagnostic::{Code, Span};
+use crate::diagnostic::Code;
+use crate::source::Span;
 
 /// One less than the depth at which the grammar's `enter` fails.
 const MAX_BRACKETS: usize = 48;

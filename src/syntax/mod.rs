@@ -16,7 +16,8 @@ pub use expression::MAX_DEPTH;
 pub use format::format;
 pub use habits::{ITEM_WORDS, STATEMENT_WORDS};
 
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, Site, Source, Span};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::source::{Site, Source, Span};
 
 pub const MAX_FILE_BYTES: usize = 1 << 20;
 

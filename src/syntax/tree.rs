@@ -1,7 +1,7 @@
 //! The syntax tree: what was written, and where.
 
-use crate::diagnostic::Span;
 use crate::object::{Path, Text, Value};
+use crate::source::Span;
 
 #[derive(Clone, Debug, Default)]
 pub struct Word {

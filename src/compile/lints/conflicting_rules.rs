@@ -1,8 +1,9 @@
 //! Two statements that would fight over one object.
 
 use super::Subject;
-use crate::diagnostic::{Code, Diagnostics, Site};
+use crate::diagnostic::{Code, Diagnostics};
 use crate::ir::Rule;
+use crate::source::Site;
 
 pub fn check(subject: &Subject<'_>, diagnostics: &mut Diagnostics) {
     let rules: Vec<&Rule> = subject.rules.rules.iter().filter(|rule| rule.reacts() || rule.rotate.is_some()).collect();

@@ -64,7 +64,7 @@ fn is_allowed(diagnostic: &Diagnostic, rules: &RuleSet) -> bool {
             comment.trim().strip_prefix("kmolt:").and_then(|rest| rest.trim().strip_prefix("allow(")?.split_once(')'));
         codes.is_some_and(|(codes, _)| codes.split(',').any(|code| code.trim() == diagnostic.code.name()))
     };
-    let starts = |sites: &mut dyn Iterator<Item = &crate::diagnostic::Site>| {
+    let starts = |sites: &mut dyn Iterator<Item = &crate::source::Site>| {
         sites
             .filter(|site| site.source.name == source.name && site.span.start <= start)
             .map(|site| site.span.start)

@@ -4,16 +4,12 @@ use std::collections::HashSet;
 
 use super::Subject;
 use crate::diagnostic::{Code, Diagnostics};
-use crate::ir::{Binding, Expr, Function, Node, Root, Rule, Test};
+use crate::ir::{Expr, Function, Node, Root, Rule, Test};
 use crate::object::{Path, Segment};
 use crate::schema::{Schema, Type};
 
 pub fn check(subject: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
-    let mut expressions = rule.expressions();
-    expressions.extend(rule.lets.iter().filter_map(|binding| match &binding.value {
-        Binding::Value(value) => Some(value),
-        Binding::All(others) => others.selection.filter.as_ref(),
-    }));
+    let expressions = rule.expressions_and_lets();
     let schemas = rule
         .selection
         .kinds

@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use super::Subject;
 use crate::compile::load::{ALWAYS_LOADED, File};
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, Site, Span};
-use crate::ir::{Binding, Expr, KindPattern, Node, Rule};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::ir::{Expr, KindPattern, Node, Rule};
+use crate::source::{Site, Span};
 use crate::syntax::tree::Item;
 
 /// Offers to remove the diagnostic's lines, unless they hold something else, such as a comment.
@@ -19,11 +20,7 @@ fn offer_removal(diagnostic: &mut Diagnostic) {
 
 pub fn check_lets(_: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
     let mut used = HashSet::new();
-    let of_lets = rule.lets.iter().filter_map(|binding| match &binding.value {
-        Binding::Value(value) => Some(value),
-        Binding::All(others) => others.selection.filter.as_ref(),
-    });
-    for expression in rule.expressions().into_iter().chain(of_lets) {
+    for expression in rule.expressions_and_lets() {
         expression.walk(&mut |inner: &Expr| {
             if let Node::Let(index, _) = inner.node {
                 used.insert(index);

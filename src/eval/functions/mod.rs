@@ -11,9 +11,9 @@ pub(super) use lists::sorted_by_key;
 
 use super::Scope;
 use super::fault::{Cause, Problem};
-use crate::diagnostic::with_article;
 use crate::ir::Function;
 use crate::object::{Special, Value, canonical};
+use crate::wording::with_article;
 
 /// `None` if the function does not take such arguments.
 type Outcome = Option<Result<Value, Problem>>;

@@ -9,7 +9,7 @@ use super::status::StatusWriter;
 use crate::cluster::converge::{Convergence, Supervisor, converge};
 use crate::cluster::gather::Reader;
 use crate::cluster::{self, ApiError, Budget, Discovery, Outcome, Patch, Resource};
-use crate::diagnostic::{Severity, counted};
+use crate::diagnostic::Severity;
 use crate::eval::Finding;
 use crate::object::{Key, Object, Text, Value, marks, value};
 use crate::plan::ownership::MANAGER;
@@ -19,6 +19,7 @@ use crate::runtime::engine::announce_step;
 use crate::runtime::events::Recorder;
 use crate::runtime::{Shared, delay_until};
 use crate::schema::Catalog;
+use crate::wording::counted;
 
 const FINALIZER: &str = "kmolt.dev/delete-objects";
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);

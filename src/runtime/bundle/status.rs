@@ -7,6 +7,7 @@ use super::resource::{BundleStatus, Condition, InventoryEntry, Phase};
 use crate::cluster::{Api, ApiError, Patch};
 use crate::object::{Key, Object, time, value};
 use crate::plan::ownership::MANAGER;
+use crate::wording::cut;
 
 const LONGEST_MESSAGE: usize = 2048;
 
@@ -66,11 +67,7 @@ impl<'w> StatusWriter<'w> {
                 name: name.into(),
                 status: status.into(),
                 reason: format!("{phase:?}"),
-                message: if holds || name == "Ready" {
-                    message[..message.floor_char_boundary(LONGEST_MESSAGE)].into()
-                } else {
-                    String::new()
-                },
+                message: if holds || name == "Ready" { cut(message, LONGEST_MESSAGE).into() } else { String::new() },
                 last_transition_time: since.unwrap_or_else(|| time::format_time(jiff::Timestamp::now())),
                 observed_generation: generation,
             }

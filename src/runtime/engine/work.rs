@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::{Engine, Event};
 use crate::cluster::{Budget, Executor, Outcome};
-use crate::diagnostic::{Severity, listed};
+use crate::diagnostic::Severity;
 use crate::eval::Finding;
 use crate::object::{Object, marks};
 use crate::plan::{Action, Plan, Step, judge_live, plan_collection, plan_reactions, plan_source};
@@ -14,6 +14,7 @@ use crate::runtime::ledger::Verdicts;
 use crate::runtime::queue::Work;
 use crate::runtime::tug::{TRUCE, Verdict};
 use crate::runtime::{Shared, delay_until};
+use crate::wording::listed;
 
 /// A conflict is routine. Only one that keeps coming back is worth a finding.
 const QUIET_CONFLICTS: u32 = 4;

@@ -1,0 +1,58 @@
+//! Warnings about a manifest that the server may refuse whatever is live.
+
+use super::update::Update;
+use crate::diagnostic::Severity;
+use crate::eval::SERVER;
+use crate::object::{Path, Segment, marks};
+use crate::schema::Catalog;
+use crate::schema::stored::{Misfit, misfits};
+use crate::wording::{nearest, with_article};
+
+const RETIRED_GROUP: &str = "extensions";
+
+impl Update<'_> {
+    /// Kubernetes' own groups are known whole, so a stranger among them is misspelt, removed or newer than the schemas.
+    pub(super) fn warn_of_unknown_type(&mut self) {
+        let written = &self.target.written;
+        let group = &written.kind().group[..];
+        if (Catalog::is_built_in_group(group) || group == RETIRED_GROUP) && self.context.catalog.of(written).is_none() {
+            let message = format!("no `{}` is known in `{}`", written.kind().kind, written.api_version());
+            let finding = self.finding(SERVER, Severity::Warn, message).at([Path::of(&["kind"])]);
+            self.plan.findings.push(finding.help("check `apiVersion` and `kind`, or pass the cluster's `--schemas`"));
+        }
+    }
+
+    /// The cluster may be newer than the schemas, so these only warn.
+    pub(super) fn warn_of_misfits(&mut self) {
+        let written = &self.target.written;
+        for misfit in misfits(&marks::without_server_fields(written.value()), self.context.catalog.shape_of(written)) {
+            self.plan.findings.push(match misfit {
+                Misfit::Undeclared { path, declared } => {
+                    let near = path
+                        .0
+                        .last()
+                        .and_then(Segment::as_field)
+                        .and_then(|name| nearest(name, declared.iter().map(|name| name.as_str())));
+                    let help = near
+                        .map_or("if the cluster is newer, pass its schemas with `--schemas`".into(), |near| {
+                            format!("did you mean `{near}`?")
+                        });
+                    self.finding(
+                        SERVER,
+                        Severity::Warn,
+                        format!("the schema has no `{path}`, so the server may refuse it"),
+                    )
+                    .at([path])
+                    .help(help)
+                }
+                Misfit::WrongType { path, expected, found } => self
+                    .finding(
+                        SERVER,
+                        Severity::Warn,
+                        format!("`{path}` must be {}, not {}", with_article(expected.name()), with_article(found)),
+                    )
+                    .at([path]),
+            });
+        }
+    }
+}
