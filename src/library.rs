@@ -104,7 +104,7 @@ impl Report {
     }
 
     fn render(&self, format: Format) -> String {
-        let entries = self.0.findings.iter().map(Entry::from).collect();
+        let entries = Entry::of_findings(&self.0.findings);
         report::Report { entries, plan: Some(&self.0), ..report::Report::default() }.render(format, Palette::default())
     }
 }

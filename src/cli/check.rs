@@ -58,7 +58,7 @@ fn finish(arguments: &Check, project: &Project, plan: &Plan, objects: usize, ski
         .collect();
     let mut report = Report {
         command: "check",
-        entries: plan.findings.iter().map(Entry::from).collect(),
+        entries: Entry::of_findings(&plan.findings),
         passed: selecting.difference(&failing).map(|name| (*name).to_owned()).collect(),
         notes: skipped.into_iter().collect(),
         ..Report::default()

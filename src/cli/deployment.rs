@@ -161,7 +161,7 @@ fn finish(convergence: Convergence, output: &OutputFlags, note: Option<String>) 
     } else if !plan.steps.is_empty() {
         notes.push(format!("Done: {done}; {} unchanged.", counted(plan.unchanged, "object")));
     }
-    let entries = plan.findings.iter().map(Entry::from).collect();
+    let entries = Entry::of_findings(&plan.findings);
     let status = terminal::finish(
         &Report { command: "apply", entries, plan: Some(&plan), results, notes, ..Report::default() },
         output,

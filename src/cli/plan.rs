@@ -39,7 +39,7 @@ pub fn plan(arguments: arguments::Plan) -> Exit {
         terminal::write_file(file, &(serde_json::to_string_pretty(&list).unwrap_or_default() + "\n"), true)?;
     }
     std::mem::forget(world);
-    let entries = plan.findings.iter().map(Entry::from).collect();
+    let entries = Entry::of_findings(&plan.findings);
     let report = Report {
         command: "plan",
         entries,

@@ -82,7 +82,7 @@ fn rendered(arguments: &Render, project: &Project, objects: &[Object]) -> Result
     let options = Options { caller: Some(arguments.access.caller()), ..Options::default() };
     let (manifests, plan) =
         plan::render(project.context(&options, arguments.now), &project.place(objects.to_vec(), assumed)?);
-    terminal::note_entries(plan.findings.iter().map(Entry::from).collect());
+    terminal::note_entries(Entry::of_findings(&plan.findings));
     let as_written = |(manifest, written): (&Object, &Object)| {
         let mut value = manifest.value().clone();
         match written.value().at(&["metadata", "namespace"]) {

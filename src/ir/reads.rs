@@ -37,15 +37,23 @@ impl Mask {
         match first.as_field() {
             // Below a list the names are its items' fields, not keys that `[*]` might stand for.
             Some(field) if is_known_list(field) && rest.first() == Some(&Segment::Each) => {
-                let items =
-                    self.fields.get(field).into_iter().flat_map(|list| [Some(list), list.fields.get(EACH)]).flatten();
-                items.chain(self.fields.get(EACH)).any(|mask| mask.touches(&rest[1..]))
+                self.fields.get(field).is_some_and(|list| list.touches_in_items(&rest[1..]))
+                    || self.fields.get(EACH).is_some_and(|any| any.touches(&rest[1..]))
             }
             Some(field) => {
                 [field, EACH].iter().filter_map(|name| self.fields.get(*name)).any(|mask| mask.touches(rest))
             }
             None => self.touches(rest) || self.fields.values().any(|mask| mask.touches(rest)),
         }
+    }
+
+    /// The same for a path into the items of this list, whose `[*]` stands for those and not for their fields.
+    fn touches_in_items(&self, path: &[Segment]) -> bool {
+        let Some((Segment::Field(name), rest)) = path.split_first().filter(|_| !self.whole) else {
+            return self.touches(path);
+        };
+        self.fields.get(name).is_some_and(|field| field.touches(rest))
+            || self.fields.get(EACH).is_some_and(|item| item.touches(path))
     }
 
     /// The deepest places that are kept.

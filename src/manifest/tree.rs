@@ -26,7 +26,7 @@ fn position(marker: &Marker) -> Position {
 }
 
 fn events(text: &str) -> Parser<'_, StrInput<'_>> {
-    Parser::new_from_str_with_options(text, granit_parser::options! { emit_comments: false })
+    Parser::new_from_str(text)
 }
 
 /// What a value costs once its aliases are written out.

@@ -9,6 +9,8 @@ mod text;
 
 use std::fmt;
 
+use rayon::prelude::*;
+
 pub use ci::file_uri;
 pub use plan::{plan_text, step_line};
 pub use style::{Palette, printable};
@@ -19,6 +21,9 @@ use crate::object::origin::Place;
 use crate::object::{Object, Path};
 use crate::plan::Plan;
 use crate::source::Site;
+
+/// Below this many, starting threads costs more than it saves.
+const PARALLEL_FINDINGS: usize = 64;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -64,6 +69,14 @@ impl Entry {
             excerpt: None,
             statement: None,
             details: Vec::new(),
+        }
+    }
+
+    /// Finding a finding's line parses its document again, so many are shared out among threads.
+    pub fn of_findings(findings: &[Finding]) -> Vec<Entry> {
+        match findings.len() < PARALLEL_FINDINGS {
+            true => findings.iter().map(Entry::from).collect(),
+            false => findings.par_iter().map(Entry::from).collect(),
         }
     }
 
