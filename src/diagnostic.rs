@@ -72,6 +72,7 @@ codes! {
     UnguardedField "unguarded-field" Warn,
     UnindexedJoin "unindexed-join" Warn,
     DenyNotAdmissible "deny-not-admissible" Warn,
+    LiteralTemplate "literal-template" Warn,
 }
 
 impl Code {

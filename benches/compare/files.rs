@@ -56,6 +56,21 @@ pub fn start() {
     }
 }
 
+/// Times `line` in a folder and in one with ten times the objects. They take turns, so that a slow minute hits both.
+fn compare_sizes(folders: &[Folder; 2], objects: &str, line: &str) {
+    let rounds: Vec<[f64; 2]> = (0..5)
+        .map(|_| {
+            [(0, 3), (1, 1)].map(|(size, runs)| {
+                let (seconds, output) = timed(&folders[size], KMOLT, line, runs);
+                assert!(output.code <= 1, "{}", output.stderr);
+                seconds
+            })
+        })
+        .collect();
+    let [small, large] = [0, 1].map(|size| quantile(rounds.iter().map(|round| round[size]).collect(), 0.5));
+    println!("{line}: {small:.2} s for {objects}, {large:.2} s for ten times as many; {:.1}x", large / small);
+}
+
 pub fn scale() {
     let folders = [10_000, 100_000].map(workload::folder);
     for line in [
@@ -63,11 +78,8 @@ pub fn scale() {
         "plan -r rotate.molt --live manifests manifests",
         "render -r rotate.molt manifests",
     ] {
-        let [small, large] = [(0, 3), (1, 1)].map(|(size, runs)| {
-            let (seconds, output) = timed(&folders[size], KMOLT, line, runs);
-            assert!(output.code <= 1, "{}", output.stderr);
-            seconds
-        });
-        println!("{line}: {small:.2} s for 30,000 objects, {large:.2} s for 300,000; {:.1}x", large / small);
+        compare_sizes(&folders, "30,000 objects", line);
     }
+    let line = "plan -r rotate.molt --owner bench --prune --live live.yaml desired.yaml";
+    compare_sizes(&[1000, 10_000].map(workload::tenants), "1,000 namespaces with the same names", line);
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::Folder;
+use crate::support::{Folder, merged};
 
 pub const CHECKS: &str = r#"rule ready for apps/Deployment {
   require metadata.labels.team
@@ -10,6 +10,8 @@ pub const CHECKS: &str = r#"rule ready for apps/Deployment {
   assert self.spec.replicas > 1 else deny "one replica"
   assert self.spec.template.spec.containers.all(c, !c.image.endsWith(":latest")) else deny "floating tag"
 }"#;
+
+const ROTATE: &str = "rule config for ConfigMap { rotate on data, binaryData change }";
 
 const REGO: &str = r#"package main
 pods := input.spec.template.spec if input.kind == "Deployment"
@@ -53,11 +55,7 @@ fn yaml<'v>(objects: impl IntoIterator<Item = &'v Value>) -> String {
 
 /// `manifests/` with 100 applications a file, the rules, and for a small workload the same as a kustomization.
 pub fn folder(applications: usize) -> Folder {
-    let folder = Folder::with(&[
-        ("checks.molt", CHECKS),
-        ("policy/checks.rego", REGO),
-        ("rotate.molt", "rule config for ConfigMap { rotate on data, binaryData change }"),
-    ]);
+    let folder = Folder::with(&[("checks.molt", CHECKS), ("policy/checks.rego", REGO), ("rotate.molt", ROTATE)]);
     for start in (0..applications).step_by(100) {
         let objects: Vec<Value> = (start..applications.min(start + 100)).flat_map(application).collect();
         folder.write(&format!("manifests/{start:06}.yaml"), yaml(&objects));
@@ -72,4 +70,17 @@ pub fn folder(applications: usize) -> Folder {
         ]),
     );
     folder
+}
+
+/// One application, under the same names in each namespace. `desired.yaml` changes each ConfigMap and drops each Service.
+pub fn tenants(namespaces: usize) -> Folder {
+    let (mut live, mut desired) = (Vec::new(), Vec::new());
+    for index in 0..namespaces {
+        let metadata =
+            json!({"metadata": {"namespace": format!("tenant-{index}"), "labels": {"kmolt.dev/owner": "bench"}}});
+        let [config, deployment, service] = application(0).map(|object| merged(&object, metadata.clone()));
+        desired.extend([merged(&config, json!({"data": {"REGION": "south"}})), deployment.clone()]);
+        live.extend([config, deployment, service]);
+    }
+    Folder::with(&[("rotate.molt", ROTATE), ("live.yaml", &yaml(&live)), ("desired.yaml", &yaml(&desired))])
 }

@@ -169,22 +169,21 @@ impl Reader<'_> {
         for (object, resource) in desired.iter().filter_map(|object| Some((object, self.resource_of(object)?))) {
             groups.entry((resource, object.namespace())).or_default().push(object.key());
         }
-        let listed =
+        let crowded =
             groups.iter().filter(|((resource, _), keys)| keys.len() >= LISTED_FROM || self.is_revised(&resource.kind));
         let lists: Vec<_> =
-            listed.map(|((resource, namespace), _)| (*resource, Listing::within(Some(namespace)))).collect();
-        let mut found = Vec::new();
+            crowded.map(|((resource, namespace), _)| (*resource, Listing::within(Some(namespace)))).collect();
+        let (mut found, mut listed) = (Vec::new(), BTreeSet::new());
         for (resource, listing, reply) in self.lists(lists).await {
             match reply {
                 Err(error) if error.is_forbidden() && !self.is_revised(&resource.kind) => {}
                 reply => {
                     found.extend(reply?);
-                    groups.retain(|(other, namespace), _| {
-                        *other != resource || Some(*namespace) != listing.namespace.as_deref()
-                    });
+                    listed.insert((resource, listing.namespace.unwrap_or_default()));
                 }
             }
         }
+        groups.retain(|(resource, namespace), _| !listed.contains(&(*resource, (*namespace).to_owned())));
         let singles: Vec<_> = groups
             .iter()
             .flat_map(|((resource, _), keys)| keys.iter().map(|key| self.api.get(resource, key)))

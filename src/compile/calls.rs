@@ -39,6 +39,8 @@ const FOREIGN_NAMES: [(&[&str], &str); 8] = [
     (&["toString", "str"], "string"),
 ];
 
+const UNSUPPORTED: [&str; 7] = ["url", "isURL", "ip", "isIP", "cidr", "isCIDR", "isSemver"];
+
 impl<'c> Scope<'_, 'c> {
     pub(super) fn operator(&mut self, operator: &Word, operands: &[tree::Expr], span: Span) -> (Node, Ty<'c>) {
         match (operator.text.as_str(), operands) {
@@ -108,6 +110,10 @@ impl<'c> Scope<'_, 'c> {
             diagnostic.help(format!("it is called `{ours}` here"));
         } else if ["uint", "bytes"].contains(&name.text.as_str()) {
             diagnostic.help("there are no unsigned integers or bytes; use `int` or `string`");
+        } else if name.text == "now" {
+            diagnostic.help("expressions do not see the clock; to act after a time, write `when EXPR for 10m { … }`");
+        } else if UNSUPPORTED.contains(&name.text.as_str()) {
+            diagnostic.help("Kubernetes' URL, IP, CIDR and semver libraries are not here; use `matches`, or `version`");
         } else if MACROS.iter().any(|(known, ..)| *known == name.text) {
             diagnostic.help(format!("it is a method: write `list.{}(item, EXPR)`", name.text));
         } else {

@@ -47,10 +47,14 @@ impl RuleSet {
         self.facts_of_kind(kind).flat_map(|facts| &facts.referrers)
     }
 
-    /// The referrers of every kind that some rule rotates or collects, each with the facts that name it.
+    /// The referrers of every kind, each with the facts that name it.
+    pub fn referrers(&self) -> impl Iterator<Item = (&Facts, &Referrers)> {
+        self.facts.iter().flat_map(|facts| facts.referrers.iter().map(move |referrers| (facts, referrers)))
+    }
+
+    /// Those of the kinds that some rule rotates or collects.
     pub fn tracked_referrers(&self) -> impl Iterator<Item = (&Facts, &Referrers)> {
-        let tracked = self.facts.iter().filter(|facts| facts.tracked);
-        tracked.flat_map(|facts| facts.referrers.iter().map(move |referrers| (facts, referrers)))
+        self.referrers().filter(|(facts, _)| facts.tracked)
     }
 
     pub fn others(&self) -> impl Iterator<Item = &Others> {

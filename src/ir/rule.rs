@@ -85,21 +85,27 @@ impl Rule {
     /// Every expression outside a `let`.
     pub fn expressions(&self) -> Vec<&Expr> {
         let mut all: Vec<&Expr> = self.selection.filter.iter().collect();
-        all.extend(self.checks.iter().flat_map(Check::expressions));
+        all.extend(self.checks.iter().filter_map(|check| check.test.expression()));
         all.extend(self.recreates.iter().filter_map(|recreate| recreate.fields.guard.as_ref()));
         all.extend(self.all_sets().map(|set| &set.value));
-        for condition in &self.conditions {
-            all.push(&condition.value);
-            all.extend(condition.message.iter().flat_map(Message::expressions));
-        }
+        all.extend(self.conditions.iter().map(|condition| &condition.value));
         all.extend(self.whens.iter().map(|when| &when.condition));
-        for action in self.actions() {
-            match action {
-                Action::Warn(message) => all.extend(message.expressions()),
-                Action::Set(_) | Action::Delete | Action::Run { .. } => {}
-            }
-        }
+        all.extend(self.messages().flat_map(|(message, _)| message.expressions()));
         all
+    }
+
+    /// Every message, with the statement that it is in.
+    pub fn messages(&self) -> impl Iterator<Item = (&Message, &Site)> {
+        let of_checks = self.checks.iter().filter_map(|check| Some((check.message.as_ref()?, &check.site)));
+        let of_conditions =
+            self.conditions.iter().filter_map(|condition| Some((condition.message.as_ref()?, &condition.site)));
+        let of_whens = self.whens.iter().flat_map(|when| {
+            when.actions.iter().filter_map(|action| match action {
+                Action::Warn(message) => Some((message, &when.site)),
+                Action::Set(_) | Action::Delete | Action::Run { .. } => None,
+            })
+        });
+        of_checks.chain(of_conditions).chain(of_whens)
     }
 }
 

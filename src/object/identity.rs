@@ -49,6 +49,11 @@ impl Key {
         Key { kind, namespace: namespace.into(), name: name.into() }
     }
 
+    /// The name and the namespace.
+    pub fn address(&self) -> (&str, &str) {
+        (&self.name, &self.namespace)
+    }
+
     pub fn named(&self, name: &str) -> Key {
         Key::new(self.kind.clone(), &self.namespace, name)
     }

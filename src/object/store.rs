@@ -2,7 +2,8 @@
 
 use std::borrow::Borrow;
 use std::cmp::Ordering;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::hash::{Hash, Hasher};
 use std::ops::Bound;
 
 use super::{Glob, GroupKind, Key, Object};
@@ -36,33 +37,45 @@ impl PartialEq for Entry {
 
 impl Eq for Entry {}
 
+impl Hash for Entry {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.key().hash(hasher);
+    }
+}
+
 #[derive(Clone, Debug, Default)]
-pub struct Store(BTreeSet<Entry>);
+pub struct Store {
+    ordered: BTreeSet<Entry>,
+    /// The same objects. Each comparison in the tree follows a pointer, which in a large store misses the cache.
+    hashed: HashSet<Entry>,
+}
 
 impl Store {
     pub fn get(&self, key: &Key) -> Option<&Object> {
-        self.0.get(key).map(|entry| &entry.0)
+        self.hashed.get(key).map(|entry| &entry.0)
     }
 
     /// Returns the object that had the same key.
     pub fn insert(&mut self, object: Object) -> Option<Object> {
-        self.0.replace(Entry(object)).map(|entry| entry.0)
+        self.hashed.replace(Entry(object.clone()));
+        self.ordered.replace(Entry(object)).map(|entry| entry.0)
     }
 
     pub fn remove(&mut self, key: &Key) -> Option<Object> {
-        self.0.take(key).map(|entry| entry.0)
+        self.hashed.take(key)?;
+        self.ordered.take(key).map(|entry| entry.0)
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.ordered.len()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Object> {
-        self.0.iter().map(|entry| &entry.0)
+        self.ordered.iter().map(|entry| &entry.0)
     }
 
     fn starting_at(&self, key: Key) -> impl Iterator<Item = &Object> {
-        self.0.range::<Key, _>((Bound::Included(key), Bound::Unbounded)).map(|entry| &entry.0)
+        self.ordered.range::<Key, _>((Bound::Included(key), Bound::Unbounded)).map(|entry| &entry.0)
     }
 
     /// The objects of one kind, in one namespace or in all.
@@ -79,11 +92,5 @@ impl Store {
                 object.kind().group == group && only.is_none_or(|only| object.kind().kind == only)
             })
             .filter(|object| kind.matches(&object.kind().kind))
-    }
-}
-
-impl FromIterator<Object> for Store {
-    fn from_iter<I: IntoIterator<Item = Object>>(objects: I) -> Store {
-        Store(objects.into_iter().map(Entry).collect())
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use rayon::prelude::*;
 
+use super::directory::Directory;
 use super::order::{Phase, phase_of};
 use super::references::{Reference, references};
 use super::revisions::{family_key, members, rotating_rule};
@@ -28,13 +29,13 @@ pub struct Planned {
     pub manifests: Vec<Object>,
 }
 
-/// A rotated object's key, its current name once that is known, and its rule.
-type Rotated<'d> = (&'d Key, Option<Text>, &'d Rule);
+/// A rotated object's current name once that is known, and its rule.
+type Rotated<'d> = (Option<Text>, &'d Rule);
 
 /// What each desired name stands for.
 #[derive(Default)]
 struct Names<'d> {
-    rotated: HashMap<&'d str, Vec<Rotated<'d>>>,
+    rotated: Directory<Rotated<'d>>,
     desired: HashSet<&'d Key>,
 }
 
@@ -53,7 +54,7 @@ pub fn plan(context: Context<'_>, desired: &[Object], world: &World, wants_steps
             })
         }) {
             Ok(Some(rule)) => {
-                names.rotated.entry(object.name()).or_default().push((object.key(), None, rule));
+                names.rotated.insert(object.key().address(), object.key(), (None, rule));
                 waiting.push((index, rule));
             }
             Ok(None) => {}
@@ -91,7 +92,7 @@ pub fn plan(context: Context<'_>, desired: &[Object], world: &World, wants_steps
                 }
                 Err(finding) => plan.findings.push(*finding),
             }
-            names.settle(family, target.manifest.name());
+            names.rotated.insert(family.address(), family, (Some(target.manifest.name().into()), rule));
             rotated.insert(index, target);
         }
     }
@@ -154,18 +155,13 @@ fn joins_with(context: Context<'_>, world: &World, desired: &[Object]) -> Joins 
 
 impl<'d> Names<'d> {
     fn rotated_target(&self, reference: &Reference<'_>) -> Option<&Rotated<'d>> {
-        self.rotated.get(reference.name.as_str())?.iter().find(|(key, ..)| reference.names(key))
+        self.rotated.near(reference.address()).find(|(key, _)| reference.names(key)).map(|(_, rotated)| rotated)
     }
 
     fn can_resolve(&self, context: Context<'_>, object: &Object) -> bool {
         references(context.rules, object)
             .iter()
-            .all(|reference| self.rotated_target(reference).is_none_or(|(_, current, _)| current.is_some()))
-    }
-
-    fn settle(&mut self, key: &Key, name: &str) {
-        let entries = self.rotated.get_mut(key.name.as_str()).into_iter().flatten();
-        entries.filter(|(other, ..)| *other == key).for_each(|(_, current, _)| *current = Some(name.into()));
+            .all(|reference| self.rotated_target(reference).is_none_or(|(current, _)| current.is_some()))
     }
 
     /// Whether `live` is, or is a revision of, a desired object.
@@ -183,7 +179,7 @@ impl<'d> Names<'d> {
             .filter(|reference| !(reference.holds && object.has_controller()))
         {
             let current = match self.rotated_target(&reference) {
-                Some((_, current, rule)) => current.clone().inspect(|_| repointed_by = repointed_by.or(Some(*rule))),
+                Some((current, rule)) => current.clone().inspect(|_| repointed_by = repointed_by.or(Some(*rule))),
                 None => reference
                     .literal_targets()
                     .find_map(|key| self.live_stand_in(context, world, &key, (object, &reference))),

@@ -4,6 +4,7 @@
 
 mod collection;
 mod desired;
+mod directory;
 pub mod expiry;
 mod fields;
 mod live;
@@ -28,7 +29,7 @@ mod update;
 mod validity;
 mod world;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -112,7 +113,7 @@ pub fn check(context: Context<'_>, desired: &[Object]) -> Plan {
 /// Plans `desired` against `world`, which ends up as it would be afterwards.
 pub fn plan(context: Context<'_>, desired: &[Object], world: &mut World) -> Plan {
     let desired::Planned { mut plan, mut families, manifests } = desired::plan(context, desired, world, true);
-    let wanted: BTreeMap<&Key, &Object> = manifests.iter().map(|manifest| (manifest.key(), manifest)).collect();
+    let wanted: HashMap<&Key, &Object> = manifests.iter().map(|manifest| (manifest.key(), manifest)).collect();
     if plan.fails() {
         plan.stop();
         return plan;
@@ -120,7 +121,7 @@ pub fn plan(context: Context<'_>, desired: &[Object], world: &mut World) -> Plan
     plan.stored.clone_from(&manifests);
     world.execute(context, &plan.steps);
     if context.options.prune {
-        let pruning = prune::plan(context, world, &wanted, &mut families);
+        let pruning = prune::plan(context, world, &manifests, &mut families);
         world.execute(context, &pruning.steps);
         plan.absorb(pruning);
     }
@@ -150,7 +151,7 @@ pub fn plan(context: Context<'_>, desired: &[Object], world: &mut World) -> Plan
 fn follow_up(
     context: Context<'_>,
     world: &mut World,
-    wanted: &BTreeMap<&Key, &Object>,
+    wanted: &HashMap<&Key, &Object>,
     families: &mut BTreeMap<Key, Standing>,
 ) -> Plan {
     let mut round = Plan::default();

@@ -86,7 +86,7 @@ pub fn obstacle(context: Context<'_>, neighbours: &Store, object: &Object, delet
     let uid = object.uid().filter(|_| !has_leave)?;
     let mut guarded = guarded_kinds(context.rules).flat_map(|kind| neighbours.of_kinds(&kind.group, &kind.kind));
     let dependent = guarded
-        .find(|other| !reasons(context, other).is_empty() && descends_from(other, uid, neighbours, MAX_GENERATIONS))?;
+        .find(|other| descends_from(other, uid, neighbours, MAX_GENERATIONS) && !reasons(context, other).is_empty())?;
     Some(Obstacle {
         reason: format!("it owns {}, which holds data", dependent.key()),
         help: format!("`recreate orphan` keeps it; {}", consent(dependent)),

@@ -26,6 +26,11 @@ impl Reference<'_> {
             && self.targets.iter().any(|target| target.matches_kind(&key.kind))
     }
 
+    /// The name and the namespace.
+    pub fn address(&self) -> (&str, &str) {
+        (&self.name, &self.namespace)
+    }
+
     pub fn names(&self, key: &Key) -> bool {
         self.name == key.name && self.reaches(key)
     }
@@ -44,12 +49,9 @@ pub fn references<'r>(rules: &'r RuleSet, referrer: &Object) -> Vec<Reference<'r
     find(rules.tracked_referrers(), referrer)
 }
 
-/// Whether `referrer` names `key`, whatever its kind.
-pub fn refers_to(rules: &RuleSet, referrer: &Object, key: &Key) -> bool {
-    let facts = rules
-        .facts_of_kind(&key.kind)
-        .flat_map(|facts| facts.referrers.iter().map(move |referrers| (facts, referrers)));
-    find(facts, referrer).iter().any(|reference| reference.names(key))
+/// The references of `referrer` to any kind.
+pub fn all_references<'r>(rules: &'r RuleSet, referrer: &Object) -> Vec<Reference<'r>> {
+    find(rules.referrers(), referrer)
 }
 
 fn find<'r>(facts: impl Iterator<Item = (&'r Facts, &'r Referrers)>, referrer: &Object) -> Vec<Reference<'r>> {

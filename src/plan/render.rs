@@ -1,7 +1,8 @@
 //! Manifests with their revision names and references filled in, for another deployer to apply.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
+use super::directory::Directory;
 use super::references::references;
 use super::{Context, Plan, World, desired};
 use crate::diagnostic::Severity;
@@ -20,63 +21,62 @@ const KEEP: [(&str, &str, bool); 4] = [
 pub fn render(context: Context<'_>, objects: &[Object]) -> (Vec<Object>, Plan) {
     let desired::Planned { mut plan, mut manifests, families } =
         desired::plan(context, objects, &World::default(), false);
-    let mut renamed: HashMap<&str, Vec<(&Key, &Text)>> = HashMap::new();
+    let mut renamed = Renamed::default();
     for (written, manifest) in
         objects.iter().zip(&mut manifests).filter(|(written, manifest)| written.name() != manifest.name())
     {
-        renamed.entry(written.name()).or_default().extend(
-            families
-                .get(written.key())
-                .and_then(|standing| standing.adopted_by.as_ref())
-                .map(|rule| (written.key(), rule)),
-        );
+        if let Some(rule) = families.get(written.key()).and_then(|standing| standing.adopted_by.as_ref()) {
+            renamed.names.insert(written.name());
+            renamed.rules.insert(written.key().address(), written.key(), rule);
+        }
         if context.rules.referrers_of(manifest.kind()).any(|referrers| referrers.holds) {
             *manifest = manifest.edited(keep_from_pruning);
         }
     }
-    if !renamed.is_empty() {
-        let mut used = HashSet::new();
-        for written in objects {
-            let named = references(context.rules, written);
-            used.extend(
-                named
-                    .iter()
-                    .flat_map(|reference| {
-                        renamed
-                            .get(reference.name.as_str())
-                            .into_iter()
-                            .flatten()
-                            .filter(|(key, _)| reference.names(key))
-                    })
-                    .map(|(key, _)| *key),
-            );
-            let covered: Vec<&Path> = named.iter().map(|reference| &reference.at).collect();
-            find_leftovers(
-                &Search { object: written, renamed: &renamed, covered: &covered },
-                written.value(),
-                &mut Path::default(),
-                &mut plan.findings,
-            );
-        }
-        for written in objects.iter().filter(|written| {
-            !used.contains(written.key()) && context.rules.referrers_of(written.kind()).next().is_some()
-        }) {
-            for (_, rule) in renamed.get(written.name()).into_iter().flatten().filter(|(key, _)| *key == written.key())
-            {
-                let finding = Finding::new(
-                    rule,
-                    Severity::Warn,
-                    written,
-                    "it gets a new name, but nothing among the inputs uses it",
-                );
-                plan.findings.push(finding.help(
-                    "whatever names it from elsewhere will not find it; render them together, or narrow the rule",
-                ));
-            }
-        }
+    if !renamed.names.is_empty() {
+        warn_of_loose_ends(context, objects, &renamed, &mut plan.findings);
     }
     plan.sort();
     (manifests, plan)
+}
+
+/// The objects that get a new name.
+#[derive(Default)]
+struct Renamed<'r> {
+    rules: Directory<&'r Text>,
+    /// Every string of every object is looked up, and nearly all are no name.
+    names: HashSet<&'r str>,
+}
+
+fn warn_of_loose_ends(context: Context<'_>, objects: &[Object], renamed: &Renamed<'_>, findings: &mut Vec<Finding>) {
+    let mut used = HashSet::new();
+    for written in objects {
+        let named = references(context.rules, written);
+        for reference in &named {
+            used.extend(renamed.rules.near(reference.address()).map(|(key, _)| key).filter(|key| reference.names(key)));
+        }
+        let covered: Vec<&Path> = named.iter().map(|reference| &reference.at).collect();
+        find_leftovers(
+            &Search { object: written, renamed, covered: &covered },
+            written.value(),
+            &mut Path::default(),
+            findings,
+        );
+    }
+    let is_unused = |written: &&Object| {
+        context.rules.referrers_of(written.kind()).next().is_some() && !used.contains(written.key())
+    };
+    for written in objects.iter().filter(is_unused) {
+        for (_, rule) in renamed.rules.near(written.key().address()).filter(|(key, _)| *key == written.key()) {
+            let finding =
+                Finding::new(rule, Severity::Warn, written, "it gets a new name, but nothing among the inputs uses it");
+            findings.push(
+                finding.help(
+                    "whatever names it from elsewhere will not find it; render them together, or narrow the rule",
+                ),
+            );
+        }
+    }
 }
 
 fn keep_from_pruning(revision: &mut Value) {
@@ -93,19 +93,16 @@ fn keep_from_pruning(revision: &mut Value) {
 
 struct Search<'s> {
     object: &'s Object,
-    renamed: &'s HashMap<&'s str, Vec<(&'s Key, &'s Text)>>,
+    renamed: &'s Renamed<'s>,
     /// The references that facts describe.
     covered: &'s [&'s Path],
 }
 
 /// Warns of an old name in a field that looks like a reference.
 fn find_leftovers(search: &Search<'_>, value: &Value, at: &mut Path, findings: &mut Vec<Finding>) {
-    for (key, rule) in value.as_str().and_then(|text| search.renamed.get(text)).into_iter().flatten() {
-        let is_near = key.namespace == search.object.namespace() || search.object.namespace().is_empty();
-        if is_near
-            && *key != search.object.key()
-            && !search.covered.contains(&&*at)
-            && looks_like_reference(search.object, at, key)
+    let name = value.as_str().filter(|text| search.renamed.names.contains(text));
+    for (key, rule) in name.into_iter().flat_map(|name| search.renamed.rules.near((name, search.object.namespace()))) {
+        if key != search.object.key() && !search.covered.contains(&&*at) && looks_like_reference(search.object, at, key)
         {
             let message = format!("`{at}` still says `{}`, but that {} gets a new name", key.name, key.kind.kind);
             let pattern =

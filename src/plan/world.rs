@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::directory::Directory;
 use super::references::{Reference, references};
 use super::revisions::family_key;
 use super::{Context, Step};
@@ -15,11 +16,11 @@ pub struct World {
     /// The same objects at other versions, for rules that name one.
     views: HashMap<Key, Vec<Object>>,
     /// For each name, the objects that refer to something called so.
-    referrers: HashMap<Text, BTreeSet<Key>>,
+    referrers: Directory<()>,
     /// The names of the objects that may be revisions of each key.
     families: BTreeMap<Key, BTreeSet<Text>>,
     /// For each name, the sources and possible revisions that are called so.
-    revised: HashMap<Text, BTreeSet<Key>>,
+    revised: Directory<()>,
     pub joins: Joins,
     /// Kinds that could not be listed, and why. While one may refer to a revision, that revision stays.
     pub unseen: BTreeMap<GroupKind, String>,
@@ -58,11 +59,11 @@ impl World {
     pub fn insert(&mut self, context: Context<'_>, object: Object) -> Touched {
         let mut touched = self.remove(context, object.key());
         for reference in references(context.rules, &object) {
-            self.referrers.entry(reference.name).or_default().insert(object.key().clone());
+            self.referrers.insert(reference.address(), object.key(), ());
         }
         let family = family_key(context.rules, &object);
         if family.is_some() || object.is_source() {
-            self.revised.entry(object.name().into()).or_default().insert(object.key().clone());
+            self.revised.insert(object.key().address(), object.key(), ());
         }
         if let Some(family) = family {
             self.families.entry(family).or_default().insert(object.name().into());
@@ -77,13 +78,9 @@ impl World {
     pub fn remove(&mut self, context: Context<'_>, key: &Key) -> Touched {
         let Some(object) = self.objects.remove(key) else { return Touched::default() };
         for reference in references(context.rules, &object) {
-            if self.referrers.get_mut(&reference.name).is_some_and(|keys| keys.remove(key) && keys.is_empty()) {
-                self.referrers.remove(&reference.name);
-            }
+            self.referrers.remove(reference.address(), key);
         }
-        if self.revised.get_mut(&key.name).is_some_and(|keys| keys.remove(key) && keys.is_empty()) {
-            self.revised.remove(&key.name);
-        }
+        self.revised.remove(key.address(), key);
         if let Some(family) = family_key(context.rules, &object)
             && self.families.get_mut(&family).is_some_and(|names| names.remove(&key.name) && names.is_empty())
         {
@@ -120,11 +117,9 @@ impl World {
     /// The sources and possible revisions that `reference` names.
     pub fn named_by<'w>(&'w self, reference: &'w Reference<'_>) -> impl Iterator<Item = &'w Object> {
         self.revised
-            .get(&reference.name)
-            .into_iter()
-            .flatten()
-            .filter(|key| reference.names(key))
-            .filter_map(|key| self.get(key))
+            .near(reference.address())
+            .filter(|(key, ())| reference.names(key))
+            .filter_map(|(key, ())| self.get(key))
     }
 
     pub fn views_of<'w>(&'w self, kind: &'w GroupKind, version: &'w str) -> impl Iterator<Item = &'w Object> {
@@ -143,8 +138,8 @@ impl World {
 
     /// Each object that names `key`, with the places where it does.
     pub fn referrers_of<'w, 'r>(&'w self, context: Context<'r>, key: &Key) -> Vec<(&'w Object, Vec<Reference<'r>>)> {
-        let candidates = self.referrers.get(&key.name).into_iter().flatten().filter_map(|referrer| self.get(referrer));
-        let naming = candidates.map(|referrer| {
+        let candidates: BTreeSet<&Key> = self.referrers.near(key.address()).map(|(referrer, ())| referrer).collect();
+        let naming = candidates.into_iter().filter_map(|referrer| self.get(referrer)).map(|referrer| {
             (
                 referrer,
                 references(context.rules, referrer)

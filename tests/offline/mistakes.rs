@@ -60,6 +60,8 @@ const STATEMENTS: &[&str] = &[
     "assert self.spec?.paused",
     "assert has(self.metadata.labels[\"app\"])",
     "assert size(self.metadata.name > 1",
+    "assert timestamp(self.metadata.creationTimestamp) < now()",
+    "assert isURL(self.annotation(\"docs\"))",
     "assert self.spec.replicas > 1u",
     "assert self.spec.replicas > 1;",
     "assert self.spec.replicas > 1 // a spare",

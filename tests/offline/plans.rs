@@ -196,3 +196,16 @@ fn a_type_that_kubernetes_does_not_serve_is_pointed_out() {
         assert!(output.contains(&format!("no `{kind}` is known in `{version}`")), "{output}");
     }
 }
+
+#[test]
+fn one_name_in_many_namespaces_stands_for_each_ones_own_revision() {
+    let tenant = |namespace: &str, level: &str| {
+        [config("settings", level), user("Deployment", "settings")]
+            .map(|object| merged(&object, json!({"metadata": {"namespace": namespace}})))
+    };
+    let live = [tenant("a", "1"), tenant("ab", "2"), tenant("b", "3")].concat();
+    let desired = [&tenant("a", "1")[..], &tenant("ab", "changed")[..1], &tenant("b", "3")].concat();
+    let report = plan(ROTATE, "-o json", &live, &desired).exits(0);
+    assert_eq!(report.steps(), ["rotate ConfigMap", "repoint Deployment"]);
+    assert!(report.json()["steps"].as_array().unwrap().iter().all(|step| step["object"]["namespace"] == "ab"));
+}

@@ -5,6 +5,7 @@ mod constant_condition;
 mod deny_not_admissible;
 mod duplicate_rule;
 mod empty_selection;
+mod literal_template;
 mod no_referrers;
 mod recreate_holds_data;
 mod replace_on_metadata;
@@ -28,10 +29,11 @@ pub struct Subject<'s> {
     pub catalog: &'s Catalog,
 }
 
-const WARNINGS: [fn(&Subject<'_>, &Rule, &mut Diagnostics); 10] = [
+const WARNINGS: [fn(&Subject<'_>, &Rule, &mut Diagnostics); 11] = [
     constant_condition::check,
     deny_not_admissible::check,
     empty_selection::check,
+    literal_template::check,
     recreate_holds_data::check,
     replace_on_metadata::check,
     set_feeds_itself::check,
