@@ -73,6 +73,7 @@ codes! {
     UnindexedJoin "unindexed-join" Warn,
     DenyNotAdmissible "deny-not-admissible" Warn,
     LiteralTemplate "literal-template" Warn,
+    StringData "string-data" Warn,
 }
 
 impl Code {

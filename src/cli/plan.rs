@@ -18,6 +18,11 @@ pub fn plan(arguments: arguments::Plan) -> Exit {
     if paths.iter().chain(&arguments.live).filter(|path| path.as_os_str() == "-").count() > 1 {
         return Err(Failure::new("standard input can be read only once"));
     }
+    let after = arguments.after.as_ref().and_then(|file| file.canonicalize().ok());
+    if let Some(path) = paths.iter().find(|path| after.is_some() && path.canonicalize().ok() == after) {
+        return Err(Failure::new(format!("`--after` would overwrite the manifest `{}`", path.display()))
+            .help("it names a file to write the resulting objects to; choose another"));
+    }
     let mut manifests = read_desired(&paths, is_preview || arguments.change.allow_empty)?;
     let desired = std::mem::take(&mut manifests.objects);
     let (plan, world) = if arguments.cluster {

@@ -10,7 +10,7 @@ use crate::ir::{
     Binding, Check, Expr, Function, Immutable, Join, Let, Node, Others, Recreate, Root, Rotate, Rule, Subresource,
     Test, Uses,
 };
-use crate::object::Path;
+use crate::object::{Path, secret};
 use crate::source::Span;
 use crate::syntax::tree::{self, Outcome, OutcomeKind, Statement, StatementKind, Word};
 
@@ -193,10 +193,12 @@ impl<'c> Scope<'_, 'c> {
     pub fn immutable(&mut self, file: &'c File, written: &'c tree::Immutable) -> Immutable {
         let (expansion, roots) = (self.context.expand(file, &written.paths), self.target.shapes.clone());
         expansion.fields.iter().for_each(|field| drop(self.check_field(field, &roots)));
+        let is_secret = self.target.kinds.iter().all(|kind| kind.literal().is_some_and(|kind| kind.is("", "Secret")));
+        let stored = |path: Path| if is_secret { secret::stored_path(&path) } else { path };
         Immutable {
-            paths: expansion.fields.into_iter().map(|field| field.path).collect(),
+            paths: expansion.fields.into_iter().map(|field| stored(field.path)).collect(),
             fact_fields: expansion.fact_fields.is_some(),
-            except: self.paths(file, &written.except),
+            except: self.paths(file, &written.except).into_iter().map(stored).collect(),
             once_set: written.once_set,
             guard: written.guard.as_ref().map(|guard| self.assertion(guard)),
         }

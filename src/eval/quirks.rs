@@ -5,14 +5,31 @@ use crate::object::{GroupKind, Value, value};
 /// Fields whose updates the server discards without a word.
 const KEPT: [(&str, &str, &[&str]); 2] =
     [("certificates.k8s.io", "CertificateSigningRequest", &["spec"]), ("", "Namespace", &["spec"])];
+const POD_SPECS: [&[&str]; 4] = [
+    &["spec"],
+    &["template", "spec"],
+    &["spec", "template", "spec"],
+    &["spec", "jobTemplate", "spec", "template", "spec"],
+];
 const TOLERATED: [&str; 2] = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
 
 pub fn apply(kind: &GroupKind, object: &mut Value, old: Option<&Value>) {
     for (.., field) in KEPT.iter().filter(|(group, name, _)| kind.is(group, name)) {
         old.and_then(|old| old.at(field)).into_iter().for_each(|kept| object.set_at(field, kept.clone()));
     }
+    if ["", "apps", "batch"].contains(&kind.group.as_str()) {
+        POD_SPECS.iter().for_each(|place| follow_account_name(object, place));
+    }
     if kind.is("", "Pod") && object.get("spec").is_some() {
         tolerate_lost_nodes(object);
+    }
+}
+
+/// The deprecated `serviceAccount` is overwritten with `serviceAccountName`, where a default could only fill it.
+fn follow_account_name(object: &mut Value, pod_spec: &[&str]) {
+    let both = object.at(pod_spec).and_then(|spec| spec.get("serviceAccount").zip(spec.get("serviceAccountName")));
+    if let Some(name) = both.filter(|(old, name)| old != name).map(|(_, name)| name.clone()) {
+        object.set_at(&[pod_spec, &["serviceAccount"]].concat(), name);
     }
 }
 

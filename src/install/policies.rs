@@ -13,7 +13,6 @@ use crate::ir::reads::Reads;
 use crate::ir::{Check, Immutable, MessagePart, Recreate, Rule, RuleSet, Test};
 use crate::object::labels::{Requirement, Test as LabelTest};
 use crate::object::{GroupKind, Path, Value, marks, secret, value};
-use crate::plan::revisions::effective_paths;
 use crate::schema::Catalog;
 use crate::wording::listed;
 
@@ -329,7 +328,7 @@ impl<'p> Policy<'p> {
     fn freeze(mut self) -> Option<Result<Value, TooLarge>> {
         let (rule, rotate) = (self.rule, self.rule.rotate.as_ref()?);
         let mut paths: Vec<Path> = rotate.paths.clone();
-        paths.extend(effective_paths(&value!({"apiVersion": "v1", "kind": "Secret"}), &rotate.paths));
+        paths.extend(rotate.paths.iter().map(secret::stored_path));
         let message = format!(
             "this is a revision, so {} may not change; change the object that it is a revision of",
             listed(&rotate.paths, 4, "and")

@@ -81,6 +81,12 @@ impl Quantity {
         self.nanos as f64 / NANOS as f64
     }
 
+    /// Rounded away from zero.
+    pub fn in_whole_thousandths(self) -> Quantity {
+        let (step, rest) = (NANOS / 1000, self.nanos % (NANOS / 1000));
+        self.plus_nanos(rest.signum() * step - rest).unwrap_or(self)
+    }
+
     pub fn plus_nanos(self, nanos: i128) -> Option<Quantity> {
         Some(Quantity { nanos: self.nanos.checked_add(nanos).filter(|sum| *sum != i128::MIN)?, ..self })
     }

@@ -31,6 +31,11 @@ pub fn fold_string_data(object: &mut Value) {
     }
 }
 
+/// Where a Secret stores what is written at `path`.
+pub fn stored_path(path: &Path) -> Path {
+    if path.starts_at("stringData") { Path::of(&["data"]).join(&path.0[1..]) } else { path.clone() }
+}
+
 /// Whether a Secret may keep values at, below or above `path`. They can stand under a misspelt key, too.
 pub fn holds_values(path: &Path) -> bool {
     !PUBLIC_FIELDS.iter().any(|field| path.starts_at(field)) || marks::path(marks::LAST_APPLIED).overlaps(path)

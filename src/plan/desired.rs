@@ -133,7 +133,7 @@ pub fn plan(context: Context<'_>, desired: &[Object], world: &World, wants_steps
             standing.current.push(manifest.name().into());
         }
     }
-    plan.absorb(repoints.into_plan(context));
+    plan.absorb(repoints.into_plan(context, world));
     Planned { plan, families, manifests }
 }
 

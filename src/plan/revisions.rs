@@ -27,14 +27,7 @@ pub fn revision_name(name: &str, hash: &str) -> Text {
 
 /// A Secret's `stringData` is stored in `data`, so a path into the one means the other.
 pub fn effective_paths(object: &Value, paths: &[Path]) -> Vec<Path> {
-    let stored = |path: &Path| {
-        if secret::is_secret(object) && path.starts_at("stringData") {
-            Path::of(&["data"]).join(&path.0[1..])
-        } else {
-            path.clone()
-        }
-    };
-    paths.iter().map(stored).collect()
+    if secret::is_secret(object) { paths.iter().map(secret::stored_path).collect() } else { paths.to_vec() }
 }
 
 fn kustomize_base(name: &str) -> Option<&str> {

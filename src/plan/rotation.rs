@@ -6,10 +6,11 @@ use super::fields::Fields;
 use super::order::Phase;
 use super::ownership::Ownership;
 use super::predict::{body_of, predict_with};
+use super::recreation::Wanted;
 use super::revisions::{effective_paths, members, revision_hash, revision_name};
 use super::{Action, Context, Plan, Step, World, Write};
 use crate::diagnostic::Severity;
-use crate::eval::{Finding, refused_changes};
+use crate::eval::{Finding, Judge, refused_changes};
 use crate::ir::Rule;
 use crate::object::diff::Change;
 use crate::object::{Key, Object, Path, Text, marks};
@@ -159,21 +160,19 @@ impl<'w> Repoints<'w> {
         }
     }
 
-    pub fn into_plan(self, context: Context<'_>) -> Plan {
+    pub fn into_plan(self, context: Context<'_>, world: &World) -> Plan {
         let mut plan = Plan::default();
         for (user, rule, mut changes) in self.0.into_values() {
             changes.sort_by(|a, b| a.path.cmp(&b.path));
             let after = user.edited(|value| {
                 changes.iter().for_each(|change| change.path.set(value, change.new.clone().unwrap_or_default()))
             });
-            if refused_changes(context.rules, context.catalog, &context.seen(user), &context.seen(&after))
-                .is_ok_and(|refused| !refused.is_empty())
-            {
+            if let Some(refuser) = refuser(context, world, user, &after) {
                 let finding = Finding::new(
                     &rule,
                     Severity::Warn,
                     user,
-                    "it keeps an old revision: the server would refuse to repoint it",
+                    format!("it keeps an old revision: {refuser} would refuse to repoint it"),
                 );
                 plan.findings.push(
                     finding
@@ -190,4 +189,32 @@ impl<'w> Repoints<'w> {
         }
         plan
     }
+}
+
+/// The server, or else the rule, that does not let `user` be updated in place to `after`.
+fn refuser(context: Context<'_>, world: &World, user: &Object, after: &Object) -> Option<String> {
+    let (rules, catalog, old, new) = (context.rules, context.catalog, context.seen(user), context.seen(after));
+    if refused_changes(rules, catalog, &old, &new).is_ok_and(|refused| !refused.is_empty()) {
+        return Some("the server".into());
+    }
+    let caller = context.options.caller.as_ref();
+    let judge = Judge {
+        rules,
+        catalog,
+        joins: &world.joins,
+        caller,
+        written: after,
+        new: &new,
+        old: Some((user, &old)),
+        ratchets: true,
+    };
+    let forbids = |rule: &&Rule| {
+        let (mut findings, mut recreation) = (Vec::new(), Wanted::default());
+        judge.judge(rule, &mut findings);
+        findings.iter().any(|finding| finding.severity.fails())
+            || recreation.consider(&judge, rule).is_err()
+            || !recreation.paths.is_empty()
+    };
+    let mut selecting = rules.rules.iter().filter(|rule| judge.applies(rule).unwrap_or(false));
+    selecting.find(forbids).map(|rule| format!("rule `{}`", rule.name))
 }

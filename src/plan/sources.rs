@@ -84,7 +84,7 @@ pub fn plan_source(context: Context<'_>, world: &World, source: &Object) -> Plan
     };
     let mut repoints = Repoints::default();
     repoints.add(context, world, rule, (&former_names, current), |user| user.namespace() == source.namespace());
-    let repoints = repoints.into_plan(context);
+    let repoints = repoints.into_plan(context, world);
     // A paused user is moved when it resumes, which needs the rollout to count as unfinished.
     let is_finished = repoints.findings.iter().all(|finding| !finding.object.is_paused());
     plan.absorb(repoints);

@@ -8,21 +8,22 @@ use crate::schema::Catalog;
 use crate::schema::stored::{Misfit, misfits};
 use crate::wording::{nearest, with_article};
 
-const RETIRED_GROUP: &str = "extensions";
-
 impl Update<'_> {
     /// Kubernetes' own groups are known whole, so a stranger among them is misspelt, removed or newer than the schemas.
     pub(super) fn warn_of_unknown_type(&mut self) {
         let written = &self.target.written;
-        let group = &written.kind().group[..];
-        if (Catalog::is_built_in_group(group) || group == RETIRED_GROUP) && self.context.catalog.of(written).is_none() {
+        let (catalog, kind) = (self.context.catalog, written.kind());
+        // A CRD's group has a dot.
+        let is_near_miss =
+            || !kind.group.contains('.') && catalog.all().any(|schema| !schema.custom && schema.kind.kind == kind.kind);
+        if catalog.of(written).is_none() && (Catalog::is_built_in_group(&kind.group) || is_near_miss()) {
             let message = format!("no `{}` is known in `{}`", written.kind().kind, written.api_version());
             let finding = self.finding(SERVER, Severity::Warn, message).at([Path::of(&["kind"])]);
             self.plan.findings.push(finding.help("check `apiVersion` and `kind`, or pass the cluster's `--schemas`"));
         }
     }
 
-    /// The cluster may be newer than the schemas, so these only warn.
+    /// The cluster may be newer than the schemas, so most of these only warn.
     pub(super) fn warn_of_misfits(&mut self) {
         let written = &self.target.written;
         for misfit in misfits(&marks::without_server_fields(written.value()), self.context.catalog.shape_of(written)) {
@@ -44,6 +45,12 @@ impl Update<'_> {
                     )
                     .at([path])
                     .help(help)
+                }
+                // Only a server-side apply is sure to refuse it, and another deployer may not use one.
+                Misfit::Repeated { path } => {
+                    let severity = if self.context.options.applies { Severity::Deny } else { Severity::Warn };
+                    let message = format!("`{path}` repeats an earlier item, which a server-side apply refuses");
+                    self.finding(SERVER, severity, message).at([path]).help("remove one of the two")
                 }
                 Misfit::WrongType { path, expected, found } => self
                     .finding(

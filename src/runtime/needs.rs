@@ -174,6 +174,13 @@ fn referrers(rules: &RuleSet, catalog: &Catalog, rule: &Rule, subject: &Need) ->
         for kind in &referrers.kinds {
             let mut need = Need::everything(&KindPattern { version: None, ..kind.clone() });
             referrers.paths.iter().for_each(|path| need.fields.keep_path(path));
+            // A rule that only recreates has no need of its own, yet may forbid a repoint.
+            let judging = rules.rules.iter().filter(|other| {
+                !referrers.holds && other.selection.kinds.iter().any(|selected| selected.overlaps(kind))
+            });
+            judging.for_each(|other| {
+                need.fields.add(&Need::of_selection(kind, &other.selection, &Reads::of_rule(other).this).fields)
+            });
             let is_local = kind.literal().is_some_and(|kind| !can_cross_namespaces(referrers, &kind, catalog));
             need.namespaces = subject.namespaces.clone().filter(|_| is_local);
             if !referrers.holds && rule.rotate.is_some() {

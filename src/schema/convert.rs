@@ -67,6 +67,7 @@ impl<'d> Converter<'d> {
             choices: texts(schema, "enum"),
             open: schema.is_true_at(&["x-kubernetes-preserve-unknown-fields"]),
             nullable: schema.is_true_at(&["nullable"]),
+            base64: schema.str_at(&["format"]) == Some("byte"),
             frozen: schema.items_at(&["x-kubernetes-validations"]).iter().any(is_freeze),
             ..Node::default()
         };

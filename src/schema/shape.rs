@@ -94,6 +94,9 @@ pub struct Node {
     /// The server stores an empty or zero value as no value.
     #[serde(skip_serializing_if = "is_default")]
     pub omit_empty: bool,
+    /// Bytes, written as base64.
+    #[serde(skip_serializing_if = "is_default")]
+    pub base64: bool,
     /// A CRD validation says `self == oldSelf`.
     #[serde(skip_serializing_if = "is_default")]
     pub frozen: bool,
@@ -111,6 +114,7 @@ static ANYTHING: [Node; 1] = [Node {
     open: true,
     nullable: false,
     omit_empty: false,
+    base64: false,
     frozen: false,
     choices: Vec::new(),
 }];

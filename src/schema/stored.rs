@@ -1,5 +1,7 @@
 //! What the server stores of a value, as far as the schema says.
 
+use std::collections::HashSet;
+
 use super::{Shape, Type};
 use crate::object::{Path, Quantity, Text, Value};
 
@@ -7,7 +9,7 @@ use crate::object::{Path, Quantity, Text, Value};
 const MAX_DEFAULT_DEPTH: usize = 150;
 
 /// `value` without nulls and meaningless empties, and with the schema's defaults. Built-in kinds (`typed`) are decoded
-/// into Go types, which also spells their quantities canonically.
+/// into Go types, which also spells their quantities and base64 canonically.
 pub fn stored_form(value: &Value, shape: Shape<'_>, typed: bool) -> Value {
     changed_form(value, shape, typed, 0).unwrap_or_else(|| value.clone())
 }
@@ -19,7 +21,11 @@ fn changed_form(value: &Value, shape: Shape<'_>, typed: bool, depth: usize) -> O
             let mut entries: Option<Vec<(Text, Value)>> = None;
             for (index, (key, member)) in map.iter().enumerate() {
                 let field = shape.field_or_any(key);
-                let changed = changed_form(member, field, typed, depth + 1);
+                let changed = match typed && shape.ty == Type::Map && field.ty == Type::Quantity {
+                    // A list of resources is rounded, too.
+                    true => spelled(Quantity::of_field(member).map(Quantity::in_whole_thousandths), member),
+                    false => changed_form(member, field, typed, depth + 1),
+                };
                 let is_dropped = is_dropped(changed.as_ref().unwrap_or(member), field);
                 if entries.is_none() && (is_dropped || changed.is_some()) {
                     entries = Some(map.entries()[..index].to_vec());
@@ -44,11 +50,17 @@ fn changed_form(value: &Value, shape: Shape<'_>, typed: bool, depth: usize) -> O
             let rest = items[first + 1..].iter().map(|item| form(item).unwrap_or_else(|| item.clone()));
             Some(items[..first].iter().cloned().chain([changed]).chain(rest).collect())
         }
-        _ if typed && shape.ty == Type::Quantity => {
-            Some(Value::from(Quantity::of_field(value)?.to_string())).filter(|canonical| canonical != value)
+        Value::String(text) if typed && shape.base64 => {
+            text.contains(['\r', '\n']).then(|| text.replace(['\r', '\n'], "").into())
         }
+        _ if typed && shape.ty == Type::Quantity => spelled(Quantity::of_field(value), value),
         _ => None,
     }
+}
+
+/// The canonical spelling of `amount`, unless `written` is that already.
+fn spelled(amount: Option<Quantity>, written: &Value) -> Option<Value> {
+    Some(Value::from(amount?.to_string())).filter(|canonical| canonical != written)
 }
 
 fn is_dropped(value: &Value, shape: Shape<'_>) -> bool {
@@ -98,8 +110,19 @@ pub fn counterpart<'v>(item: &Value, index: usize, others: &'v Value, list: Shap
 
 /// A field that the server would refuse or drop.
 pub enum Misfit {
-    Undeclared { path: Path, declared: Vec<Text> },
-    WrongType { path: Path, expected: Type, found: &'static str },
+    Undeclared {
+        path: Path,
+        declared: Vec<Text>,
+    },
+    WrongType {
+        path: Path,
+        expected: Type,
+        found: &'static str,
+    },
+    /// An item with the same keys as an earlier one.
+    Repeated {
+        path: Path,
+    },
 }
 
 pub fn misfits(value: &Value, shape: Shape<'_>) -> Vec<Misfit> {
@@ -112,9 +135,15 @@ fn find_misfits(value: &Value, shape: Shape<'_>, at: &mut Path, found: &mut Vec<
     if !shape.ty.accepts(value) {
         return found.push(Misfit::WrongType { path: at.clone(), expected: shape.ty, found: value.type_name() });
     }
+    let mut identities = HashSet::new();
     for (segment, child) in value.children().filter(|_| shape.ty != Type::Any) {
         let child_shape = shape.child(&segment);
         at.0.push(segment);
+        if shape.ty == Type::List
+            && shape.identity_of(child).is_some_and(|identity| !identities.insert(identity.to_string()))
+        {
+            found.push(Misfit::Repeated { path: at.clone() });
+        }
         match child_shape {
             Some(child_shape) => find_misfits(child, child_shape, at, found),
             None => {

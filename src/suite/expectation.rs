@@ -4,6 +4,7 @@ use super::file::{Expect, ExpectedField, ExpectedFinding, ExpectedStep};
 use crate::eval::Finding;
 use crate::object::{Glob, Object, Path, Store, Value, secret};
 use crate::plan::{Action, Plan, Step};
+use crate::schema::Catalog;
 use crate::syntax::parse_path;
 
 /// `pattern` is `Kind/name` or `Kind/namespace/name`, with `*` as a wildcard.
@@ -145,7 +146,7 @@ fn pair_off<T, P: Pattern<T>>(title: &str, expected: &[P], actual: &[&T]) -> Vec
     [format!("{title} (- expected, + found):")].into_iter().chain(missing).chain(found).collect()
 }
 
-fn field_difference(field: &ExpectedField, expected: &Value, after: &Store) -> Vec<String> {
+fn field_difference(field: &ExpectedField, expected: &Value, after: &Store, catalog: &Catalog) -> Vec<String> {
     let objects: Vec<&Object> = after.iter().filter(|object| is_named(&field.object, object)).collect();
     let (path, object) = match (parse_path(&field.path), objects.as_slice()) {
         (None, _) => return vec![format!("`{}` is not a path", field.path)],
@@ -155,6 +156,10 @@ fn field_difference(field: &ExpectedField, expected: &Value, after: &Store) -> V
         }
     };
     let actual = path.get(object.value()).unwrap_or(&Value::Null);
+    // A misspelt path is always absent.
+    if actual.is_null() && catalog.shape_of(object).at(&path.0).is_none() {
+        return vec![format!("the schema of {} has no `{path}`", short_name(object))];
+    }
     let is_secret = secret::is_secret(object.value()) && secret::holds_values(&path);
     let shown = |value: &Value| if is_secret { secret::HIDDEN.into() } else { value.to_string() };
     if actual == expected {
@@ -169,7 +174,13 @@ fn field_difference(field: &ExpectedField, expected: &Value, after: &Store) -> V
 }
 
 /// `written_fields` are the entries of `expect.fields` as the manifest reader sees them.
-pub fn compare(expect: &Expect, written_fields: &[Value], plan: &Plan, after: &Store) -> Vec<String> {
+pub fn compare(
+    expect: &Expect,
+    written_fields: &[Value],
+    plan: &Plan,
+    after: &Store,
+    catalog: &Catalog,
+) -> Vec<String> {
     if expect.findings.is_none() && expect.steps.is_none() && expect.fields.is_empty() {
         return vec!["the test expects nothing: give `findings`, `steps` or `fields` under `expect`; `findings: []` expects none".into()];
     }
@@ -186,7 +197,7 @@ pub fn compare(expect: &Expect, written_fields: &[Value], plan: &Plan, after: &S
         ));
     }
     for (field, written) in expect.fields.iter().zip(written_fields) {
-        lines.extend(field_difference(field, written.get("value").unwrap_or(&Value::Null), after));
+        lines.extend(field_difference(field, written.get("value").unwrap_or(&Value::Null), after, catalog));
     }
     lines
 }

@@ -187,6 +187,12 @@ impl Run<'_> {
         judged.into_iter().for_each(|part| plan.absorb(part));
         plan.sort();
         coverage.record(&rules, &plan);
-        Ok(expectation::compare(&case.expect, self.written.items_at(&["expect", "fields"]), &plan, world.objects()))
+        Ok(expectation::compare(
+            &case.expect,
+            self.written.items_at(&["expect", "fields"]),
+            &plan,
+            world.objects(),
+            &catalog,
+        ))
     }
 }

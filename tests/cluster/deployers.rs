@@ -260,3 +260,31 @@ fn what_the_server_rewrites_is_applied_once() {
         assert_eq!(lab.apply(&objects), [""; 0]);
     }
 }
+
+#[test]
+fn what_the_server_respells_is_no_change() {
+    let lab = Lab::new("rule keys for Secret { rotate on data change }");
+    let wrapped =
+        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "data": {"key": "YWJj\nZA==\n"}});
+    let objects = |account: &str| {
+        let container = json!({"name": "main", "image": "web:1", "resources": {"requests": {"cpu": "0.0015"}}});
+        let pod = json!({"serviceAccount": account, "containers": [container]});
+        [wrapped.clone(), merged(&deployment(), json!({"spec": {"replicas": 0, "template": {"spec": pod}}}))]
+    };
+    lab.apply(&objects("first"));
+    assert_eq!(lab.apply(&objects("first")), [""; 0]);
+    assert_eq!(lab.apply(&objects("second")), [""; 0]);
+    lab.put(&objects("second")[1]);
+    assert_eq!(lab.get("deployments/web")["spec"]["template"]["spec"]["serviceAccount"], "first");
+}
+
+#[test]
+fn a_repeated_list_key_stops_an_apply_before_any_write() {
+    let lab = Lab::new("");
+    let container =
+        json!({"name": "main", "image": "web:1", "env": [{"name": "A", "value": "1"}, {"name": "A", "value": "2"}]});
+    let web = merged(&deployment(), json!({"spec": {"template": {"spec": {"containers": [container]}}}}));
+    lab.kubectl("apply --server-side -f -", std::slice::from_ref(&web)).exits(1).says("duplicate entries");
+    lab.try_apply("", &[config("info"), web]).exits(1).says("env[1]` repeats an earlier item");
+    assert_eq!(lab.names("configmaps"), [""; 0]);
+}

@@ -58,6 +58,8 @@ tests:
     insta::assert_snapshot!(folder.kmolt("test").exits(1).stdout);
     folder.kmolt("test --filter right").exits(0).says("1 passed, 0 failed");
     folder.kmolt("test --filter nothing-is-called-this").exits(1).says("no tests to run");
+    folder.write("a.test.yaml", tests.replace("data.a, value: c", "dta.a, value: null"));
+    folder.kmolt("test").exits(1).says("has no `dta.a`");
     Folder::with(&[("a.test.yaml", "tests: []")]).kmolt("test").exits(1).says("has no tests");
     Folder::with(&[("a.test.yaml", "tests: [{name: a, expected: {}}]")]).kmolt("test").exits(2).says("line 1");
 }

@@ -190,7 +190,12 @@ fn a_secrets_value_under_a_misspelt_key_stays_hidden() {
 
 #[test]
 fn a_type_that_kubernetes_does_not_serve_is_pointed_out() {
-    for (version, kind) in [("batch/v1", "JOB"), ("extensions/v1beta1", "Deployment"), ("batch/v1beta1", "CronJob")] {
+    for (version, kind) in [
+        ("batch/v1", "JOB"),
+        ("app/v1", "Deployment"),
+        ("extensions/v1beta1", "Deployment"),
+        ("batch/v1beta1", "CronJob"),
+    ] {
         let object = json!({"apiVersion": version, "kind": kind, "metadata": {"name": "a"}});
         let output = plan(ROTATE, "", &[config("other", "a")], &[object]).exits(0).all();
         assert!(output.contains(&format!("no `{kind}` is known in `{version}`")), "{output}");
@@ -208,4 +213,46 @@ fn one_name_in_many_namespaces_stands_for_each_ones_own_revision() {
     let report = plan(ROTATE, "-o json", &live, &desired).exits(0);
     assert_eq!(report.steps(), ["rotate ConfigMap", "repoint Deployment"]);
     assert!(report.json()["steps"].as_array().unwrap().iter().all(|step| step["object"]["namespace"] == "ab"));
+}
+
+#[test]
+fn immutable_string_data_means_data() {
+    let secret = |a: &str, b: &str| {
+        [json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "stringData": {"a": a, "b": b}})]
+    };
+    for paths in ["stringData.a", "data except stringData.b"] {
+        let rules = format!("rule fixed for Secret {{ immutable {paths} }}");
+        plan(&rules, "", &secret("1", "1"), &secret("2", "1")).exits(1).says("`data.a` may not change");
+        plan(&rules, "", &secret("1", "1"), &secret("1", "2")).exits(0);
+    }
+    let lint = |paths: &str| {
+        Folder::new()
+            .piped("lint --deny-warnings -", format!("rule fixed for ConfigMap, Secret {{ immutable {paths} }}"))
+    };
+    lint("stringData").exits(1).says("string-data");
+    lint("data, stringData").exits(0);
+}
+
+#[test]
+fn a_repoint_that_a_rule_forbids_is_not_made() {
+    let live = [config("settings", "1"), user("Deployment", "settings")];
+    for statement in ["immutable spec.template", "immutable spec.template else recreate"] {
+        let rules = format!("{ROTATE}\nrule fixed for apps/Deployment {{ {statement} }}");
+        let report =
+            plan(&rules, "-o json", &live, &[config("settings", "2")]).exits(0).says("rule `fixed` would refuse");
+        assert_eq!(report.steps(), ["rotate ConfigMap"]);
+    }
+    let old_violation = format!("{ROTATE}\nrule owned for apps/Deployment {{ require metadata.labels.owner }}");
+    assert_eq!(
+        plan(&old_violation, "-o json", &live, &[config("settings", "2")]).steps(),
+        ["rotate ConfigMap", "repoint Deployment"]
+    );
+}
+
+#[test]
+fn after_never_overwrites_a_desired_manifest() {
+    let text = stream(&[config("settings", "1")]);
+    let folder = Folder::with(&[("old.yaml", &text), ("new.yaml", &text)]);
+    folder.kmolt("plan --live old.yaml new.yaml --after ./new.yaml").exits(2).says("would overwrite");
+    assert_eq!(crate::support::read(folder.path("new.yaml")), text);
 }

@@ -10,6 +10,7 @@ mod no_referrers;
 mod recreate_holds_data;
 mod replace_on_metadata;
 mod set_feeds_itself;
+mod string_data;
 mod unguarded_field;
 mod unindexed_join;
 mod unused;
@@ -29,7 +30,7 @@ pub struct Subject<'s> {
     pub catalog: &'s Catalog,
 }
 
-const WARNINGS: [fn(&Subject<'_>, &Rule, &mut Diagnostics); 11] = [
+const WARNINGS: [fn(&Subject<'_>, &Rule, &mut Diagnostics); 12] = [
     constant_condition::check,
     deny_not_admissible::check,
     empty_selection::check,
@@ -37,6 +38,7 @@ const WARNINGS: [fn(&Subject<'_>, &Rule, &mut Diagnostics); 11] = [
     recreate_holds_data::check,
     replace_on_metadata::check,
     set_feeds_itself::check,
+    string_data::check,
     unguarded_field::check,
     unindexed_join::check,
     unused::check_lets,
