@@ -1,7 +1,7 @@
 //! Converging on desired objects in front of a person, as `apply` and `install` do.
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -10,11 +10,11 @@ use super::arguments::OutputFlags;
 use super::{Exit, Status, terminal};
 use crate::cluster::converge::{Convergence, Supervisor, converge};
 use crate::cluster::gather::Reader;
-use crate::cluster::{ApiError, Budget, Outcome, Safeguards};
+use crate::cluster::{ApiError, Budget, Listener, Outcome, Safeguards};
 use crate::diagnostic::Severity;
 use crate::eval::{Finding, SERVER};
 use crate::failure::Failure;
-use crate::object::{Key, Object};
+use crate::object::{Key, Object, secret};
 use crate::plan::{Plan, Step};
 use crate::report::{Entry, Format, Palette, Report, StepResult, plan_text, printable, step_line};
 use crate::wording::counted;
@@ -35,9 +35,12 @@ impl Deployment<'_> {
         desired: &[Object],
         note: Option<String>,
     ) -> Result<(Status, Vec<Object>), Failure> {
-        let safeguards = Safeguards { auditor: reader.api, budget: &Budget::unlimited(), patience: self.patience };
-        let mut convergence =
-            converge(reader, desired, safeguards, &Console::new(self.asks, self.output.format == Format::Text)).await?;
+        let safeguards =
+            Safeguards { auditor: reader.api, budget: &Budget::unlimited(), patience: self.patience, mandate: None };
+        let console = Console::new(self.asks, self.output.format == Format::Text);
+        let api = &reader.api.overheard(console.warning_listener());
+        let mut convergence = converge(Reader { api, ..reader }, desired, safeguards, &console).await?;
+        drop(console);
         let stored = std::mem::take(&mut convergence.plan.stored);
         Ok((finish(convergence, self.output, note)?, stored))
     }
@@ -58,6 +61,17 @@ impl Console {
             ProgressStyle::with_template("{bar:30} {pos}/{len} steps").unwrap_or_else(|_| ProgressStyle::default_bar()),
         );
         Console { asks, prints_steps, agreed: Mutex::default(), bar }
+    }
+
+    /// Shows each of the server's warnings once, with the first object that drew it.
+    fn warning_listener(&self) -> Listener {
+        let (bar, shown) = (self.bar.clone(), Mutex::new(BTreeSet::new()));
+        Arc::new(move |reply, warning| {
+            if shown.lock().is_ok_and(|mut shown| shown.insert(warning.to_owned())) {
+                let text = format!("{}: {}", Object::new(reply.clone(), None).key(), secret::scrub(warning, reply));
+                bar.suspend(|| terminal::warn(&text));
+            }
+        })
     }
 }
 

@@ -19,6 +19,9 @@ const PAGE_SIZE: &str = "500";
 /// How much longer writes are allowed; `None` once they are not.
 pub type Gate = Arc<dyn Fn() -> Option<Duration> + Send + Sync>;
 
+/// Hears each warning that comes with a reply, and that reply.
+pub type Listener = Arc<dyn Fn(&Value, &str) + Send + Sync>;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Patch {
     Apply { force: bool },
@@ -55,17 +58,23 @@ fn with_query(url: String, parameters: &[(&str, &str)]) -> String {
     if query.is_empty() { url } else { format!("{url}?{query}") }
 }
 
+/// The header reads `299 - "TEXT"`, with the escapes of a JSON string.
+fn warning_text(header: &http::HeaderValue) -> Option<String> {
+    serde_json::from_slice(header.as_bytes().splitn(3, |byte| *byte == b' ').nth(2)?).ok()
+}
+
 #[derive(Clone)]
 pub struct Api {
     client: kube::Client,
     impersonates: Option<String>,
     gate: Option<Gate>,
+    listener: Option<Listener>,
     is_dry: bool,
 }
 
 impl Api {
     pub fn over(client: kube::Client) -> Api {
-        Api { client, impersonates: None, gate: None, is_dry: false }
+        Api { client, impersonates: None, gate: None, listener: None, is_dry: false }
     }
 
     pub fn default_namespace(&self) -> &str {
@@ -78,6 +87,10 @@ impl Api {
 
     pub fn gated(&self, gate: Gate) -> Api {
         Api { gate: Some(gate), ..self.clone() }
+    }
+
+    pub fn overheard(&self, listener: Listener) -> Api {
+        Api { listener: Some(listener), ..self.clone() }
     }
 
     /// The same client, whose creates and patches are only tried out.
@@ -120,8 +133,15 @@ impl Api {
             .get(header::RETRY_AFTER)
             .and_then(|seconds| seconds.to_str().ok()?.parse().ok())
             .map(Duration::from_secs);
+        let is_heard = code < 300 && method != Method::GET && !self.is_dry;
+        let warnings: Vec<String> =
+            response.headers().get_all(header::WARNING).iter().filter(|_| is_heard).filter_map(warning_text).collect();
         let bytes =
             response.into_body().collect_bytes().await.map_err(|error| (ApiError::of_transport(&error), None))?;
+        if let Some(listener) = self.listener.as_ref().filter(|_| !warnings.is_empty()) {
+            let reply = serde_json::from_slice(&bytes).unwrap_or_default();
+            warnings.iter().for_each(|warning| listener(&reply, warning));
+        }
         if code < 300 {
             Ok(bytes)
         } else {

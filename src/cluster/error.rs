@@ -12,6 +12,11 @@ pub struct ApiError {
 }
 
 impl ApiError {
+    /// The reason when something has yet to go.
+    pub const TERMINATING: &str = "Terminating";
+    /// The reason when a plan is for a desired state that no longer holds.
+    pub const SUPERSEDED: &str = "Superseded";
+
     pub fn local(message: impl Into<String>) -> ApiError {
         ApiError { code: 0, reason: String::new(), message: message.into() }
     }

@@ -55,6 +55,8 @@ pub struct Safeguards<'s> {
     pub budget: &'s Budget,
     /// How long an object may take to go.
     pub patience: Duration,
+    /// The object that holds the desired state, as it was planned from.
+    pub mandate: Option<(&'s Resource, &'s Object)>,
 }
 
 pub struct Executor<'e> {
@@ -148,7 +150,7 @@ impl<'e> Executor<'e> {
         let reply = match &step.write {
             Write::Create => {
                 if step.live.is_some() {
-                    self.await_gone(&resource, &live).await?;
+                    self.await_gone(&resource, &live, true).await?;
                 }
                 self.create(&resource, &step.object).await
             }
@@ -174,7 +176,7 @@ impl<'e> Executor<'e> {
                     guards::protect_data([self.safeguards.auditor, self.api], self.context, &live, Deletion::Cascading)
                         .await?;
                 }
-                self.safeguards.budget.spend()?;
+                self.clear_deletion().await?;
                 return self.api.delete(&resource, &live, "Background").await.map(|()| Outcome::Done);
             }
             Write::Run { most } => return self.start_job(&resource, &step.object, *most).await,
@@ -295,7 +297,14 @@ impl<'e> Executor<'e> {
         }
     }
 
-    pub(super) async fn await_gone(&self, resource: &Resource, object: &Object) -> Result<(), ApiError> {
+    /// The last step before any delete.
+    pub(super) async fn clear_deletion(&self) -> Result<(), ApiError> {
+        guards::confirm_mandate(self.safeguards).await?;
+        self.safeguards.budget.spend()
+    }
+
+    /// The wait may be long. If it `yields`, it ends as soon as the desired state is another.
+    pub(super) async fn await_gone(&self, resource: &Resource, object: &Object, yields: bool) -> Result<(), ApiError> {
         let deadline = Instant::now() + self.safeguards.patience;
         while let Some(still) = self.api.get(resource, object.key()).await?.filter(|still| still.uid() == object.uid())
         {
@@ -308,9 +317,12 @@ impl<'e> Executor<'e> {
                 let message = format!(
                     "the old object is still terminating, held by {finalizers}; once it is gone, the next run creates the new one"
                 );
-                return Err(ApiError { reason: "Terminating".into(), ..ApiError::local(message) });
+                return Err(ApiError { reason: ApiError::TERMINATING.into(), ..ApiError::local(message) });
             }
             tokio::time::sleep(POLL).await;
+            if yields {
+                guards::confirm_mandate(self.safeguards).await?;
+            }
         }
         Ok(())
     }

@@ -3,11 +3,25 @@
 use std::collections::BTreeSet;
 
 use super::gather::referrer_lists;
-use super::{Api, ApiError, Discovery, Listing, Resource};
+use super::{Api, ApiError, Discovery, Listing, Resource, Safeguards};
 use crate::object::{Key, Object, Store, Text, marks};
 use crate::plan::protection::{Deletion, MAX_GENERATIONS, guarded_kinds, obstacle};
 use crate::plan::references::references;
 use crate::plan::{Context, is_finished};
+
+/// Fails if the desired state has been edited, paused or deleted since the plan was made.
+pub async fn confirm_mandate(safeguards: Safeguards<'_>) -> Result<(), ApiError> {
+    let Some((resource, planned)) = safeguards.mandate else { return Ok(()) };
+    let stands =
+        |now: Object| now.uid() == planned.uid() && now.generation() == planned.generation() && !now.is_paused();
+    match safeguards.auditor.get(resource, planned.key()).await?.is_some_and(stands) {
+        true => Ok(()),
+        false => Err(ApiError {
+            reason: ApiError::SUPERSEDED.into(),
+            ..ApiError::local(format!("{} has changed since the plan", planned.key()))
+        }),
+    }
+}
 
 /// Each of `revisions` that something refers to, with one such referrer. They are all of one kind.
 pub async fn referenced<'k>(

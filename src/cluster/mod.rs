@@ -15,7 +15,7 @@ mod recreate;
 pub mod schemas;
 pub mod watch;
 
-pub use api::{Api, Listing, Patch};
+pub use api::{Api, Listener, Listing, Patch};
 pub use budget::Budget;
 pub use connection::{Connection, crypto_provider};
 pub use discovery::{Discovery, Resource};

@@ -2,10 +2,13 @@
 
 use std::time::{Duration, Instant};
 
+use futures::future::{try_join, try_join_all};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::{Api, ApiError, CONCURRENCY, Discovery};
-use crate::object::{Object, Value};
+use super::watch::{Sighting, watch};
+use super::{Api, ApiError, CONCURRENCY, Discovery, Listing, Resource};
+use crate::object::{Key, Object, Value};
+use crate::plan::expiry::expires;
 use crate::schema::Catalog;
 
 #[derive(Debug, PartialEq)]
@@ -85,29 +88,40 @@ pub fn readiness(object: &Object) -> Readiness {
     failure.map(Readiness::Failed).or(waiting.map(Readiness::Waiting)).unwrap_or(Readiness::Ready)
 }
 
+/// The end of the wait for `key`, if it has come.
+fn verdict(key: &Key, readiness: Readiness, deadline: Instant) -> Option<Result<(), ApiError>> {
+    match readiness {
+        Readiness::Ready => Some(Ok(())),
+        Readiness::Failed(reason) => Some(Err(ApiError::local(format!("{key} failed: {reason}")))),
+        Readiness::Waiting(reason) => {
+            (Instant::now() >= deadline).then(|| Err(ApiError::local(format!("timed out waiting for {key}: {reason}"))))
+        }
+    }
+}
+
 /// Waits until every object is ready. The error names one that failed, or that time ran out on.
 pub async fn await_ready(api: &Api, catalog: &Catalog, objects: &[Object], patience: Duration) -> Result<(), ApiError> {
     let deadline = Instant::now() + patience;
     let discovery =
         Discovery::load(api, Some(&objects.iter().map(|object| object.kind().group.clone()).collect())).await?;
-    let mut pending: Vec<_> = objects
+    let (expiring, lasting): (Vec<_>, Vec<_>) = objects
         .iter()
-        .map(Object::key)
-        .filter_map(|key| Some((key, discovery.stored(&key.kind, catalog).filter(|resource| resource.has_status)?)))
-        .collect();
+        .filter_map(|object| {
+            Some((object, discovery.stored(object.kind(), catalog).filter(|resource| resource.has_status)?))
+        })
+        .partition(|(object, _)| expires(object));
+    let jobs = expiring.into_iter().map(|(job, resource)| follow(api, resource, job.key(), deadline));
+    try_join(try_join_all(jobs), poll(api, lasting, deadline)).await.map(drop)
+}
+
+async fn poll(api: &Api, mut pending: Vec<(&Object, &Resource)>, deadline: Instant) -> Result<(), ApiError> {
     loop {
-        let reads: Vec<_> = pending.iter().map(|(key, resource)| api.get(resource, key)).collect();
+        let reads: Vec<_> = pending.iter().map(|(object, resource)| api.get(resource, object.key())).collect();
         let objects: Vec<Option<Object>> = stream::iter(reads).buffered(CONCURRENCY).try_collect().await?;
         let mut waiting = Vec::new();
         for (entry, object) in pending.into_iter().zip(objects) {
-            match object.as_ref().map_or(Readiness::Waiting("it does not exist".into()), readiness) {
-                Readiness::Ready => {}
-                Readiness::Failed(reason) => return Err(ApiError::local(format!("{} failed: {reason}", entry.0))),
-                Readiness::Waiting(reason) if Instant::now() > deadline => {
-                    return Err(ApiError::local(format!("timed out waiting for {}: {reason}", entry.0)));
-                }
-                Readiness::Waiting(_) => waiting.push(entry),
-            }
+            let state = object.as_ref().map_or(Readiness::Waiting("it does not exist".into()), readiness);
+            verdict(entry.0.key(), state, deadline).transpose()?.unwrap_or_else(|| waiting.push(entry));
         }
         if waiting.is_empty() {
             return Ok(());
@@ -115,4 +129,24 @@ pub async fn await_ready(api: &Api, catalog: &Catalog, objects: &[Object], patie
         pending = waiting;
         tokio::time::sleep(Duration::from_millis(500)).await;
     }
+}
+
+/// A Job with a TTL can end and go between two reads, so it is watched.
+async fn follow(api: &Api, resource: &Resource, key: &Key, deadline: Instant) -> Result<(), ApiError> {
+    let listing = Listing { name: Some(key.name.to_string()), ..Listing::within(Some(&key.namespace)) };
+    let gone = || Readiness::Failed("it was removed before its end was seen".into());
+    let mut state = Readiness::Waiting("it has not completed".into());
+    let sink = |sighting| {
+        state = match sighting {
+            Sighting::Listed(jobs) => jobs.first().map_or_else(gone, readiness),
+            Sighting::Changed(job) => readiness(&job),
+            Sighting::Left(_) => gone(),
+            Sighting::Lost(error) if error.is_forbidden() => Readiness::Failed(error.message),
+            Sighting::Lost(error) => Readiness::Waiting(error.message),
+        };
+        matches!(state, Readiness::Waiting(_))
+    };
+    let _ =
+        tokio::time::timeout_at(deadline.into(), watch(api.clone(), resource.clone(), listing, |job| job, sink)).await;
+    verdict(key, state, deadline.min(Instant::now())).unwrap_or(Ok(()))
 }

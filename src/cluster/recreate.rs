@@ -31,7 +31,7 @@ impl Executor<'_> {
             if recreate.orphan { Deletion::Orphaning } else { Deletion::Cascading },
         )
         .await?;
-        self.safeguards.budget.spend()?;
+        self.clear_deletion().await?;
         if let Err(error) = self.api.delete(resource, live, if recreate.orphan { "Orphan" } else { "Foreground" }).await
         {
             // The reply may be to a repeat of a delete that went through.
@@ -44,7 +44,8 @@ impl Executor<'_> {
                 return Err(error);
             }
         }
-        self.await_gone(resource, live).await?;
+        // What the replacement inherits is known to this plan alone.
+        self.await_gone(resource, live, recreate.heirs.is_none()).await?;
         let created = match self.create(resource, replacement).await {
             Ok(created) => created,
             Err(error) if error.is_refusal() => return Err(self.put_back(resource, live, recreate, error).await),

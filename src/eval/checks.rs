@@ -68,7 +68,10 @@ impl<'j> Judge<'j> {
     /// Adds the findings of a rule that applies. Returns the parts of the join index that it read.
     pub fn judge(&self, rule: &'j Rule, findings: &mut Vec<Finding>) -> Vec<Bucket> {
         let scope = self.scope(rule);
-        findings.extend(rule.checks.iter().filter_map(|check| self.check(&rule.name, &rule.lets, check, &scope)));
+        // An object that enters the selection was no violator.
+        let was_selected = || self.old.is_some_and(|(_, old)| selects(&rule.selection, old).unwrap_or(true));
+        let judge = Judge { ratchets: self.ratchets && was_selected(), ..*self };
+        findings.extend(rule.checks.iter().filter_map(|check| judge.check(&rule.name, &rule.lets, check, &scope)));
         scope.into_buckets()
     }
 
@@ -105,7 +108,7 @@ impl<'j> Judge<'j> {
     }
 
     fn failed_before(&self, lets: &[crate::ir::Let], check: &Check) -> bool {
-        let Some((written, new)) = self.old.filter(|_| !check.uses.old) else { return false };
+        let Some((written, new)) = self.old.filter(|_| check.can_excuse()) else { return false };
         let before = Judge { written, new, old: None, ..*self };
         let scope =
             Scope::new(lets, Inputs { this: new.value(), old: None, caller: self.caller, joins: Some(self.joins) });

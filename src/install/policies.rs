@@ -96,6 +96,7 @@ struct Selected {
     applies: String,
     /// The `where` fails on the new object, and the old one does not settle it.
     is_broken: String,
+    was: String,
     was_broken: String,
 }
 
@@ -118,7 +119,7 @@ impl<'p> Policy<'p> {
         });
         sides[1] = sides[1].clone().map(|test| and([IS_UPDATE.into(), test]));
         let [[is, is_broken], [was, was_broken]] = sides;
-        Selected { is_broken: and([is_broken, not(&was)]), applies: or([is, was]), was_broken }
+        Selected { is_broken: and([is_broken, not(&was)]), applies: or([is, was.clone()]), was, was_broken }
     }
 
     fn holds(&mut self, rule: &Rule, immutable: &Immutable) -> String {
@@ -164,7 +165,11 @@ impl<'p> Policy<'p> {
 
     /// What the old object fails too is not refused.
     fn failed_before(&mut self, rule: &Rule, check: &Check) -> String {
-        if check.uses.old { "false".into() } else { and([IS_UPDATE.into(), not(&self.passes(rule, check, OLD))]) }
+        if !check.can_excuse() {
+            return "false".into();
+        }
+        let Selected { was, was_broken, .. } = self.selected(rule);
+        and([or([was, was_broken]), not(&self.passes(rule, check, OLD))])
     }
 
     fn is_allowed(&mut self, rule: &Rule, check: &Check) -> String {

@@ -164,6 +164,11 @@ pub struct Check {
 }
 
 impl Check {
+    /// Whether the old object can be said to fail it too. Not so if it judges the update, or the caller alone.
+    pub fn can_excuse(&self) -> bool {
+        !self.uses.old && (self.uses.this || !self.uses.request)
+    }
+
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
         self.test.expression().into_iter().chain(self.message.iter().flat_map(Message::expressions))
     }

@@ -10,7 +10,7 @@ use super::references::{Reference, references};
 use super::revisions::{family_key, members, rotating_rule};
 use super::rotation::{self, Repoints};
 use super::update::{self, Target};
-use super::{Context, Plan, Standing, World};
+use super::{Context, Plan, Standing, World, expiry};
 use crate::diagnostic::Severity;
 use crate::eval::{Finding, Joins, with_defaults};
 use crate::ir::Rule;
@@ -219,12 +219,15 @@ impl<'d> Names<'d> {
             return None;
         }
         let named = |name: Option<&str>| family.iter().find(|member| Some(member.name()) == name);
-        let kept = world.get(user.key()).and_then(|live| named(reference.at.get(live.value())?.as_str()));
+        let live_name = world.get(user.key()).and_then(|live| reference.at.get(live.value())?.as_str());
+        let kept = named(live_name);
         let in_use = || family.iter().find(|member| world.is_in_use(context, member.key()));
         let unmarked = || {
             family.iter().find(|member| world.get(key).is_none() && member.mark(marks::UNREFERENCED_SINCE).is_none())
         };
         let chosen = match source {
+            // Moving a source's live users is the evaluator's business. Here it could only start a Job again.
+            Some(_) if live_name == Some(&key.name) || expiry::expires(user) => None,
             Some(source) => kept.or_else(|| named(source.mark(marks::CURRENT))),
             None => kept.or_else(in_use).or_else(unmarked),
         };

@@ -75,7 +75,7 @@ impl Shared {
     }
 
     fn safeguards(&self) -> Safeguards<'_> {
-        Safeguards { auditor: &self.api, budget: &self.budget, patience: PATIENCE }
+        Safeguards { auditor: &self.api, budget: &self.budget, patience: PATIENCE, mandate: None }
     }
 }
 

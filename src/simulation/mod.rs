@@ -70,7 +70,8 @@ impl History<'_> {
         };
         let context = Context { rules: self.rules, catalog: &Catalog::default(), now: self.now, options: &options };
         let plan = plan::plan(context, &wish.map(Wish::manifests).unwrap_or_default(), &mut World::new(context, view));
-        let safeguards = Safeguards { auditor: &self.api, budget: &Budget::unlimited(), patience: Duration::ZERO };
+        let safeguards =
+            Safeguards { auditor: &self.api, budget: &Budget::unlimited(), patience: Duration::ZERO, mandate: None };
         Executor::new(&self.api, context, &self.discovery, safeguards).run(&plan.steps, &|_, _| ()).await;
         plan.steps.iter().map(|step| step.action).collect()
     }

@@ -7,7 +7,7 @@ use crate::objects::{CONFIG_RULES, config, crd, crds, deployment};
 use crate::support::plane::Plane;
 use crate::support::{cases, entries, eventually, in_repository, merged, read, text};
 
-const CASES: [&str; 12] = [
+const CASES: [&str; 13] = [
     "plain",
     "once",
     "wildcard",
@@ -20,6 +20,7 @@ const CASES: [&str; 12] = [
     "functions",
     "growth",
     "selected",
+    "caller",
 ];
 
 fn pick(random: &mut fastrand::Rng, choices: Value) -> Value {
@@ -158,6 +159,9 @@ fn the_policies_refuse_what_they_must_and_nothing_else() {
     lab.kubectl("apply --dry-run=server -f -", std::slice::from_ref(&probe)).exits(0);
     lab.kubectl("apply -f -", &[probe]).exits(1);
     lab.kubectl("set image deployment/web main=web:hotfix", &[]).exits(0).says("run two");
+    let hotfix = merged(&violator, json!({"metadata": {"annotations": {"hotfix": "1"}}}));
+    let applied = lab.folder.piped("apply --force-conflicts -", hotfix.to_string()).exits(0);
+    assert!(applied.stderr.contains("/web: ") && applied.stderr.contains("run two"), "{}", applied.stderr);
     lab.patch("deployments/web", json!({"metadata": {"finalizers": null}}));
     assert_eq!(lab.uid("deployments/web"), uid);
     lab.kubectl("apply --dry-run=server -f -", &[merged(&violator, json!({"spec": {"minReadySeconds": 9}}))])

@@ -4,8 +4,9 @@ use std::io::BufRead;
 
 use serde_json::{Value, json};
 
-use crate::lab::{Lab, SHARED};
+use crate::lab::{Evaluator, Lab, SHARED};
 use crate::objects::{CONFIG_RULES, TEMPLATES, bundle, config, cron, example_rules, group, job, pool, template_of};
+use crate::reactions::source;
 use crate::scenarios::on_both;
 use crate::support::plane::{ADMIN, Plane, agent};
 use crate::support::proxy::Fault;
@@ -15,6 +16,12 @@ on_both!(scenarios_1_to_3_pass_through_a_bundle);
 
 pub fn scenario_rules() -> String {
     example_rules("upgrade-node-group") + &example_rules("recreate-import-cron")
+}
+
+/// An evaluator whose Bundles may do anything in the lab's namespace.
+fn unrestricted_evaluator<'l>(lab: &'l Lab<'_>) -> Evaluator<'l> {
+    lab.account("deployer", json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]));
+    lab.evaluator(&format!("--bundles {}", lab.namespace))
 }
 
 #[track_caller]
@@ -134,8 +141,7 @@ fn a_bundle_has_only_its_accounts_rights_and_only_where_enabled() {
 #[test]
 fn drift_is_repaired_an_expired_job_stays_gone_and_deletion_follows_the_policy() {
     let lab = Lab::new("");
-    let _evaluator = lab.evaluator(&format!("--bundles {}", lab.namespace));
-    lab.account("deployer", json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]));
+    let _evaluator = unrestricted_evaluator(&lab);
     let objects = [config("info"), merged(&job("migrate:1"), json!({"spec": {"ttlSecondsAfterFinished": 0}}))];
     deploy(&lab, &objects);
     // The Job goes in the middle of a pass, right after it has been read.
@@ -165,8 +171,7 @@ fn drift_is_repaired_an_expired_job_stays_gone_and_deletion_follows_the_policy()
 #[test]
 fn an_expired_job_stays_gone_while_its_bundle_fails_and_runs_for_new_content() {
     let lab = Lab::new(CONFIG_RULES);
-    let _evaluator = lab.evaluator(&format!("--bundles {}", lab.namespace));
-    lab.account("deployer", json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]));
+    let _evaluator = unrestricted_evaluator(&lab);
     let pod = json!({"volumes": [{"name": "settings", "configMap": {"name": "settings"}}]});
     let expiring =
         merged(&job("migrate:1"), json!({"spec": {"ttlSecondsAfterFinished": 0, "template": {"spec": pod}}}));
@@ -179,4 +184,55 @@ fn an_expired_job_stays_gone_while_its_bundle_fails_and_runs_for_new_content() {
 
     deploy(&lab, &[config("debug"), expiring]);
     assert_eq!(lab.names("jobs"), ["migrate"]);
+}
+
+const REPLACE_JOBS: &str = "rule jobs for batch/Job { immutable fields else recreate }\n";
+
+/// Deploys `objects`, then changes the Bundle to `next` and leaves it waiting for its old Job to go.
+fn start_a_long_recreation(lab: &Lab<'_>, objects: &[Value], next: &[Value]) {
+    deploy(lab, objects);
+    lab.patch("jobs/migrate", json!({"metadata": {"finalizers": ["example.com/hold"]}}));
+    lab.put(&bundle(next));
+    eventually("the old Job is terminating", || lab.get("jobs/migrate")["metadata"]["deletionTimestamp"].is_string());
+}
+
+#[test]
+fn a_plan_is_given_up_when_its_bundle_is_rolled_back_or_paused() {
+    let objects = [config("info"), job("migrate:1")];
+    let paused =
+        merged(&bundle(&[job("migrate:2")]), json!({"metadata": {"annotations": {"kmolt.dev/paused": "true"}}}));
+    for (afterwards, jobs) in [(bundle(&objects), 1), (paused, 0)] {
+        let lab = Lab::new(REPLACE_JOBS);
+        let _evaluator = unrestricted_evaluator(&lab);
+        start_a_long_recreation(&lab, &objects, &[job("migrate:2")]);
+        let uid = lab.uid("configmaps/settings");
+        lab.put(&afterwards);
+        lab.assert_at_rest();
+        let old = lab.uid("jobs/migrate");
+        lab.patch("jobs/migrate", json!({"metadata": {"finalizers": null}}));
+        eventually("the wait is over", || lab.uid("jobs/migrate") != old && lab.list("jobs").len() == jobs);
+        lab.assert_at_rest();
+        assert_eq!((lab.uid("configmaps/settings"), lab.list("jobs").len()), (uid, jobs));
+        assert!(!lab.get("jobs/migrate").to_string().contains("migrate:2"));
+    }
+}
+
+#[test]
+fn a_jobs_start_is_stored_while_other_steps_wait() {
+    let lab = Lab::new(REPLACE_JOBS);
+    let _evaluator = unrestricted_evaluator(&lab);
+    let once = merged(&job("once:1"), json!({"metadata": {"name": "once"}, "spec": {"ttlSecondsAfterFinished": 0}}));
+    start_a_long_recreation(&lab, &[job("migrate:1")], &[job("migrate:2"), once]);
+    eventually("the start is stored", || lab.get("bundles/app")["status"]["inventory"][1]["startedWith"].is_string());
+}
+
+#[test]
+fn a_job_beside_its_source_starts_once() {
+    let lab = Lab::new(&format!("{REPLACE_JOBS}{CONFIG_RULES}"));
+    let evaluator = unrestricted_evaluator(&lab);
+    let pod = json!({"volumes": [{"name": "settings", "configMap": {"name": "settings"}}]});
+    deploy(&lab, &[source("info"), merged(&job("migrate:1"), json!({"spec": {"template": {"spec": pod}}}))]);
+    eventually("the source has a revision", || lab.list("configmaps").len() == 2);
+    lab.assert_at_rest();
+    assert!(!evaluator.log().contains("recreate"));
 }

@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use crate::lab::Lab;
-use crate::objects::{CONFIG_RULES, config, config_of, crd, deployment};
+use crate::objects::{CONFIG_RULES, config, config_of, crd, deployment, job};
 use crate::support::{KMOLT, documents, eventually, in_repository, merged, stream, text};
 
 fn await_replica_sets(lab: &Lab<'_>, count: usize) {
@@ -287,4 +287,21 @@ fn a_repeated_list_key_stops_an_apply_before_any_write() {
     lab.kubectl("apply --server-side -f -", std::slice::from_ref(&web)).exits(1).says("duplicate entries");
     lab.try_apply("", &[config("info"), web]).exits(1).says("env[1]` repeats an earlier item");
     assert_eq!(lab.names("configmaps"), [""; 0]);
+}
+
+#[test]
+fn wait_sees_the_end_of_a_job_that_removes_itself() {
+    let expiring = [merged(&job("migrate:1"), json!({"spec": {"ttlSecondsAfterFinished": 0, "backoffLimit": 0}}))];
+    for (phase, code, words) in [("Succeeded", 0, "Done"), ("Failed", 2, "backoff limit")] {
+        let lab = Lab::new("");
+        std::thread::scope(|scope| {
+            let applying = scope.spawn(|| lab.try_apply("--wait", &expiring));
+            eventually("the Job is watched, and has its Pod", || {
+                lab.proxy.exchanges().iter().any(|exchange| exchange.path.contains("watch=true"))
+                    && !lab.list("pods").is_empty()
+            });
+            lab.patch(&format!("pods/{}/status", lab.names("pods")[0]), json!({"status": {"phase": phase}}));
+            applying.join().unwrap().exits(code).says(words);
+        });
+    }
 }

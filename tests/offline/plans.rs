@@ -256,3 +256,13 @@ fn after_never_overwrites_a_desired_manifest() {
     folder.kmolt("plan --live old.yaml new.yaml --after ./new.yaml").exits(2).says("would overwrite");
     assert_eq!(crate::support::read(folder.path("new.yaml")), text);
 }
+
+#[test]
+fn neither_a_newly_selected_object_nor_a_forbidden_caller_is_an_old_violator() {
+    let labelled = merged(&config("app", "a"), json!({"metadata": {"labels": {"env": "prod"}}}));
+    let rules = "rule owned for ConfigMap labelled \"env=prod\" { require metadata.labels.owner }";
+    plan(rules, "", &[config("app", "a")], &[labelled]).exits(1);
+    let rules = "rule locked for ConfigMap { assert request.userInfo.username == \"ci\" }";
+    plan(rules, "--as bob", &[config("app", "a")], &[config("app", "b")]).exits(1);
+    plan(rules, "--as ci", &[config("app", "a")], &[config("app", "b")]).exits(0);
+}

@@ -8,7 +8,7 @@ use super::resource::{BundleSpec, DeletionPolicy, InventoryEntry, Phase};
 use super::status::StatusWriter;
 use crate::cluster::converge::{Convergence, Supervisor, converge};
 use crate::cluster::gather::Reader;
-use crate::cluster::{self, ApiError, Budget, Discovery, Outcome, Patch, Resource};
+use crate::cluster::{self, ApiError, Budget, Discovery, Outcome, Patch, Resource, Safeguards};
 use crate::diagnostic::Severity;
 use crate::eval::Finding;
 use crate::object::{Key, Object, Text, Value, marks, value};
@@ -96,9 +96,15 @@ impl Pass<'_> {
                 next.delay = Some(DENIAL_RECHECK);
                 self.stall(Phase::Denied, &reason).await
             }
+            // The status is the next pass's to write.
+            Err(Stop::Failed(error)) if error.reason == ApiError::SUPERSEDED => {
+                next.delay = Some(Duration::ZERO);
+                Ok(())
+            }
             // These end by themselves.
             Err(Stop::Failed(error))
-                if error.is_conflict() || ["Terminating", Budget::EXHAUSTED].contains(&error.reason.as_str()) =>
+                if error.is_conflict()
+                    || [ApiError::TERMINATING, Budget::EXHAUSTED].contains(&error.reason.as_str()) =>
             {
                 self.report(Phase::Deploying, &error.message).await.and(Err(error))
             }
@@ -234,7 +240,9 @@ impl Pass<'_> {
         };
         let context = Context { catalog: &catalog, ..setup.context(&options) };
         let reader = Reader { api: &api, discovery: &discovery, context, inventory: Some(&inventory) };
-        let convergence = converge(reader, &desired, self.shared.safeguards(), self).await?;
+        let bundles = super::resource();
+        let safeguards = Safeguards { mandate: Some((&bundles, self.bundle)), ..self.shared.safeguards() };
+        let convergence = self.status.saving_starts(converge(reader, &desired, safeguards, self)).await?;
         next.delay = convergence.plan.wake.map(delay_until);
         self.conclude(&convergence).await
     }
@@ -281,7 +289,7 @@ impl Pass<'_> {
                 && since.is_some_and(|since| jiff::Timestamp::now().duration_since(since) < HOLDER_PATIENCE);
             if plan.wake.is_some() || holders_may_go {
                 return Err(ApiError {
-                    reason: "Terminating".into(),
+                    reason: ApiError::TERMINATING.into(),
                     ..ApiError::local("waiting to collect its revisions")
                 }
                 .into());
@@ -329,9 +337,14 @@ impl Supervisor for Pass<'_> {
 
     fn progress(&self, step: &Step, outcome: &Outcome) {
         announce_step(self.shared, self.recorder, step, outcome);
+        if let (Outcome::Done, Action::Create | Action::Rotate | Action::Recreate) = (outcome, step.action) {
+            self.settled(&[&step.object]);
+        }
     }
 
     fn settled(&self, objects: &[&Object]) {
-        objects.iter().for_each(|object| self.status.include(object.key(), expiry::fingerprint(object)));
+        for object in objects.iter().filter(|_| !self.shared.settings.dry_run) {
+            self.status.include(object.key(), expiry::fingerprint(object));
+        }
     }
 }

@@ -3,9 +3,11 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
+use tokio::sync::Notify;
+
 use super::resource::{BundleStatus, Condition, InventoryEntry, Phase};
 use crate::cluster::{Api, ApiError, Patch};
-use crate::object::{Key, Object, time, value};
+use crate::object::{Key, Object, Value, time, value};
 use crate::plan::ownership::MANAGER;
 use crate::wording::cut;
 
@@ -17,13 +19,14 @@ pub struct StatusWriter<'w> {
     current: RefCell<BundleStatus>,
     /// What the next write lists, each with its `startedWith`.
     inventory: RefCell<BTreeMap<Key, Option<String>>>,
+    has_new_start: Notify,
 }
 
 impl<'w> StatusWriter<'w> {
     pub fn new(api: &'w Api, bundle: &'w Object, current: BundleStatus) -> StatusWriter<'w> {
         let inventory: BTreeMap<_, _> =
             current.inventory.iter().map(|entry| (entry.key(), entry.started_with.clone())).collect();
-        StatusWriter { api, bundle, current: current.into(), inventory: inventory.into() }
+        StatusWriter { api, bundle, current: current.into(), inventory: inventory.into(), has_new_start: Notify::new() }
     }
 
     pub fn inventory(&self) -> Vec<InventoryEntry> {
@@ -38,7 +41,30 @@ impl<'w> StatusWriter<'w> {
     pub fn include(&self, key: &Key, started_with: Option<String>) {
         let mut inventory = self.inventory.borrow_mut();
         let known = inventory.entry(key.clone()).or_default();
-        *known = started_with.or(known.take());
+        if started_with.is_some() && *known != started_with {
+            *known = started_with;
+            self.has_new_start.notify_one();
+        }
+    }
+
+    /// Runs `work`, and stores each start at once: the work may outlast the Job, or this process.
+    pub async fn saving_starts<T>(&self, work: impl Future<Output = T>) -> T {
+        let mut work = std::pin::pin!(work);
+        loop {
+            tokio::select! {
+                biased;
+                // If this fails, the pass's last write has the start too.
+                () = self.has_new_start.notified() => drop(self.patch(value!({"inventory": self.inventory()})).await),
+                result = &mut work => return result,
+            }
+        }
+    }
+
+    async fn patch(&self, status: Value) -> Result<Object, ApiError> {
+        let url = super::resource().url(self.bundle.namespace(), self.bundle.name()) + "/status";
+        self.api
+            .patch(url, Patch::Merge, &value!({"metadata": {"uid": self.bundle.uid()}, "status": status}), MANAGER)
+            .await
     }
 
     pub fn keep_only<'k>(&self, keys: impl Iterator<Item = &'k Key>) {
@@ -86,10 +112,7 @@ impl<'w> StatusWriter<'w> {
         if new == old {
             return Ok(false);
         }
-        let url = super::resource().url(self.bundle.namespace(), self.bundle.name()) + "/status";
-        self.api
-            .patch(url, Patch::Merge, &value!({"metadata": {"uid": self.bundle.uid()}, "status": new}), MANAGER)
-            .await?;
+        self.patch(value!(new)).await?;
         self.current.replace(new);
         Ok(true)
     }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{Engine, Event};
-use crate::cluster::{Budget, Executor, Outcome};
+use crate::cluster::{ApiError, Budget, Executor, Outcome};
 use crate::diagnostic::Severity;
 use crate::eval::Finding;
 use crate::object::{Object, marks};
@@ -32,7 +32,7 @@ pub fn announce_step(shared: &Shared, recorder: &Recorder, step: &Step, outcome:
         Outcome::NotTried => return,
         Outcome::Done => tracing::info!(rule, %object, "{action}"),
         Outcome::Skipped(reason) => tracing::info!(rule, %object, "{action} skipped: {}", printable(reason)),
-        Outcome::Failed(error) if error.is_conflict() => {
+        Outcome::Failed(error) if error.is_conflict() || error.reason == ApiError::SUPERSEDED => {
             tracing::debug!(rule, %object, "{action} will be planned again: {}", printable(&error.message))
         }
         Outcome::Failed(error) => tracing::warn!(rule, %object, "cannot {action}: {}", printable(&error.message)),
