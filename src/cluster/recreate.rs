@@ -8,6 +8,8 @@ use crate::plan::Recreate;
 use crate::plan::ownership::MANAGER;
 use crate::plan::protection::Deletion;
 
+const DELETED: &str = "the old object is deleted, and the next run creates the new one";
+
 impl Executor<'_> {
     pub(super) async fn recreate(
         &self,
@@ -45,14 +47,19 @@ impl Executor<'_> {
             }
         }
         // What the replacement inherits is known to this plan alone.
-        self.await_gone(resource, live, recreate.heirs.is_none()).await?;
+        self.await_gone(resource, live, recreate.heirs.is_none()).await.map_err(|error| {
+            match error.reason.as_str() {
+                ApiError::TERMINATING => error,
+                _ => error.during(DELETED),
+            }
+        })?;
         let created = match self.create(resource, replacement).await {
             Ok(created) => created,
             Err(error) if error.is_refusal() => return Err(self.put_back(resource, live, recreate, error).await),
             Err(error) => {
                 let is_ours = |now: &Object| now.mark(marks::RECREATED_FOR) == replacement.mark(marks::RECREATED_FOR);
                 let found = self.api.get(resource, live.key()).await.ok().flatten().filter(is_ours);
-                found.ok_or_else(|| error.during("the old object is deleted, and the next run creates the new one"))?
+                found.ok_or_else(|| error.during(DELETED))?
             }
         };
         self.give_back(resource, created, recreate.heirs.as_ref()).await.map(|()| Outcome::Done)

@@ -6,11 +6,13 @@ use super::context::Scope;
 use super::expression::{Typed, invalid};
 use super::types::{BOOL, INT, STRING, Ty, result_of};
 use crate::diagnostic::Code;
-use crate::ir::{Expr, Fold, Function, Loop, Node, Style};
+use crate::ir::{Expr, Fold, Function, Loop, Node, Style, compile_regex};
 use crate::object::{Quantity, Version, time};
 use crate::source::Span;
 use crate::syntax::tree::{self, ExprKind, Word};
 use crate::wording::{listed, with_article};
+
+const MAX_REGEX_BYTES: usize = 64 << 20;
 
 /// Each macro's name, what it does, how many variables it may bind, and whether it may take a filter.
 const MACROS: [(&str, Fold, &[usize], bool); 11] = [
@@ -137,7 +139,7 @@ impl<'c> Scope<'_, 'c> {
         if let Some((text, span)) = literal {
             let problem = match function {
                 Function::Matches | Function::Find | Function::FindAll => {
-                    Function::compile_regex(text).map(|compiled| regex = Some(compiled)).err().map(|cause| {
+                    self.regex(text, span).map(|compiled| regex = compiled).err().map(|cause| {
                         (
                             format!("invalid regex: {cause}"),
                             "the syntax is RE2's; a literal `*` is `\\\\*`, and any text is `.*`",
@@ -164,6 +166,21 @@ impl<'c> Scope<'_, 'c> {
             }
         }
         (Node::Call { function, arguments, regex }, ty)
+    }
+
+    /// `None` once the rules have used up their room for regexes.
+    fn regex(&mut self, pattern: &str, span: Span) -> Result<Option<regex::Regex>, String> {
+        if self.context.regex_bytes > MAX_REGEX_BYTES {
+            return Ok(None);
+        }
+        let (regex, bytes) =
+            compile_regex(pattern).inspect_err(|_| self.context.regex_bytes += MAX_REGEX_BYTES / 64)?;
+        self.context.regex_bytes += bytes;
+        if self.context.regex_bytes > MAX_REGEX_BYTES {
+            self.report(Code::Limit, span, "the compiled regexes exceed the limit of 64 MiB together")
+                .help("a Unicode class that is repeated, as in `\\pL{30}`, is large; use `+` and test the size apart");
+        }
+        Ok(Some(regex))
     }
 
     fn no_overload(&mut self, function: Function, types: &[Ty<'c>], span: Span) {

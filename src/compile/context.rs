@@ -25,6 +25,7 @@ pub struct Context<'c> {
     /// The defaults of standard sets, which are lowered once however many kinds use them.
     pub standard_defaults: HashMap<(Arc<str>, Span), Arc<Expr>>,
     pub next_others_id: usize,
+    pub regex_bytes: usize,
 }
 
 impl<'c> Context<'c> {
@@ -38,6 +39,7 @@ impl<'c> Context<'c> {
             required: Vec::new(),
             standard_defaults: HashMap::new(),
             next_others_id: 0,
+            regex_bytes: 0,
         };
         let mut names = HashMap::new();
         for file in files {

@@ -67,8 +67,9 @@ fn find_join(filter: &Expr, lets: &[Let]) -> Option<Join> {
             if only_it(&arguments[0]) { (&arguments[0], &arguments[1]) } else { (&arguments[1], &arguments[0]) };
         (only_it(theirs) && !ours.uses(lets).it).then(|| Join { theirs: theirs.clone(), ours: ours.clone() })
     });
-    // A key that differs from object to object splits the index best.
-    joins.min_by_key(|join| join.ours.uses(lets).is_constant())
+    // A key that differs from object to object splits the index best. Many objects share a namespace.
+    let is_namespace = |side: &Expr| side.as_chain().is_some_and(|(_, fields)| fields == ["metadata", "namespace"]);
+    joins.min_by_key(|join| (join.ours.uses(lets).is_constant(), is_namespace(&join.theirs)))
 }
 
 impl<'c> Scope<'_, 'c> {

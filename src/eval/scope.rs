@@ -42,6 +42,8 @@ pub struct Scope<'a> {
     lets: &'a [Let],
     values: RefCell<Vec<Option<Result<Value, Fault>>>>,
     spent: Cell<usize>,
+    /// What the `let`s have cost together. Their values are all kept.
+    spent_on_lets: Cell<usize>,
     /// Secrets are read with their values hidden.
     redacts: bool,
     read_other_secret: Cell<bool>,
@@ -65,6 +67,7 @@ impl<'a> Scope<'a> {
             lets,
             values,
             spent: Cell::new(0),
+            spent_on_lets: Cell::new(0),
             redacts: false,
             read_other_secret: Cell::new(false),
             buckets: RefCell::default(),
@@ -173,19 +176,35 @@ impl<'a> Scope<'a> {
         if let Some(known) = &self.values.borrow()[index] {
             return known.clone();
         }
-        let binding = &self.lets[index];
+        let (binding, spent, spent_on_lets) = (&self.lets[index], self.spent.get(), self.spent_on_lets.get());
         let value = match &binding.value {
+            _ if spent_on_lets > 2 * COST_LIMIT => {
+                let message = format!("the rule's `let`s exceed the cost limit of {} together", 2 * COST_LIMIT);
+                Err(self.fault(Problem::new(message).caused_by(Cause::TooCostly), &binding.site))
+            }
             Binding::Value(value) => Interpreter::new(self, None).value(value),
             Binding::All(others) => self.others(others, &binding.site),
         };
+        self.spent_on_lets.set(spent_on_lets.saturating_add(self.spent.get() - spent));
         self.values.borrow_mut()[index] = Some(value.clone());
         value
+    }
+
+    /// Whether a part of the `where`, such as a `has(self.…)` that guards the join, is false whatever `it` is.
+    fn is_ruled_out(&self, others: &Others) -> bool {
+        let parts = others.selection.filter.iter().flat_map(Expr::conjuncts);
+        parts
+            .filter(|part| !part.uses(self.lets).it)
+            .any(|part| matches!(Interpreter::new(self, None).truth(part), Ok(false)))
     }
 
     fn others(&self, others: &Others, site: &Site) -> Result<Value, Fault> {
         let Some(joins) = self.inputs.joins else { return Ok(Vec::new().into()) };
         let own = Object::new(self.inputs.this.clone(), None);
-        let key = others.join.as_ref().map(|join| Interpreter::new(self, None).value(&join.ours)).transpose()?;
+        let key = match others.join.as_ref().map(|join| Interpreter::new(self, None).value(&join.ours)).transpose() {
+            Err(fault) if fault.is_about_the_object() && self.is_ruled_out(others) => return Ok(Vec::new().into()),
+            key => key?,
+        };
         key.iter().try_for_each(|key| self.charge_for(key)).map_err(|problem| self.fault(problem, site))?;
         let (candidates, buckets) = joins.candidates(others, own.namespace(), key.as_ref());
         self.buckets.borrow_mut().extend(buckets);

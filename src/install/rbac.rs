@@ -53,6 +53,7 @@ fn grant_needs(
     settings: &Settings,
     notes: &mut BTreeSet<String>,
 ) {
+    let mut watches = BTreeMap::new();
     for need in all {
         let known = known_kinds(&need.kind, catalog);
         let unknown = known.is_empty().then(|| match need.kind.kind.literal() {
@@ -70,8 +71,11 @@ fn grant_needs(
             .chain(unknown)
         {
             // One watch serves every need of a kind.
-            if let Some(watched) = merged(all.iter().filter(|other| other.kind.overlaps(&kind))) {
-                grants.allow_need(&watched, schema, &plural, &["list", "watch"]);
+            let watch = watches
+                .entry(kind)
+                .or_insert_with_key(|kind| merged(all.iter().filter(|other| other.kind.overlaps(kind))));
+            if let Some(watched) = watch {
+                grants.allow_need(watched, schema, &plural, &["list", "watch"]);
             }
             for verb in need.verbs.iter().filter(|verb| !settings.audit || **verb == "get") {
                 match *verb {

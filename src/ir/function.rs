@@ -144,29 +144,4 @@ impl Function {
     pub fn takes(self, arguments: usize) -> bool {
         self.signatures().any(|(parameters, _)| parameters.count() == arguments)
     }
-
-    /// Compiles the pattern of `matches`, `find` or `findAll`. As in RE2, `\d`, `\w`, `\s` and `\b` are ASCII.
-    pub fn compile_regex(pattern: &str) -> Result<regex::Regex, String> {
-        let mut translated = String::with_capacity(pattern.len());
-        let mut characters = pattern.chars();
-        while let Some(character) = characters.next() {
-            match (character, if character == '\\' { characters.next() } else { None }) {
-                (_, Some('d')) => translated.push_str("[0-9]"),
-                (_, Some('D')) => translated.push_str("[^0-9]"),
-                (_, Some('w')) => translated.push_str("[0-9A-Za-z_]"),
-                (_, Some('W')) => translated.push_str("[^0-9A-Za-z_]"),
-                (_, Some('s')) => translated.push_str(r"[\t\n\f\r ]"),
-                (_, Some('S')) => translated.push_str(r"[^\t\n\f\r ]"),
-                (_, Some('b')) => translated.push_str(r"(?-u:\b)"),
-                (_, Some(literal @ ('<' | '>'))) => translated.push(literal),
-                (character, escaped) => translated.extend([character].into_iter().chain(escaped)),
-            }
-        }
-        let compiled = regex::RegexBuilder::new(&translated).size_limit(MAX_REGEX_BYTES).build();
-        compiled.map_err(|error| {
-            error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").to_lowercase()
-        })
-    }
 }
-
-const MAX_REGEX_BYTES: usize = 2 << 20;

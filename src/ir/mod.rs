@@ -3,6 +3,7 @@
 mod expr;
 mod facts;
 mod function;
+mod pattern;
 mod print;
 pub mod reads;
 mod rule;
@@ -13,6 +14,7 @@ use serde::Serialize;
 pub use expr::{Expr, Fold, Loop, Node, Root, Uses, is_reserved};
 pub use facts::{Facts, FieldDefault, HoldsData, Referrers};
 pub use function::{Function, Style};
+pub use pattern::compile_regex;
 pub use rule::{
     Action, Binding, Check, Condition, Field, FieldType, Immutable, Join, Let, Message, MessagePart, Others, Recreate,
     Rotate, Rule, Set, Subresource, Test, When,

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 
 use super::ReadError;
-use super::tree::{self, Positions, Problem};
+use super::tree::{self, Positions, Problem, Weight};
 use crate::object::origin::{Locate, Origin, Place, Position};
 use crate::object::{Path, Value};
 
@@ -15,6 +15,9 @@ const PARALLEL_BYTES: usize = 64 << 10;
 
 /// The positions of a smaller document are cheaper to find again than to keep.
 const REMEMBERED_BYTES: usize = 4 << 10;
+
+/// The API server takes 3 MiB. Reading far more as one object would only run out of memory.
+const MAX_OBJECT_BYTES: usize = 8 << 20;
 
 #[derive(Debug)]
 struct File {
@@ -54,9 +57,13 @@ pub fn read_documents(name: &Arc<str>, text: String) -> Result<Vec<(Value, Origi
         true => sections.iter().map(Section::parse).collect(),
         false => sections.par_iter().map(Section::parse).collect(),
     };
-    let mut documents = Vec::with_capacity(parsed.len());
-    for section in parsed {
-        documents.extend(section?);
+    let (mut documents, mut aliased) = (Vec::with_capacity(parsed.len()), Weight::default());
+    for (section, parsed) in sections.iter().zip(parsed) {
+        let (values, weight) = parsed?;
+        aliased
+            .add_in_file(weight, file.text.len())
+            .map_err(|cause| ReadError::new(section.place(Position::default()), cause))?;
+        documents.extend(values);
     }
     Ok(documents)
 }
@@ -108,13 +115,23 @@ impl Section {
         Place { file: self.file.name.clone(), position }
     }
 
-    fn parse(&self) -> Result<Vec<(Value, Origin)>, ReadError> {
+    fn parse(&self) -> Result<(Vec<(Value, Origin)>, Weight), ReadError> {
         let text = self.text();
+        // A `List` has a `metadata` for each of its items.
+        if text.len() > MAX_OBJECT_BYTES
+            && text.contains("apiVersion")
+            && text.len() / MAX_OBJECT_BYTES >= text.matches("metadata").count()
+        {
+            return Err(ReadError::new(
+                self.place(Position::default()),
+                "the document is larger than the limit of 8 MiB for an object",
+            ));
+        }
         // Files that were joined with `cat` have byte order marks in the middle.
         let joined = text.contains("\n\u{feff}").then(|| text.replace("\n\u{feff}", "\n"));
         let json = text.trim_start().starts_with('{').then(|| serde_json::from_str(text).ok()).flatten();
-        let values = match json {
-            Some(value) => vec![value],
+        let (values, aliased) = match json {
+            Some(value) => (vec![value], Weight::default()),
             None => tree::parse(joined.as_deref().unwrap_or(text)).map_err(|problem| self.explain(problem))?,
         };
         let origin = |index| {
@@ -122,7 +139,7 @@ impl Section {
             Origin { document: Arc::new(document), within: Path::default() }
         };
         let written = values.into_iter().enumerate().filter(|(_, value)| !value.is_null());
-        Ok(written.map(|(index, value)| (value, origin(index))).collect())
+        Ok((written.map(|(index, value)| (value, origin(index))).collect(), aliased))
     }
 
     fn explain(&self, problem: Problem) -> ReadError {

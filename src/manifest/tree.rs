@@ -31,10 +31,22 @@ fn events(text: &str) -> Parser<'_, StrInput<'_>> {
 
 /// What a value costs once its aliases are written out.
 #[derive(Clone, Copy, Default)]
-struct Weight {
+pub struct Weight {
     values: usize,
     bytes: usize,
     depth: usize,
+}
+
+impl Weight {
+    /// Adds what aliases added to one more document of a file of `file_bytes`.
+    pub fn add_in_file(&mut self, aliased: Weight, file_bytes: usize) -> Result<(), String> {
+        (self.values, self.bytes) = (self.values + aliased.values, self.bytes + aliased.bytes);
+        let (values, bytes) = (MAX_ALIASED_VALUES + file_bytes, MAX_ALIASED_BYTES + 4 * file_bytes);
+        match self.values <= values && self.bytes <= bytes {
+            true => Ok(()),
+            false => Err(format!("aliases expand beyond the limit of {values} values or {bytes} bytes in this file")),
+        }
+    }
 }
 
 struct Open {
@@ -61,8 +73,8 @@ struct Builder {
     documents: Vec<Value>,
 }
 
-/// The documents of `text`.
-pub fn parse(text: &str) -> Result<Vec<Value>, Problem> {
+/// The documents of `text`, and what aliases add to them.
+pub fn parse(text: &str) -> Result<(Vec<Value>, Weight), Problem> {
     let alias_allowance = (FREE_ALIASED_VALUES + MAX_ALIAS_RATIO * text.len()).min(MAX_ALIASED_VALUES);
     let mut builder = Builder { alias_allowance, ..Builder::default() };
     for event in events(text) {
@@ -79,7 +91,7 @@ pub fn parse(text: &str) -> Result<Vec<Value>, Problem> {
         })?;
         builder.take(event).map_err(|cause| Problem { position: position(&span.start), cause })?;
     }
-    Ok(builder.documents)
+    Ok((builder.documents, builder.aliased))
 }
 
 fn too_deep() -> String {

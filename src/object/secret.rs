@@ -12,6 +12,10 @@ const SHORTEST_SCRUBBED: usize = 4;
 
 const PUBLIC_FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "type", "immutable"];
 
+/// Annotations in which deployers keep a copy of the whole object.
+const COPIES: [&str; 4] =
+    [marks::LAST_APPLIED, "kapp.k14s.io/original", "objectset.rio.cattle.io/applied", "banzaicloud.com/last-applied"];
+
 pub fn is_secret(object: &Value) -> bool {
     object.str_at(&["kind"]) == Some("Secret") && object.str_at(&["apiVersion"]) == Some("v1")
 }
@@ -38,7 +42,8 @@ pub fn stored_path(path: &Path) -> Path {
 
 /// Whether a Secret may keep values at, below or above `path`. They can stand under a misspelt key, too.
 pub fn holds_values(path: &Path) -> bool {
-    !PUBLIC_FIELDS.iter().any(|field| path.starts_at(field)) || marks::path(marks::LAST_APPLIED).overlaps(path)
+    !PUBLIC_FIELDS.iter().any(|field| path.starts_at(field))
+        || COPIES.iter().any(|copy| marks::path(copy).overlaps(path))
 }
 
 fn private_fields(secret: &Value) -> impl Iterator<Item = (&str, &Value)> {
@@ -53,7 +58,7 @@ pub fn redacted(object: &Value) -> Value {
         return redacted;
     }
     let places = private_fields(object).map(|(name, _)| vec![name]);
-    for place in places.chain([marks::place(marks::LAST_APPLIED).to_vec()]) {
+    for place in places.chain(COPIES.map(|copy| marks::place(copy).to_vec())) {
         let place = &place[..];
         match object.at(place) {
             Some(Value::Map(values)) => {

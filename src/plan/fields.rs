@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::object::{Text, Value, canonical};
+use crate::object::{Path, Text, Value, canonical};
 use crate::schema::{Merge, Shape};
 
 /// Children are named `f:FIELD`, `k:KEYS` or `v:VALUE`.
@@ -102,6 +102,15 @@ impl Fields {
             self.children.remove(key);
         }
         Some(Fields { member: false, children: [(key.clone(), taken)].into() })
+    }
+
+    /// The deepest paths that field names lead to. One that goes on into a list ends at that list.
+    pub fn named_ends(&self) -> Vec<Path> {
+        let named = self.children.iter().filter_map(|(key, child)| Some((Path::of(&[key.strip_prefix("f:")?]), child)));
+        let ends: Vec<Path> = named
+            .flat_map(|(first, child)| child.named_ends().into_iter().map(move |rest| first.join(&rest.0)))
+            .collect();
+        if ends.is_empty() { vec![Path::default()] } else { ends }
     }
 
     pub fn is_empty(&self) -> bool {

@@ -7,6 +7,7 @@ mod desired;
 mod directory;
 pub mod expiry;
 mod fields;
+mod inheritance;
 mod live;
 mod merge;
 mod order;

@@ -122,11 +122,11 @@ fn intend<'r>(
             .annotation(&format!("{}{}", marks::SINCE_PREFIX, when.id))
             .filter(|since| since.parse::<Timestamp>().is_ok());
         let since = stored.map_or_else(|| time::format_start(context.now), str::to_owned);
-        let due = since
-            .parse::<Timestamp>()
-            .ok()
-            .and_then(|since| since.checked_add(when.hold).ok())
-            .unwrap_or(Timestamp::MAX);
+        // A copy of an object has its marks too, and must not be deleted for time that passed before it was made.
+        let deletes = when.actions.iter().any(|action| matches!(action, ir::Action::Delete));
+        let created = object.value().str_at(&["metadata", "creationTimestamp"]).filter(|_| deletes);
+        let start = created.into_iter().chain([since.as_str()]).filter_map(|time| time.parse::<Timestamp>().ok()).max();
+        let due = start.and_then(|start| start.checked_add(when.hold).ok()).unwrap_or(Timestamp::MAX);
         intent.episodes.push((when, when.keeps_time().then(|| since.clone())));
         if when.hold.is_zero() || due <= context.now {
             intent.acting.push((when, since));

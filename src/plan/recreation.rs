@@ -1,7 +1,5 @@
 //! `immutable … else recreate`.
 
-use super::fields::Fields;
-use super::ownership::{MANAGER, Owner, managed_fields};
 use super::predict::{Prediction, body_of};
 use super::protection::{Deletion, obstacle};
 use super::update::Update;
@@ -10,13 +8,11 @@ use crate::diagnostic::Severity;
 use crate::eval::{Fault, Judge, refused_changes, restricted_changes};
 use crate::ir::Rule;
 use crate::object::diff::merge_patch;
-use crate::object::{Object, Path, Text, Value, canonical, marks};
+use crate::object::{Object, Path, Text, canonical, marks};
 use crate::wording::listed;
 
 /// Making these again would run their work again.
 const NOT_PUT_BACK: [(&str, &str); 2] = [("batch", "Job"), ("", "Pod")];
-
-const OWNERS: [&str; 2] = ["metadata", "ownerReferences"];
 
 /// The recreation that an update calls for.
 #[derive(Default)]
@@ -92,7 +88,8 @@ impl Update<'_> {
         }
         let marked =
             |object: &Object| object.edited(|value| value.set_at(&marks::place(marks::RECREATED_FOR), hash.as_str()));
-        let (replacement, owners) = self.inherit(&marked(&self.body_for(live)), live, prediction);
+        let (replacement, owners) = self.inherit(&marked(&self.body_for(live)), prediction);
+        self.warn_of_losses(&wanted.rule, &replacement, prediction);
         let is_put_back = !NOT_PUT_BACK.iter().any(|(group, kind)| live.kind().is(group, kind));
         let after = owners.as_ref().map_or(replacement.clone(), |owners| {
             replacement.edited(|value| value.set_at(&["metadata", "managedFields"], owners.clone()))
@@ -110,38 +107,5 @@ impl Update<'_> {
             ..Step::on(Action::Recreate, live, Some(after), write, self.target.phase.into())
         };
         self.plan.push(step.by(&wanted.rule).showing(Update::visible_changes(prediction)));
-    }
-
-    /// `body` with the replica count, labels and owners that others gave `live`, and the `managedFields` that keep them theirs.
-    fn inherit(&self, body: &Object, live: &Object, prediction: &Prediction) -> (Object, Option<Value>) {
-        let mut value = body.value().clone();
-        let mut ours = Fields::of_object(body.value(), self.context.catalog.shape_of(body));
-        let mut heirs = Vec::new();
-        for owner in &prediction.ownership.others {
-            let labels =
-                live.value().entries_at(&["metadata", "labels"]).iter().filter(|(key, _)| body.label(key).is_none());
-            let replicas = (owner.subresource() == "scale").then(|| vec!["spec", "replicas"]);
-            let (mut theirs, mut inherited) = (owner.fields.clone(), Fields::default());
-            for place in labels.map(|(key, _)| vec!["metadata", "labels", key]).chain(replicas) {
-                let field = theirs.take(&place);
-                if let Some(kept) = live.value().at(&place).filter(|_| !field.is_empty()) {
-                    value.set_at(&place, kept.clone());
-                    ours.take(&place);
-                    inherited.add(field);
-                }
-            }
-            heirs.extend((!inherited.is_empty()).then(|| owner.with_fields(inherited)));
-        }
-        // Without its owners the replacement would outlive them. They stay nobody's field, so that no apply removes them.
-        let owners = live
-            .value()
-            .at(&OWNERS)
-            .filter(|_| value.at(&OWNERS).is_none() && prediction.new.value().at(&OWNERS).is_some());
-        owners.into_iter().for_each(|owners| value.set_at(&OWNERS, owners.clone()));
-        let applier = Owner::applier(MANAGER, body.api_version(), ours);
-        (
-            body.with_value(value),
-            (!heirs.is_empty() || owners.is_some()).then(|| managed_fields(heirs.iter().chain([&applier]))),
-        )
     }
 }

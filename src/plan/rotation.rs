@@ -141,12 +141,8 @@ impl<'w> Repoints<'w> {
     ) {
         for (user, references) in former_names.iter().flat_map(|name| world.referrers_of(context, &current.named(name)))
         {
-            // A revision is frozen, so it holds what it names.
-            let is_frozen = user.revision_of().is_some()
-                && context.rules.rules.iter().any(|rule| rule.rotate.is_some() && rule.selection.admits(user));
-            for reference in references
-                .into_iter()
-                .filter(|reference| !reference.holds && !is_frozen && !user.is_terminating() && may_move(user))
+            for reference in
+                references.into_iter().filter(|reference| !reference.holds && !user.is_terminating() && may_move(user))
             {
                 let changes = &mut self.0.entry(user.key()).or_insert_with(|| (user, rule.name.clone(), Vec::new())).2;
                 if changes.iter().all(|change| change.path != reference.at) {
@@ -177,7 +173,7 @@ impl<'w> Repoints<'w> {
                 plan.findings.push(
                     finding
                         .at(changes.into_iter().map(|change| change.path))
-                        .help("apply it together with what it uses, under a rule that recreates it"),
+                        .help("apply it together with what it uses, under a rule that recreates or rotates it"),
                 );
                 continue;
             }
@@ -197,6 +193,8 @@ fn refuser(context: Context<'_>, world: &World, user: &Object, after: &Object) -
     if refused_changes(rules, catalog, &old, &new).is_ok_and(|refused| !refused.is_empty()) {
         return Some("the server".into());
     }
+    // A revision is frozen, so it holds what it names.
+    let freezes = |rule: &&Rule| user.revision_of().is_some() && rule.rotate.is_some() && rule.selection.admits(user);
     let caller = context.options.caller.as_ref();
     let judge = Judge {
         rules,
@@ -216,5 +214,5 @@ fn refuser(context: Context<'_>, world: &World, user: &Object, after: &Object) -
             || !recreation.paths.is_empty()
     };
     let mut selecting = rules.rules.iter().filter(|rule| judge.applies(rule).unwrap_or(false));
-    selecting.find(forbids).map(|rule| format!("rule `{}`", rule.name))
+    rules.rules.iter().find(freezes).or_else(|| selecting.find(forbids)).map(|rule| format!("rule `{}`", rule.name))
 }

@@ -212,7 +212,10 @@ impl<'u> Update<'u> {
                 Severity::Deny,
                 format!("`{}` belongs to the owner `{theirs}`, not to `{ours}`", live.name()),
             );
-            self.plan.findings.push(finding.help("rename one of the two, or take it over with `--force-conflicts`"));
+            self.plan.findings.push(
+                finding
+                    .help(format!("rename one of the two, or hand it over by removing its label `{}`", marks::OWNER)),
+            );
         }
     }
 
@@ -230,6 +233,9 @@ impl<'u> Update<'u> {
             replaces: target.previous.as_ref().map(|previous| previous.name().into()),
             ..Step::creating(action, &self.body(), Write::Create, target.phase.into())
         };
+        if let Some((rule, previous)) = target.rotation.zip(previous.as_ref()) {
+            self.warn_of_losses(&rule.name, &step.object, previous);
+        }
         self.plan.push(step.showing(previous.as_ref().map(Update::visible_changes).unwrap_or_default()));
     }
 

@@ -162,6 +162,7 @@ fn subject(rules: &RuleSet, rule: &Rule, kind: &KindPattern, reads: &Reads, shar
         let guards =
             rules.facts_touching(kind).flat_map(|facts| &facts.holds_data).filter_map(|fact| fact.guard.as_ref());
         need.fields.add(&Reads::of(guards, &[]).this);
+        need.fields.keep(&["metadata", "creationTimestamp"]);
     }
     need
 }

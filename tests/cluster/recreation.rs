@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::lab::Lab;
-use crate::objects::{bundle, claim, crd, job, pod_template};
+use crate::objects::{bundle, claim, crd, deployment, job, pod_template};
 use crate::support::proxy::Fault;
 use crate::support::{eventually, merged};
 
@@ -137,4 +137,58 @@ fn an_owner_does_not_take_a_claim_with_it() {
     lab.put(&merged(&claim("ReadWriteOnce"), json!({"metadata": {"ownerReferences": [parent]}})));
     lab.try_apply("--yes", &[job("migrate:2")]).exits(1).says("which holds data");
     assert_eq!(lab.uid("jobs/migrate"), owner["uid"]);
+}
+
+#[test]
+fn a_count_that_no_manifest_gives_survives() {
+    let lab = Lab::new("rule web for apps/Deployment { immutable spec.minReadySeconds else recreate }");
+    let web = |seconds: u32| {
+        [merged(&deployment(), json!({"spec": {"replicas": null, "minReadySeconds": seconds, "paused": true}}))]
+    };
+    lab.apply(&web(1));
+    lab.kubectl("scale deployment/web --replicas 3", &[]).exits(0);
+    assert_eq!(lab.apply(&web(2)), ["recreate Deployment"]);
+    let relabelled = [merged(&web(2)[0], json!({"metadata": {"labels": {"team": "a"}}}))];
+    assert_eq!(lab.apply(&relabelled), ["patch Deployment"]);
+    assert_eq!(lab.get("deployments/web")["spec"]["replicas"], 3);
+}
+
+#[test]
+fn what_others_wrote_is_inherited_or_its_loss_is_told() {
+    let lab = Lab::new("rule keys for Secret { immutable fields else recreate }");
+    let secret = |kind: &str| {
+        [
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "type": kind, "stringData": {"username": "a"}}),
+        ]
+    };
+    lab.apply(&secret("Opaque"));
+    let annotations = json!({"note": "theirs", "kmolt.dev/allow-delete": "true"});
+    lab.patch(
+        "secrets/a",
+        json!({"metadata": {"annotations": annotations}, "data": {"password": "eA=="}, "immutable": true}),
+    );
+    let replaced = lab
+        .try_apply("--yes", &secret("kubernetes.io/basic-auth"))
+        .exits(0)
+        .says("lacks what `another` wrote at `immutable`");
+    assert_eq!(replaced.steps(), ["recreate Secret"]);
+    assert_eq!(lab.apply(&secret("kubernetes.io/basic-auth")), [""; 0]);
+    let new = lab.get("secrets/a");
+    assert_eq!((&new["data"]["password"], &new["metadata"]["annotations"]["note"]), (&json!("eA=="), &json!("theirs")));
+    assert!(new["metadata"]["annotations"]["kmolt.dev/allow-delete"].is_null());
+
+    lab.folder.write("rules.molt", "rule keys for Secret { rotate on type change }");
+    lab.try_apply("", &secret("Opaque")).exits(0).says("lacks what `another` wrote at `data.password`");
+}
+
+#[test]
+fn a_failure_after_the_delete_says_that_the_object_is_gone() {
+    let (lab, mut has_deleted) = (Lab::new(JOBS), false);
+    lab.apply(&[job("migrate:1")]);
+    lab.proxy.inject(move |exchange| {
+        let fault = if has_deleted { Fault::Fail(403) } else { Fault::None };
+        has_deleted |= exchange.method == "DELETE";
+        fault
+    });
+    lab.try_apply("--yes", &[job("migrate:2")]).exits(1).says("the old object is deleted");
 }

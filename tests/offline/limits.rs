@@ -35,6 +35,11 @@ fn hostile_manifests() {
             format!("{OBJECT}a: &a {}\nb: [{}]", "x".repeat(100_000), "*a,".repeat(5000)),
             "aliases expand beyond the limit",
         ),
+        (
+            format!("---\n{OBJECT}a: &a {}\nb: [{}]\n", "x".repeat(1000), "*a,".repeat(1000)).repeat(100),
+            "bytes in this file",
+        ),
+        (format!("{OBJECT}v: {}", "x".repeat(100 << 20)), "limit of 8 MiB"),
     ];
     for (text, limit) in cases {
         folder.write("in.yaml", text);
@@ -77,6 +82,16 @@ fn hostile_rules() {
         (rule("assert self.metadata.name.matches(\"((a{999}){999}){999}\")".into()), "size limit"),
         (rule("let n = lists.range(1000)\nassert n.all(a, n.all(b, n.all(c, a + b + c >= 0)))".into()), "cost limit"),
         (rule("assert size(lists.range(9000000000)) > 0".into()), "cost limit"),
+        (
+            rule(
+                (0..20)
+                    .map(|index| format!("let v{index} = lists.range(1000000)\nassert size(v{index}) > 0\n"))
+                    .collect(),
+            ),
+            "cost limit",
+        ),
+        (rule("assert self.metadata.name.matches(\"\\\\pL{30}\")\n".repeat(500)), "limit of 64 MiB"),
+        (rule(format!("assert size(\"{}\".findAll(\"a*b|a\")) > 0", "a".repeat(200_000))), "cost limit"),
         (doubling("\"ab\"", "v + v"), "cost limit"),
         (doubling("[1]", "v + v"), "cost limit"),
         (doubling("[1]", "[v, v]"), "cost limit"),

@@ -266,3 +266,52 @@ fn neither_a_newly_selected_object_nor_a_forbidden_caller_is_an_old_violator() {
     plan(rules, "--as bob", &[config("app", "a")], &[config("app", "b")]).exits(1);
     plan(rules, "--as ci", &[config("app", "a")], &[config("app", "b")]).exits(0);
 }
+
+#[test]
+fn a_deployers_copy_of_a_secret_stays_hidden() {
+    let secret = |value: &str| {
+        [
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a", "annotations": {"kapp.k14s.io/original": value}}}),
+        ]
+    };
+    let shown = plan("", "", &secret("planted-1"), &secret("planted-2")).exits(0).says("(secret)");
+    assert!(!shown.all().contains("planted"));
+}
+
+#[test]
+fn a_guard_keeps_a_join_from_failing() {
+    let rules = "rule peers for ConfigMap {
+      let peers = all ConfigMap where has(self.data.peer) && it.metadata.name == self.data.peer
+      assert size(peers) == 0
+    }";
+    plan(rules, "", &[config("a", "1")], &[config("b", "1")]).exits(0);
+}
+
+#[test]
+fn a_copied_timer_does_not_delete_a_new_object() {
+    let rules = "rule sweep for ConfigMap { when true for 1h { delete } }";
+    let marked = plan(rules, "-o json --allow-empty --prune --owner me", &[config("a", "1")], &[]).json();
+    let path = crate::support::text(&marked["steps"][0]["paths"][0]);
+    let annotations = json!({path.split('"').nth(1).unwrap(): "2020-01-01T00:00:00Z"});
+    for (created, steps) in [("2019-01-01T00:00:00Z", 1), ("2029-12-31T23:30:00Z", 0)] {
+        let live = [merged(
+            &config("a", "1"),
+            json!({"metadata": {"annotations": annotations, "creationTimestamp": created}}),
+        )];
+        assert_eq!(plan(rules, "-o json", &live, &[user("Deployment", "b")]).steps().len(), 1 + steps);
+    }
+}
+
+#[test]
+fn a_rotated_user_outside_the_manifests_is_said_to_keep_its_revision() {
+    let rules = format!(
+        "{ROTATE}\nkind apps/Deployment {{ used by nothing }}\nrule web for apps/Deployment {{ rotate on spec change }}"
+    );
+    let folder =
+        Folder::with(&[("rules.molt", &rules), ("all.yaml", &stream(&[config("a", "1"), user("Deployment", "a")]))]);
+    folder.write("live.yaml", folder.kmolt("render -r rules.molt all.yaml").exits(0).stdout);
+    folder
+        .piped("plan -r rules.molt --live live.yaml -", config("a", "2").to_string())
+        .exits(0)
+        .says("rule `web` would refuse");
+}

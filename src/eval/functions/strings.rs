@@ -3,7 +3,7 @@
 use regex::Regex;
 
 use super::{Outcome, Problem, Scope, format, ok};
-use crate::ir::Function as F;
+use crate::ir::{Function as F, compile_regex};
 use crate::object::Value;
 
 const REGEX_COMPILE_COST: usize = 20_000;
@@ -44,8 +44,9 @@ pub fn call(scope: &Scope<'_>, function: F, arguments: &[Value], regex: Option<&
             Some(match regex {
                 Some(regex) => search(scope, function, text, regex, most),
                 None => scope.charge(REGEX_COMPILE_COST).and_then(|()| {
-                    let regex =
-                        F::compile_regex(pattern).map_err(|_| Problem::about("this is not a regex", &rest[0]))?;
+                    let (regex, bytes) =
+                        compile_regex(pattern).map_err(|_| Problem::about("this is not a regex", &rest[0]))?;
+                    scope.charge(bytes / 4)?;
                     search(scope, function, text, &regex, most)
                 }),
             })
@@ -101,10 +102,11 @@ fn search(scope: &Scope<'_>, function: F, text: &str, regex: &Regex, most: usize
     match function {
         F::Matches => Ok(regex.is_match(text).into()),
         F::Find => Ok(regex.find(text).map_or("", |found| found.as_str()).into()),
+        // Each search may read to the end of the text.
         _ => regex
             .find_iter(text)
             .take(most)
-            .map(|found| scope.charge(4).map(|()| Value::from(found.as_str())))
+            .map(|found| scope.charge(4 + (text.len() - found.end()) / 64).map(|()| Value::from(found.as_str())))
             .collect(),
     }
 }

@@ -249,7 +249,10 @@ impl Pass<'_> {
 
     async fn conclude(&self, convergence: &Convergence) -> Result<(), Stop> {
         let plan = &convergence.plan;
-        let describe = |finding: &Finding| format!("{}: {}: {}", finding.object.key(), finding.rule, finding.message);
+        let describe = |finding: &Finding| {
+            let help = finding.help.as_ref().map(|help| format!(" ({help})")).unwrap_or_default();
+            format!("{}: {}: {}{help}", finding.object.key(), finding.rule, finding.message)
+        };
         if plan.stopped {
             return Err(Stop::Denied(
                 plan.findings
