@@ -23,11 +23,10 @@ const PARTS: [(&str, fn()); 8] = [
 
 fn main() {
     let named: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    assert!(
-        named.iter().all(|name| PARTS.iter().any(|(part, _)| part == name)),
-        "the parts are {:?}",
-        PARTS.map(|(part, _)| part)
-    );
+    if let Some(unknown) = named.iter().find(|name| PARTS.iter().all(|(part, _)| part != name)) {
+        eprintln!("there is no part `{unknown}`; the parts are {}", PARTS.map(|(part, _)| part).join(", "));
+        std::process::exit(2);
+    }
     PARTS
         .iter()
         .filter(|(part, _)| named.is_empty() || named.iter().any(|name| name == part))

@@ -103,19 +103,19 @@ impl<'e> Executor<'e> {
 
     /// Why revisions of `batch` may not be deleted after all.
     async fn vetoes<'s>(&self, batch: &'s [Step]) -> HashMap<&'s Key, Outcome> {
-        let mut by_kind: BTreeMap<_, Vec<&Key>> = BTreeMap::new();
+        let mut by_kind: BTreeMap<_, Vec<&Object>> = BTreeMap::new();
         for step in batch.iter().filter(|step| {
             matches!(step.write, Write::Delete { is_revision: true }) && !self.failed.load(Ordering::SeqCst)
         }) {
-            by_kind.entry(step.object.kind()).or_default().push(step.object.key());
+            by_kind.entry(step.object.kind()).or_default().push(&step.object);
         }
         let mut vetoes = HashMap::new();
-        for keys in by_kind.into_values() {
-            match guards::referenced(self.safeguards.auditor, self.context, &keys).await {
-                Ok(held) => vetoes.extend(
-                    held.into_iter().map(|(key, holder)| (key, Outcome::Skipped(format!("{holder} refers to it")))),
-                ),
-                Err(error) => vetoes.extend(keys.into_iter().map(|key| (key, Outcome::Failed(error.clone())))),
+        for revisions in by_kind.into_values() {
+            match guards::reasons_to_keep([self.safeguards.auditor, self.api], self.context, &revisions).await {
+                Ok(kept) => vetoes.extend(kept.into_iter().map(|(key, reason)| (key, Outcome::Skipped(reason)))),
+                Err(error) => {
+                    vetoes.extend(revisions.iter().map(|revision| (revision.key(), Outcome::Failed(error.clone()))))
+                }
             }
         }
         vetoes

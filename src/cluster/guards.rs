@@ -23,8 +23,29 @@ pub async fn confirm_mandate(safeguards: Safeguards<'_>) -> Result<(), ApiError>
     }
 }
 
+/// Why each of `revisions` that has to stay does. They are all of one kind.
+pub async fn reasons_to_keep<'o>(
+    identities: [&Api; 2],
+    context: Context<'_>,
+    revisions: &[&'o Object],
+) -> Result<Vec<(&'o Key, String)>, ApiError> {
+    let mut reasons = Vec::new();
+    for neighbours in revisions.chunk_by(|a, b| a.namespace() == b.namespace()) {
+        let data = data_within(identities, context, neighbours[0].namespace()).await?;
+        let owns_data = |revision: &&'o Object| {
+            Some((revision.key(), obstacle(context, &data, revision, Deletion::Cascading)?.reason))
+        };
+        reasons.extend(neighbours.iter().filter_map(owns_data));
+    }
+    // References come and go fastest, so they are looked at last.
+    let keys: Vec<&Key> = revisions.iter().map(|revision| revision.key()).collect();
+    let held = referenced(identities[0], context, &keys).await?;
+    reasons.extend(held.into_iter().map(|(key, holder)| (key, format!("{holder} refers to it"))));
+    Ok(reasons)
+}
+
 /// Each of `revisions` that something refers to, with one such referrer. They are all of one kind.
-pub async fn referenced<'k>(
+async fn referenced<'k>(
     api: &Api,
     context: Context<'_>,
     revisions: &[&'k Key],
@@ -93,21 +114,17 @@ async fn add_ancestors(identities: [&Api; 2], context: Context<'_>, objects: &mu
     Ok(())
 }
 
-/// Refuses to delete `object` if that would take data with it. The auditor lists; the one who deletes may see more.
-pub async fn protect_data(
-    [api, actor]: [&Api; 2],
-    context: Context<'_>,
-    object: &Object,
-    deletion: Deletion,
-) -> Result<(), ApiError> {
+/// Whatever holds data and could be owned by an object of `namespace`, with its owners. The auditor lists; the one who
+/// deletes may see more.
+async fn data_within([api, actor]: [&Api; 2], context: Context<'_>, namespace: &str) -> Result<Store, ApiError> {
     let mut neighbours = Store::default();
-    for kind in guarded_kinds(context.rules).filter(|_| deletion == Deletion::Cascading) {
+    for kind in guarded_kinds(context.rules) {
         // Only an owner of the same scope counts, except that a cluster-scoped one may own anything.
         for schema in context
             .catalog
             .matching(&kind.group, None, &kind.kind)
             .into_iter()
-            .filter(|schema| schema.namespaced || object.namespace().is_empty())
+            .filter(|schema| schema.namespaced || namespace.is_empty())
         {
             let resource = Resource {
                 version: schema.version.clone(),
@@ -117,13 +134,27 @@ pub async fn protect_data(
                 let is_owned = other.owners().next().is_some();
                 is_owned.then_some(other)
             };
-            match api.list_with(&resource, &Listing::within(Some(object.namespace())), owned).await {
+            match api.list_with(&resource, &Listing::within(Some(namespace)), owned).await {
                 Err(error) if error.is_forbidden() || error.is_not_found() => {}
                 reply => reply?.0.into_iter().flatten().for_each(|dependent| drop(neighbours.insert(dependent))),
             }
         }
     }
     add_ancestors([actor, api], context, &mut neighbours).await?;
+    Ok(neighbours)
+}
+
+/// Refuses to delete `object` if that would take data with it.
+pub async fn protect_data(
+    identities: [&Api; 2],
+    context: Context<'_>,
+    object: &Object,
+    deletion: Deletion,
+) -> Result<(), ApiError> {
+    let neighbours = match deletion {
+        Deletion::Cascading => data_within(identities, context, object.namespace()).await?,
+        Deletion::Orphaning => Store::default(),
+    };
     obstacle(context, &neighbours, object, deletion).map_or(Ok(()), |obstacle| {
         Err(ApiError {
             code: 403,

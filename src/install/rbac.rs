@@ -99,7 +99,11 @@ fn grant_data_checks(grants: &mut Grants, rules: &RuleSet, catalog: &Catalog, se
             .iter()
             .filter(|_| guarded.namespaced)
             .for_each(|namespace| grants.allow(namespace, resource, &["list"]));
-        for rule in rules.rules.iter().filter(|rule| rule.actions().any(|action| matches!(action, Action::Delete))) {
+        for rule in rules
+            .rules
+            .iter()
+            .filter(|rule| rule.grace.is_some() || rule.actions().any(|action| matches!(action, Action::Delete)))
+        {
             let is_namespaced = rule
                 .selection
                 .kinds

@@ -192,3 +192,15 @@ fn a_failure_after_the_delete_says_that_the_object_is_gone() {
     });
     lab.try_apply("--yes", &[job("migrate:2")]).exits(1).says("the old object is deleted");
 }
+
+#[test]
+fn collection_does_not_take_a_claim_with_a_revision() {
+    let lab = Lab::new("kind batch/Job { used by nothing }\nrule jobs for batch/Job { rotate on spec change }");
+    lab.apply(&[job("migrate:1")]);
+    let old = lab.list("jobs").remove(0)["metadata"].clone();
+    let owner = json!({"apiVersion": "batch/v1", "kind": "Job", "name": old["name"], "uid": old["uid"]});
+    lab.put(&merged(&claim("ReadWriteOnce"), json!({"metadata": {"ownerReferences": [owner]}})));
+    lab.apply(&[job("migrate:2")]);
+    lab.try_apply("--yes --now 2040-01-01T00:00:00Z", &[job("migrate:2")]).exits(0).says("which holds data");
+    assert_eq!(lab.list("jobs").len(), 2);
+}
