@@ -23,12 +23,24 @@ fn with_memory(folder: &Folder, program: &Path, line: &str) -> (f64, f64, Output
     (seconds, read(folder.path("peak")).lines().last().unwrap().parse::<f64>().unwrap() / 1024.0, output)
 }
 
+/// The median of each figure over the rounds.
+fn medians<const N: usize>(rounds: Vec<[f64; N]>) -> [f64; N] {
+    std::array::from_fn(|figure| quantile(rounds.iter().map(|round| round[figure]).collect(), 0.5))
+}
+
 pub fn check() {
     let (folder, line) = (workload::folder(10_000), "check -r checks.molt manifests -o json");
-    let (ours, (_, memory, report)) = (timed(&folder, KMOLT, line, 7).0, with_memory(&folder, KMOLT.as_ref(), line));
-    let (theirs, their_memory, their_report) = with_memory(&folder, &tool("conftest"), "test --no-color manifests");
-    let findings = (report.json()["findings"].as_array().unwrap().len(), their_report.stdout.matches("FAIL").count());
-    assert_eq!(findings, (1000, 1000));
+    // They take turns, so that a slow minute hits both.
+    let round = |_| {
+        let (ours, (_, memory, report)) =
+            (timed(&folder, KMOLT, line, 7).0, with_memory(&folder, KMOLT.as_ref(), line));
+        let (theirs, their_memory, their_report) = with_memory(&folder, &tool("conftest"), "test --no-color manifests");
+        let findings =
+            (report.json()["findings"].as_array().unwrap().len(), their_report.stdout.matches("FAIL").count());
+        assert_eq!(findings, (1000, 1000));
+        [ours, memory, theirs, their_memory]
+    };
+    let [ours, memory, theirs, their_memory] = medians((0..5).map(round).collect());
     println!(
         "check, 30,000 objects: {ours:.3} s, {memory:.0} MiB; conftest {theirs:.1} s, {their_memory:.0} MiB; {:.0}x",
         theirs / ours
@@ -67,7 +79,7 @@ fn compare_sizes(folders: &[Folder; 2], objects: &str, line: &str) {
             })
         })
         .collect();
-    let [small, large] = [0, 1].map(|size| quantile(rounds.iter().map(|round| round[size]).collect(), 0.5));
+    let [small, large] = medians(rounds);
     println!("{line}: {small:.2} s for {objects}, {large:.2} s for ten times as many; {:.1}x", large / small);
 }
 
