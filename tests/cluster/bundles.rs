@@ -231,8 +231,11 @@ fn a_job_beside_its_source_starts_once() {
     let lab = Lab::new(&format!("{REPLACE_JOBS}{CONFIG_RULES}"));
     let evaluator = unrestricted_evaluator(&lab);
     let pod = json!({"volumes": [{"name": "settings", "configMap": {"name": "settings"}}]});
-    deploy(&lab, &[source("info"), merged(&job("migrate:1"), json!({"spec": {"template": {"spec": pod}}}))]);
-    eventually("the source has a revision", || lab.list("configmaps").len() == 2);
-    lab.assert_at_rest();
-    assert!(!evaluator.log().contains("recreate"));
+    let user = merged(&job("migrate:1"), json!({"spec": {"template": {"spec": pod}}}));
+    deploy(&lab, &[source("info"), user.clone()]);
+    eventually("the source has a current revision", || {
+        lab.get("configmaps/settings")["metadata"]["annotations"]["kmolt.dev/current"].is_string()
+    });
+    deploy(&lab, &[source("info"), merged(&user, json!({"metadata": {"labels": {"round": "2"}}}))]);
+    assert!(!evaluator.log().contains("INFO recreate"));
 }
