@@ -170,6 +170,8 @@ impl Writer<'_> {
         else {
             return and(tests);
         };
+        let mut if_text_matches =
+            |pattern: &str| format!("(type({0}) != string || {0}.matches('{pattern}'))", self.dynamic(last));
         let precondition = match function {
             F::Or | F::OrValue => {
                 or([format!("{}.hasValue()", self.value(&arguments[0])), tests.pop().unwrap_or_default()])
@@ -179,23 +181,11 @@ impl Writer<'_> {
             F::Divide | F::Remainder => format!("(type({0}) != int || {0} != 0)", self.dynamic(last)),
             F::Quantity => format!("isQuantity(string({}))", self.value(last)),
             F::AsInteger => format!("{}.isInteger()", self.value(last)),
-            F::Int => format!("(type({0}) != string || {0}.matches('^[-+]?[0-9]{{1,18}}$'))", self.dynamic(last)),
-            F::Bool => format!(
-                "(type({0}) != string || {0}.matches('^(1|t|T|true|TRUE|True|0|f|F|false|FALSE|False)$'))",
-                self.dynamic(last)
-            ),
-            F::Double => format!(
-                "(type({0}) != string || {0}.matches('^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]{{1,2}})?$'))",
-                self.dynamic(last)
-            ),
-            F::Duration => format!(
-                "(type({0}) != string || {0}.matches('^[-+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|ms|s|m|h))+)$'))",
-                self.dynamic(last)
-            ),
-            F::Timestamp => format!(
-                "(type({0}) != string || {0}.matches('^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}T[0-9:]{{8}}([.][0-9]+)?(Z|[-+][0-9:]{{5}})$'))",
-                self.dynamic(last)
-            ),
+            F::Int => if_text_matches("^[-+]?[0-9]{1,18}$"),
+            F::Bool => if_text_matches("^(1|t|T|true|TRUE|True|0|f|F|false|FALSE|False)$"),
+            F::Double => if_text_matches("^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]{1,2})?$"),
+            F::Duration => if_text_matches("^[-+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|ms|s|m|h))+)$"),
+            F::Timestamp => if_text_matches("^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}([.][0-9]+)?(Z|[-+][0-9:]{5})$"),
             _ => "true".into(),
         };
         and(tests.into_iter().chain([precondition]))
