@@ -88,14 +88,12 @@ pub fn readiness(object: &Object) -> Readiness {
     failure.map(Readiness::Failed).or(waiting.map(Readiness::Waiting)).unwrap_or(Readiness::Ready)
 }
 
-/// The end of the wait for `key`, if it has come.
-fn verdict(key: &Key, readiness: Readiness, deadline: Instant) -> Option<Result<(), ApiError>> {
+/// What it means that the wait for `key` ended in this state.
+fn verdict(key: &Key, readiness: Readiness) -> Result<(), ApiError> {
     match readiness {
-        Readiness::Ready => Some(Ok(())),
-        Readiness::Failed(reason) => Some(Err(ApiError::local(format!("{key} failed: {reason}")))),
-        Readiness::Waiting(reason) => {
-            (Instant::now() >= deadline).then(|| Err(ApiError::local(format!("timed out waiting for {key}: {reason}"))))
-        }
+        Readiness::Ready => Ok(()),
+        Readiness::Failed(reason) => Err(ApiError::local(format!("{key} failed: {reason}"))),
+        Readiness::Waiting(reason) => Err(ApiError::local(format!("timed out waiting for {key}: {reason}"))),
     }
 }
 
@@ -121,7 +119,10 @@ async fn poll(api: &Api, mut pending: Vec<(&Object, &Resource)>, deadline: Insta
         let mut waiting = Vec::new();
         for (entry, object) in pending.into_iter().zip(objects) {
             let state = object.as_ref().map_or(Readiness::Waiting("it does not exist".into()), readiness);
-            verdict(entry.0.key(), state, deadline).transpose()?.unwrap_or_else(|| waiting.push(entry));
+            match state {
+                Readiness::Waiting(_) if Instant::now() < deadline => waiting.push(entry),
+                state => verdict(entry.0.key(), state)?,
+            }
         }
         if waiting.is_empty() {
             return Ok(());
@@ -148,5 +149,5 @@ async fn follow(api: &Api, resource: &Resource, key: &Key, deadline: Instant) ->
     };
     let _ =
         tokio::time::timeout_at(deadline.into(), watch(api.clone(), resource.clone(), listing, |job| job, sink)).await;
-    verdict(key, state, deadline.min(Instant::now())).unwrap_or(Ok(()))
+    verdict(key, state)
 }
