@@ -12,6 +12,7 @@ mod lab;
 mod objects;
 mod reactions;
 mod recreation;
+mod release;
 mod scenarios;
 mod soak;
 #[path = "../support/mod.rs"]

@@ -10,6 +10,7 @@ mod limits;
 mod lsp;
 mod mistakes;
 mod plans;
+mod release;
 #[cfg(feature = "shared-samples")]
 mod samples;
 #[path = "../support/mod.rs"]

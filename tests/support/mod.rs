@@ -32,6 +32,14 @@ pub fn entries(folder: impl AsRef<Path>) -> Vec<PathBuf> {
     paths
 }
 
+/// The fixtures of each release.
+pub fn releases() -> Vec<PathBuf> {
+    let folders: Vec<PathBuf> =
+        entries(in_repository("tests/release")).into_iter().filter(|path| path.is_dir()).collect();
+    assert!(!folders.is_empty());
+    folders
+}
+
 /// How many cases a seeded test runs. `KMOLT_CASES` makes a long run of it.
 pub fn cases(slice: u64) -> u64 {
     std::env::var("KMOLT_CASES").map_or(slice, |cases| cases.parse().unwrap())
@@ -62,13 +70,9 @@ pub fn stream(objects: &[Value]) -> String {
 
 /// `value` after a JSON merge patch.
 pub fn merged(value: &Value, patch: Value) -> Value {
-    let Value::Object(changes) = patch else { return patch };
-    let mut members = value.as_object().cloned().unwrap_or_default();
-    for (key, change) in changes {
-        let old = members.remove(&key).unwrap_or_default();
-        members.extend((!change.is_null()).then(|| (key, merged(&old, change))));
-    }
-    members.into()
+    let mut merged = value.clone();
+    json_patch::merge(&mut merged, &patch);
+    merged
 }
 
 pub fn text(value: &Value) -> String {
