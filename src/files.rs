@@ -63,7 +63,7 @@ fn read_up_to(path: &Path, limit: u64, stated_limit: &str) -> Result<String, Fai
     if input.read_to_end(&mut bytes).map_err(failed).map(|_| bytes.len() as u64)? > limit {
         return Err(too_large());
     }
-    Ok(manifest::decode(&name, bytes)?)
+    Ok(manifest::decode(&name, &bytes)?)
 }
 
 pub fn read_text(path: &Path) -> Result<String, Failure> {

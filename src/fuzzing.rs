@@ -12,7 +12,7 @@ use crate::manifest;
 use crate::object::{Object, Value, value};
 use crate::plan::{self, Context, Options, World};
 use crate::report::{Entry, Format, Palette, Report};
-use crate::schema::Catalog;
+use crate::schema::{Catalog, KubernetesVersion};
 use crate::source::Source;
 use crate::syntax;
 
@@ -44,7 +44,7 @@ fn deployment(replicas: i64) -> Object {
 
 /// Any text ends in diagnostics, or in rules that can be planned and installed. Formatting it settles at once.
 pub fn rules(text: &str) {
-    let (source, catalog) = (Source::new("rules", text), Catalog::default());
+    let (source, catalog) = (Source::new("rules", text), Catalog::new(KubernetesVersion::NEWEST));
     if let Ok(formatted) = syntax::format(&source) {
         assert_eq!(syntax::format(&Source::new("rules", formatted.as_str())).ok(), Some(formatted));
     }
@@ -90,7 +90,7 @@ pub fn manifests(bytes: &[u8]) {
         let documents = manifest::read_documents(&name, text)?;
         Ok(documents.into_iter().map(|(value, _)| value).collect::<Vec<Value>>())
     };
-    if let Ok(values) = manifest::decode(&name, desired.to_vec()).and_then(read) {
+    if let Ok(values) = manifest::decode(&name, desired).and_then(read) {
         assert_eq!(read(manifest::to_stream(&values)).unwrap(), values);
     }
 }

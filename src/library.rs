@@ -11,7 +11,7 @@ use crate::manifest;
 use crate::object::Object;
 use crate::plan::{self, Context, Options, Plan, World};
 use crate::report::{self, Entry, Format, Palette};
-use crate::schema::Catalog;
+use crate::schema::{Catalog, KubernetesVersion};
 use crate::source::Source;
 
 /// Rules that do not compile, or manifests that cannot be read. It displays as the CLI would print it.
@@ -34,7 +34,7 @@ impl std::error::Error for Error {}
 
 fn objects(name: &str, bytes: &[u8]) -> Result<Vec<Object>, Failure> {
     let name: Arc<str> = name.into();
-    Ok(crate::files::parse_manifests(&name, manifest::decode(&name, bytes.to_vec())?, false)?.objects)
+    Ok(crate::files::parse_manifests(&name, manifest::decode(&name, bytes)?, false)?.objects)
 }
 
 /// Compiled rules, with the facts of `std/kubernetes`.
@@ -47,7 +47,7 @@ pub struct Rules {
 impl Rules {
     /// Compiles the text of a rule file, which may import `std/…` files. `crds` is a YAML stream, and may be empty.
     pub fn compile(text: &str, crds: impl AsRef<[u8]>) -> Result<Rules, Error> {
-        let mut catalog = Catalog::default();
+        let mut catalog = Catalog::new(KubernetesVersion::NEWEST);
         catalog.add_crds(&objects("crds", crds.as_ref()).map_err(Error)?);
         Ok(Rules {
             rules: compile(&[Source::new("rules", text)], &NoImports, &catalog).checked().map_err(Error)?.rules,

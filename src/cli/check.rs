@@ -50,7 +50,7 @@ async fn check_cluster(arguments: &Check, config: &Config) -> Exit {
 fn finish(arguments: &Check, project: &Project, plan: &Plan, objects: usize, skipped: Option<String>) -> Exit {
     let rules = &project.compiled.rules.rules;
     let selecting: BTreeSet<&str> = plan.selected.iter().map(|rule| rule.as_str()).collect();
-    let failing: BTreeSet<&str> = plan.findings.iter().map(|finding| finding.rule.as_str()).collect();
+    let failing: BTreeSet<&str> = plan.findings.iter().map(|finding| finding.origin.name()).collect();
     let idle: Vec<&str> = rules
         .iter()
         .map(|rule| rule.name.as_str())

@@ -12,7 +12,7 @@ use crate::cluster::converge::{Convergence, Supervisor, converge};
 use crate::cluster::gather::Reader;
 use crate::cluster::{ApiError, Budget, Listener, Outcome, Safeguards};
 use crate::diagnostic::Severity;
-use crate::eval::{Finding, SERVER};
+use crate::eval::{Finding, FindingOrigin};
 use crate::failure::Failure;
 use crate::object::{Key, Object, secret};
 use crate::plan::{Plan, Step};
@@ -137,29 +137,29 @@ fn finish(convergence: Convergence, output: &OutputFlags, note: Option<String>) 
     let mut results: Vec<StepResult> = Vec::new();
     let mut is_unreachable = false;
     for (step, outcome) in steps {
-        let name = outcome.name();
-        let reason = match outcome {
-            Outcome::Done | Outcome::NotTried => None,
-            Outcome::Skipped(reason) => Some(reason),
+        let result = match outcome {
+            Outcome::Done => StepResult::Done,
+            Outcome::NotTried => StepResult::NotTried,
+            Outcome::Skipped(reason) => StepResult::Skipped(reason),
             Outcome::Failed(error) => {
                 is_unreachable |= !error.is_refusal() && !error.is_not_found();
                 plan.findings.push(Finding::new(
-                    step.rule.as_deref().unwrap_or(SERVER),
+                    step.rule.clone().map_or(FindingOrigin::Server, FindingOrigin::Rule),
                     Severity::Error,
                     &step.object,
                     format!("cannot {}: {error}", step.action.name()),
                 ));
-                Some(error.message)
+                StepResult::Failed(error.message)
             }
         };
-        results.push((name, reason));
+        results.push(result);
         plan.steps.push(step);
     }
     let undone: Vec<&Step> = plan
         .steps
         .iter()
         .zip(&results)
-        .filter(|(_, (result, _))| ["failed", "not-tried"].contains(result))
+        .filter(|(_, result)| matches!(result, StepResult::Failed(_) | StepResult::NotTried))
         .map(|(step, _)| step)
         .collect();
     let done = counted(plan.steps.len() - undone.len(), "step");

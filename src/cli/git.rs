@@ -86,7 +86,7 @@ pub fn manifests_at(reference: &str, paths: &[PathBuf]) -> Result<Manifests, Fai
         for name in names {
             let name: Arc<str> = format!("{reference}:{}", files::name_of(&folder.join(name))).into();
             let blob = next_blob(&mut rest).ok_or_else(|| Failure::new(format!("git cannot show `{name}`")))?;
-            all.absorb(files::parse_manifests(&name, manifest::decode(&name, blob.to_vec())?, true)?);
+            all.absorb(files::parse_manifests(&name, manifest::decode(&name, blob)?, true)?);
         }
     }
     Ok(all)

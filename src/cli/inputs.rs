@@ -18,7 +18,7 @@ use crate::files::{self, RuleFiles};
 use crate::manifest::{self, Manifests};
 use crate::object::{Object, Text, Value, value};
 use crate::plan::{Context, Options};
-use crate::schema::Catalog;
+use crate::schema::{Catalog, KubernetesVersion};
 use crate::wording::{counted, listed};
 
 /// Rules that compile, and the schemas that they were checked against.
@@ -45,7 +45,7 @@ pub fn compile_files(config: &Config, catalog: &Catalog) -> Result<Compiled, Fai
 
 impl Project {
     pub fn offline<'o>(config: &Config, objects: impl IntoIterator<Item = &'o Object>) -> Result<Project, Failure> {
-        let catalog = catalog_of(Catalog::default(), config, objects)?;
+        let catalog = catalog_of(Catalog::new(KubernetesVersion::NEWEST), config, objects)?;
         Ok(Project { compiled: compile_files(config, &catalog)?.checked()?, catalog })
     }
 
@@ -97,7 +97,7 @@ impl Cluster {
         everything: bool,
     ) -> Result<(Cluster, Project), Failure> {
         // A first pass finds the kinds to fetch schemas for. What it cannot check yet is checked by the second.
-        let draft = compile_files(config, &catalog_of(Catalog::default(), config, desired)?)?;
+        let draft = compile_files(config, &catalog_of(Catalog::new(KubernetesVersion::NEWEST), config, desired)?)?;
         let draft = if draft.diagnostics.iter().any(|diagnostic| diagnostic.code == Code::Syntax) {
             draft.checked()?
         } else {
@@ -113,7 +113,7 @@ impl Cluster {
             .cloned()
             .collect();
         let discovery = Discovery::load(&api, Some(&groups).filter(|_| !everything)).await?;
-        let mut catalog = Catalog::default();
+        let mut catalog = Catalog::new(KubernetesVersion::NEWEST);
         catalog.extend(
             cluster::schemas::load(&api, &discovery, &version, |kind| {
                 kinds.contains(kind) || patterns.iter().any(|pattern| pattern.matches_kind(kind))
@@ -132,7 +132,7 @@ impl Cluster {
 
     /// Refuses an object of a kind that is neither served nor defined among `desired`.
     pub fn check_served(&self, desired: &[Object]) -> Result<(), Failure> {
-        let mut defined = Catalog::default();
+        let mut defined = Catalog::new(KubernetesVersion::NEWEST);
         defined.add_crds(desired);
         let is_served = |object: &&Object| {
             self.discovery.at(object.kind(), object.version()).is_some()

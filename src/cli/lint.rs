@@ -9,7 +9,7 @@ use super::{Exit, Status, terminal};
 use crate::compile::Compiled;
 use crate::failure::Failure;
 use crate::report::{Entry, Report};
-use crate::schema::Catalog;
+use crate::schema::{Catalog, KubernetesVersion};
 use crate::wording::counted;
 
 /// One mend can bring the next problem to light.
@@ -17,7 +17,7 @@ const MAX_FIX_ROUNDS: usize = 20;
 
 pub fn lint(arguments: Lint) -> Exit {
     let config = Config::with_rule_paths(&arguments.rules, &arguments.paths)?;
-    let catalog = catalog_of(Catalog::default(), &config, [])?;
+    let catalog = catalog_of(Catalog::new(KubernetesVersion::NEWEST), &config, [])?;
     let mut compiled = compile_files(&config, &catalog)?;
     let mut mended = 0;
     for _ in (0..MAX_FIX_ROUNDS).take_while(|_| arguments.fix) {

@@ -14,7 +14,7 @@ use crate::manifest::{self, Manifests};
 use crate::object::{Object, Value, value};
 use crate::plan::{self, Options, Plan};
 use crate::report::Entry;
-use crate::schema::Catalog;
+use crate::schema::{Catalog, KubernetesVersion};
 use crate::source::Source;
 
 pub fn render(arguments: Render) -> Exit {
@@ -115,7 +115,8 @@ fn run_function(arguments: &Render, mut list: Value, objects: Vec<Object>) -> Ex
     flags.schemas.extend(settings("schemas").into_iter().map(PathBuf::from));
     let config = Config::with_flags(&flags)?;
     let config = if inline.is_empty() { config.require_rules()? } else { Config { rules: flags.rules, ..config } };
-    let (files, catalog) = (RuleFiles::default(), catalog_of(Catalog::default(), &config, &objects)?);
+    let (files, catalog) =
+        (RuleFiles::default(), catalog_of(Catalog::new(KubernetesVersion::NEWEST), &config, &objects)?);
     let mut roots = files.roots(&config.rules)?;
     roots.extend(
         inline.into_iter().enumerate().map(|(index, text)| Source::new(&format!("functionConfig[{index}]"), text)),
@@ -125,7 +126,7 @@ fn run_function(arguments: &Render, mut list: Value, objects: Vec<Object>) -> Ex
     let results = plan.findings.iter().map(|finding| {
         let (object, severity) = (&finding.object, if finding.severity.fails() { "error" } else { "warning" });
         let reference = value!({"apiVersion": object.api_version(), "kind": object.kind().kind, "namespace": object.namespace(), "name": object.name()});
-        value!({"message": finding.message, "severity": severity, "resourceRef": reference, "tags": {"rule": finding.rule}})
+        value!({"message": finding.message, "severity": severity, "resourceRef": reference, "tags": {"rule": finding.origin.name()}})
     });
     list.set_at(&["results"], results.collect::<Value>());
     list.set_at(&["items"], items);

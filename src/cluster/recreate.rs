@@ -2,7 +2,7 @@
 
 use super::execute::at_version;
 use super::{ApiError, Executor, Outcome, Patch, Resource, guards};
-use crate::object::diff::diff_under;
+use crate::object::diff::differs_under;
 use crate::object::{Object, Path, Segment, Value, marks};
 use crate::plan::Recreate;
 use crate::plan::ownership::MANAGER;
@@ -68,9 +68,7 @@ impl Executor<'_> {
     /// Whether the server would change, or refuse to change, any of the paths.
     async fn is_real(&self, url: String, live: &Object, recreate: &Recreate) -> Result<bool, ApiError> {
         match self.api.dry().patch(url, Patch::Merge, &at_version(&recreate.probe, live), MANAGER).await {
-            Ok(result) => {
-                Ok(recreate.paths.iter().any(|path| !diff_under(live.value(), result.value(), path, false).is_empty()))
-            }
+            Ok(result) => Ok(recreate.paths.iter().any(|path| differs_under(live.value(), result.value(), path))),
             // Without the right to patch, the replacement could not be applied either.
             Err(error) if error.is_refusal() && !error.message.contains("cannot patch resource") => Ok(true),
             Err(error) => Err(error),

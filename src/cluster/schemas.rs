@@ -7,12 +7,12 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::discovery::group_url;
 use super::{Api, ApiError, CONCURRENCY, Discovery, Listing, Resource};
 use crate::object::{GroupKind, Key, Value};
-use crate::schema::{BUILT_IN_VERSION, Catalog, Schema, from_crd, from_openapi};
+use crate::schema::{Catalog, KubernetesVersion, Schema, from_crd, from_openapi};
 
 /// Whether the embedded schemas are those of the server that reported `version`.
 pub fn is_built_in_version(version: &Value) -> bool {
     let part = |field| version.str_at(&[field]).unwrap_or_default().trim_end_matches('+');
-    format!("{}.{}", part("major"), part("minor")) == BUILT_IN_VERSION
+    KubernetesVersion::from_name(&format!("{}.{}", part("major"), part("minor"))).is_some()
 }
 
 async fn published(api: &Api, resources: &[&Resource]) -> Result<Vec<Schema>, ApiError> {
@@ -37,7 +37,7 @@ pub async fn load(
     version: &Value,
     is_wanted: impl Fn(&GroupKind) -> bool,
 ) -> Result<Vec<Schema>, ApiError> {
-    let embedded = Catalog::default();
+    let embedded = Catalog::new(KubernetesVersion::NEWEST);
     let is_embedded = |resource: &Resource| embedded.get(&resource.kind, &resource.version).is_some();
     let wanted: Vec<&Resource> = discovery
         .resources

@@ -73,7 +73,7 @@ impl<'c> Scope<'_, 'c> {
         let (token, catalog) = (&word.text, self.context.catalog);
         let likely = likely_kind(token, catalog);
         if let Some(pattern) = pattern {
-            let is_built_in = Catalog::is_built_in_group(&pattern.group);
+            let is_built_in = catalog.is_built_in_group(&pattern.group);
             let versions = catalog.matching(&pattern.group, None, &pattern.kind);
             if is_built_in && !versions.is_empty() {
                 let help = format!(

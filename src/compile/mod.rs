@@ -21,7 +21,7 @@ pub use load::{Loader, NoImports, importable_files};
 use self::context::Context;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::ir::{Expr, RuleSet};
-use crate::schema::Catalog;
+use crate::schema::{Catalog, KubernetesVersion};
 use crate::source::{Site, Source};
 use crate::syntax::{self, tree::Item};
 
@@ -112,7 +112,7 @@ pub fn compile(roots: &[Arc<Source>], loader: &dyn Loader, catalog: &Catalog) ->
 pub fn compile_expression(source: &Arc<Source>) -> Result<Expr, Vec<Diagnostic>> {
     let mut diagnostics = Diagnostics::default();
     let parsed = syntax::parse_expression(source, &mut diagnostics);
-    let catalog = Catalog::default();
+    let catalog = Catalog::new(KubernetesVersion::NEWEST);
     let mut context = Context::new(&[], &catalog, diagnostics);
     let expression = parsed.map(|parsed| context::Scope::new(&mut context, source, false).about_object(&parsed).0);
     expression.filter(|_| !context.diagnostics.has_errors()).ok_or(context.diagnostics.0)

@@ -3,8 +3,8 @@
 use super::context::Scope;
 use super::types::Ty;
 use crate::diagnostic::Code;
-use crate::ir::{Action, Condition, Rule, Set, When};
-use crate::object::{Path, Segment, canonical, marks};
+use crate::ir::{Action, Condition, Expr, Rule, Set, When, frozen_text};
+use crate::object::{Path, Segment, Text, canonical, marks};
 use crate::source::Span;
 use crate::syntax::tree::{self, Block, Statement, StatementKind, Word, WrittenPath};
 use crate::wording::with_article;
@@ -19,6 +19,14 @@ fn is_settable(path: &Path) -> bool {
         ["metadata" | "apiVersion" | "kind", ..] | ["status"] => false,
         _ => true,
     }
+}
+
+/// FROZEN: it names the marks that hold the `when`'s timer. `rule` holds the `when`s above this one.
+fn when_id(rule: &Rule, condition: &Expr) -> Text {
+    let text = frozen_text(condition);
+    let repeats = rule.whens.iter().filter(|when| frozen_text(&when.condition) == text).count();
+    let hash = canonical::short_hash(&format!("{}\n{text}\n{repeats}", rule.name));
+    format!("{}.{hash}", &rule.name[..rule.name.len().min(NAME_IN_MARK)]).into()
 }
 
 impl Scope<'_, '_> {
@@ -78,15 +86,13 @@ impl Scope<'_, '_> {
         span: Span,
     ) -> When {
         let condition = self.condition(condition);
-        let twins = rule.whens.iter().filter(|when| when.condition.to_string() == condition.to_string()).count();
-        let hash = canonical::short_hash(&format!("{}\n{condition}\n{twins}", rule.name));
         let runs = actions.statements.iter().filter(|action| matches!(action.kind, StatementKind::Run { .. }));
         if let Some(second) = runs.into_iter().nth(1) {
             self.report(Code::ConflictingRules, second.span, "a `when` starts one Job")
                 .help("put this `run` in a `when` of its own");
         }
         When {
-            id: format!("{}.{hash}", &rule.name[..rule.name.len().min(NAME_IN_MARK)]).into(),
+            id: when_id(rule, &condition),
             condition,
             hold: hold.map(|word| self.duration(word)).unwrap_or_default(),
             actions: actions.statements.iter().filter_map(|action| self.action(action)).collect(),

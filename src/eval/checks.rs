@@ -1,6 +1,8 @@
 //! A rule's `immutable`, `require` and `assert` over one object.
 
-use super::{Bucket, Caller, Fault, Finding, Inputs, Joins, Scope, refused_changes, restricted_changes, selects};
+use super::{
+    Bucket, Caller, Fault, Finding, FindingOrigin, Inputs, Joins, Scope, refused_changes, restricted_changes, selects,
+};
 use crate::diagnostic::Severity;
 use crate::ir::{Check, Expr, Field, Node, Root, Rule, RuleSet, Test};
 use crate::object::{Object, Path, Segment, Value};
@@ -60,7 +62,7 @@ impl<'j> Judge<'j> {
                     && rule.checks.iter().all(|check| !check.severity.fails());
                 let was_broken = self.ratchets && matches!(was, Some(Err(old)) if old.is_about_the_object());
                 let severity = if only_warns || was_broken { Severity::Warn } else { Severity::Error };
-                Err(Finding { severity, ..Finding::of_fault(&rule.name, self.written, fault) }.into())
+                Err(Finding { severity, ..Finding::of_fault(rule, self.written, fault) }.into())
             }
         }
     }
@@ -71,11 +73,17 @@ impl<'j> Judge<'j> {
         // An object that enters the selection was no violator.
         let was_selected = || self.old.is_some_and(|(_, old)| selects(&rule.selection, old).unwrap_or(true));
         let judge = Judge { ratchets: self.ratchets && was_selected(), ..*self };
-        findings.extend(rule.checks.iter().filter_map(|check| judge.check(&rule.name, &rule.lets, check, &scope)));
+        findings.extend(rule.checks.iter().filter_map(|check| judge.check(rule.into(), &rule.lets, check, &scope)));
         scope.into_buckets()
     }
 
-    pub fn check(&self, rule: &str, lets: &[crate::ir::Let], check: &Check, scope: &Scope<'_>) -> Option<Finding> {
+    pub fn check(
+        &self,
+        origin: FindingOrigin,
+        lets: &[crate::ir::Let],
+        check: &Check,
+        scope: &Scope<'_>,
+    ) -> Option<Finding> {
         let lacks_status = matches!(check.test, Test::Assert(_))
             && check.uses.status
             && self.new.uid().is_none()
@@ -87,10 +95,10 @@ impl<'j> Judge<'j> {
             Ok(failure) => {
                 let failure = failure?;
                 let message = check.message.as_ref().map_or(failure.message, |message| scope.render(message));
-                Finding::new(rule, check.severity, self.written, message).at(failure.paths)
+                Finding::new(origin, check.severity, self.written, message).at(failure.paths)
             }
             Err(fault) => {
-                let finding = Finding::of_fault(rule, self.written, fault);
+                let finding = Finding::of_fault(origin, self.written, fault);
                 if lacks_status {
                     finding.help("a manifest has no `status`; guard the check with `!has(self.status) || …`")
                 } else {

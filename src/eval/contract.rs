@@ -55,7 +55,7 @@ fn shortfall(rule: &Rule, check: &Check, schema: &Schema, crd: &Object) -> Optio
     });
     let message =
         format!("{}{} {} {}", own_words.unwrap_or_default(), schema.kind.kind, schema.version, problems.join(" and "));
-    (!problems.is_empty()).then(|| Finding::new(&rule.name, check.severity, crd, message).at(paths).by(&check.site))
+    (!problems.is_empty()).then(|| Finding::new(rule, check.severity, crd, message).at(paths).by(&check.site))
 }
 
 fn mistyping(field: &Field, schema: &Schema) -> Option<String> {

@@ -1,17 +1,58 @@
 //! Something to tell the user about one object.
 
+use std::fmt;
+
 use super::Fault;
 use crate::diagnostic::Severity;
+use crate::ir::Rule;
 use crate::object::origin::Place;
 use crate::object::{Object, Path, Text};
 use crate::source::Site;
 
-/// The rule name of what the API server itself would refuse.
-pub const SERVER: &str = "server";
+/// Who a finding comes from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FindingOrigin {
+    /// The user's rule of this name.
+    Rule(Text),
+    /// The API server, which refuses the change or would.
+    Server,
+    /// One of kmolt's own safeguards.
+    Kmolt,
+    /// A Bundle that cannot be deployed.
+    Bundle,
+}
+
+impl FindingOrigin {
+    pub fn rule(name: &str) -> FindingOrigin {
+        FindingOrigin::Rule(name.into())
+    }
+
+    /// What reports, Events and metrics show as the finding's rule.
+    pub fn name(&self) -> &str {
+        match self {
+            FindingOrigin::Rule(name) => name,
+            FindingOrigin::Server => "server",
+            FindingOrigin::Kmolt => "kmolt",
+            FindingOrigin::Bundle => "bundle",
+        }
+    }
+}
+
+impl From<&Rule> for FindingOrigin {
+    fn from(rule: &Rule) -> FindingOrigin {
+        FindingOrigin::Rule(rule.name.clone())
+    }
+}
+
+impl fmt::Display for FindingOrigin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Finding {
-    pub rule: Text,
+    pub origin: FindingOrigin,
     pub severity: Severity,
     pub message: String,
     pub help: Option<String>,
@@ -24,16 +65,29 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub fn new(rule: &str, severity: Severity, object: &Object, message: impl Into<String>) -> Finding {
-        let (rule, message, object) = (rule.into(), message.into(), object.clone());
-        Finding { rule, severity, message, help: None, paths: Vec::new(), object, statement: None, fault: None }
+    pub fn new(
+        origin: impl Into<FindingOrigin>,
+        severity: Severity,
+        object: &Object,
+        message: impl Into<String>,
+    ) -> Finding {
+        Finding {
+            origin: origin.into(),
+            severity,
+            message: message.into(),
+            help: None,
+            paths: Vec::new(),
+            object: object.clone(),
+            statement: None,
+            fault: None,
+        }
     }
 
-    pub fn of_fault(rule: &str, object: &Object, fault: Fault) -> Finding {
+    pub fn of_fault(origin: impl Into<FindingOrigin>, object: &Object, fault: Fault) -> Finding {
         let help = fault
             .is_missing_field()
             .then(|| "guard it with `has(…)`, or give it a fallback with `.?field.orValue(…)`".into());
-        Finding { help, fault: Some(fault.site), ..Finding::new(rule, Severity::Error, object, fault.message) }
+        Finding { help, fault: Some(fault.site), ..Finding::new(origin, Severity::Error, object, fault.message) }
     }
 
     pub fn at(self, paths: impl IntoIterator<Item = Path>) -> Finding {

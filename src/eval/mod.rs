@@ -17,7 +17,7 @@ pub use checks::{Judge, describe_failure};
 pub use contract::judge_crd;
 pub use defaults::{defaults_for_checks, with_defaults};
 pub use fault::Fault;
-pub use finding::{Finding, SERVER};
+pub use finding::{Finding, FindingOrigin};
 pub use immutable::{refused_changes, restricted_changes};
 pub use joins::{Bucket, Joins};
 pub use scope::{Caller, Inputs, Scope, selects};

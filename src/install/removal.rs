@@ -4,7 +4,7 @@ use super::{NAME, NAMESPACE, OWNER};
 use crate::cluster::{Api, ApiError, Discovery, Listing, Resource};
 use crate::object::{Object, marks};
 use crate::runtime::{bundle, report_resources};
-use crate::schema::Catalog;
+use crate::schema::{Catalog, KubernetesVersion};
 use crate::wording::counted;
 
 /// In the order of removal: what acts on others first, and what holds others last.
@@ -51,7 +51,8 @@ fn is_foreign(object: &Object) -> bool {
 }
 
 pub async fn find_installed(api: &Api) -> Result<Removal, ApiError> {
-    let (discovery, catalog, mut removal) = (Discovery::load(api, None).await?, Catalog::default(), Removal::default());
+    let (discovery, catalog, mut removal) =
+        (Discovery::load(api, None).await?, Catalog::new(KubernetesVersion::NEWEST), Removal::default());
     let resources: Vec<&Resource> =
         discovery.kinds().into_iter().filter_map(|kind| discovery.stored(kind, &catalog)).collect();
     let ours = Listing { labels: format!("{}={OWNER}", marks::OWNER), ..Listing::default() };

@@ -2,6 +2,7 @@
 
 mod expr;
 mod facts;
+mod frozen;
 mod function;
 mod pattern;
 mod print;
@@ -13,6 +14,7 @@ use serde::Serialize;
 
 pub use expr::{Expr, Fold, Loop, Node, Root, Uses, is_reserved};
 pub use facts::{Facts, FieldDefault, HoldsData, Referrers};
+pub use frozen::frozen_text;
 pub use function::{Function, Style};
 pub use pattern::compile_regex;
 pub use rule::{

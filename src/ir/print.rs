@@ -1,4 +1,4 @@
-//! Expressions as text, whatever their layout in the file was.
+//! Expressions as text for people, whatever their layout in the file was. Nothing stored depends on it.
 
 use std::fmt::{self, Display};
 
@@ -47,7 +47,6 @@ fn member(operand: &Expr, field: &str, mark: &str) -> String {
     format!("{}.{mark}{quote}{field}{quote}", operand.at_least(TIGHTEST))
 }
 
-/// The marks of `when` timers are named by a hash of this text, so changing it resets them.
 impl Display for Expr {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mark = |optional: &bool| if *optional { "?" } else { "" };

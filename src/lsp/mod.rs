@@ -26,7 +26,7 @@ use self::cursor::Cursor;
 use crate::compile::{Compiled, compile};
 use crate::failure::Failure;
 use crate::files::{self, RuleFiles};
-use crate::schema::Catalog;
+use crate::schema::{Catalog, KubernetesVersion};
 use crate::source::{Source, Span};
 
 /// The rule and schema paths of the project that a folder is in.
@@ -119,7 +119,7 @@ impl Server<'_> {
     fn open(&mut self, uri: &str, text: String) {
         let path = positions::path_of(uri);
         let (rules, schemas) = (self.find_project)(path.parent().unwrap_or(Path::new("")));
-        let mut catalog = Catalog::default();
+        let mut catalog = Catalog::new(KubernetesVersion::NEWEST);
         match files::read_schemas(&schemas) {
             Ok(schemas) => catalog.extend(schemas),
             Err(failure) => self

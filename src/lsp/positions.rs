@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use lsp_types::{Position, Range};
+use percent_encoding::percent_decode_str;
 
 use crate::source::Span;
 
@@ -29,8 +30,10 @@ pub fn range(text: &str, span: Span) -> Range {
 }
 
 pub fn path_of(uri: &str) -> PathBuf {
-    let path = uri.strip_prefix("file://").unwrap_or(uri).replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
-    let decoded: String = form_urlencoded::parse(path.as_bytes()).map(|(part, _)| part).collect();
+    let decoded = percent_decode_str(uri.strip_prefix("file://").unwrap_or(uri)).decode_utf8_lossy();
     // A Windows path comes as `/C:/…`.
-    decoded.strip_prefix('/').filter(|rest| cfg!(windows) && rest.contains(':')).unwrap_or(&decoded).into()
+    match decoded.strip_prefix('/') {
+        Some(path) if cfg!(windows) && path.contains(':') => path.into(),
+        _ => decoded.as_ref().into(),
+    }
 }

@@ -28,6 +28,11 @@ pub fn diff_under(old: &Value, new: &Value, pattern: &Path, once_set: bool) -> V
     walk.changes
 }
 
+/// Whether anything differs at or below `pattern`.
+pub fn differs_under(old: &Value, new: &Value, pattern: &Path) -> bool {
+    !diff_under(old, new, pattern, false).is_empty()
+}
+
 struct Walk {
     at: Path,
     once_set: bool,

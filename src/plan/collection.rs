@@ -116,13 +116,8 @@ impl Collection<'_> {
         }
         if let Some((reason, help)) = self.reason_to_keep() {
             return plan.findings.push(
-                Finding::new(
-                    &rule.name,
-                    Severity::Warn,
-                    revision,
-                    format!("this old revision is not collected: {reason}"),
-                )
-                .help(help),
+                Finding::new(rule, Severity::Warn, revision, format!("this old revision is not collected: {reason}"))
+                    .help(help),
             );
         }
         let grace = rule.grace.unwrap_or_default().max(context.options.shortest_grace);

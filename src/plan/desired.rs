@@ -16,8 +16,6 @@ use crate::eval::{Finding, Joins, with_defaults};
 use crate::ir::Rule;
 use crate::object::{Key, Object, Path, Text, marks};
 
-/// The rule name of findings that follow from no rule.
-pub const KMOLT: &str = "kmolt";
 /// Below this many objects, starting threads costs more than it saves.
 const PARALLEL_OBJECTS: usize = 64;
 
@@ -98,7 +96,7 @@ pub fn plan(context: Context<'_>, desired: &[Object], world: &World, wants_steps
     }
     for (index, rule) in waiting {
         let finding = Finding::new(
-            &rule.name,
+            rule,
             Severity::Error,
             &desired[index],
             "it is in, or refers to, a cycle of rotated objects, so it can have no name",

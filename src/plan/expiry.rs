@@ -1,8 +1,8 @@
 //! Jobs that their TTL removes. That one is absent does not mean that it has yet to run.
 
 use crate::object::{Object, Value, canonical, value};
-use crate::schema::Catalog;
 use crate::schema::stored::stored_form;
+use crate::schema::{Catalog, KubernetesVersion};
 
 pub fn expires(manifest: &Object) -> bool {
     manifest.kind().is("batch", "Job")
@@ -13,7 +13,7 @@ pub fn expires(manifest: &Object) -> bool {
 /// Bundles store this, so it may not change, nor depend on a cluster's schemas.
 pub fn fingerprint(manifest: &Object) -> Option<String> {
     expires(manifest).then(|| {
-        let stored = stored_form(manifest.value(), Catalog::default().shape_of(manifest), true);
+        let stored = stored_form(manifest.value(), Catalog::new(KubernetesVersion::NEWEST).shape_of(manifest), true);
         canonical::hash(&value!([
             manifest.namespace(),
             manifest.name(),

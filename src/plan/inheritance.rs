@@ -95,7 +95,7 @@ impl Update<'_> {
             if !lost.is_empty() {
                 let message =
                     format!("the new object lacks what `{}` wrote at {}", owner.manager(), listed(&lost, 3, "and"));
-                let finding = self.finding(rule, Severity::Warn, message).at(lost);
+                let finding = self.finding(crate::eval::FindingOrigin::rule(rule), Severity::Warn, message).at(lost);
                 self.plan.findings.push(finding.help("put it in the manifest, unless that writer will add it again"));
             }
         }

@@ -130,7 +130,7 @@ pub fn plan(context: Context<'_>, desired: &[Object], world: &mut World) -> Plan
         let mut next = follow_up(context, world, &wanted, &mut families);
         next.steps.iter_mut().for_each(|step| step.stage.round = 1 + round);
         if let Some(step) = next.steps.first().filter(|_| round == MAX_ROUNDS) {
-            let rule = step.rule.as_deref().unwrap_or_default();
+            let rule = step.origin();
             plan.findings.push(
                 Finding::new(rule, Severity::Error, &step.object, "the rules never settle on this object")
                     .help("a `set` is computed from its own result"),

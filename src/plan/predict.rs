@@ -81,8 +81,7 @@ pub fn predict_with(context: Context<'_>, live: &Object, body: &Object, ownershi
 
 impl Prediction {
     pub fn changes_under(&self, paths: &[Path]) -> impl Iterator<Item = &Change> {
-        let differs =
-            |path: &&Path| !crate::object::diff::diff_under(self.old.value(), self.new.value(), path, false).is_empty();
+        let differs = |path: &&Path| crate::object::diff::differs_under(self.old.value(), self.new.value(), path);
         let changed: Vec<&Path> = paths.iter().filter(differs).collect();
         self.changes.iter().filter(move |change| changed.iter().any(|path| path.overlaps(&change.path)))
     }

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::desired::KMOLT;
 use super::directory::Directory;
 use super::order::Phase;
 use super::ownership::{MANAGER, MARK_MANAGER, owners_of};
@@ -11,7 +10,7 @@ use super::references::all_references;
 use super::revisions::{collecting_rule, family_key, selects_live};
 use super::{Action, Context, Plan, Standing, Step, World, Write};
 use crate::diagnostic::Severity;
-use crate::eval::Finding;
+use crate::eval::{Finding, FindingOrigin};
 use crate::object::{GroupKind, Key, Object, marks};
 
 /// Controllers copy labels, as from a Service to its Endpoints. Only a mark that kmolt wrote counts.
@@ -107,8 +106,13 @@ pub fn plan(context: Context<'_>, world: &World, wanted: &[Object], families: &m
         };
         match refusal {
             Some((reason, help)) => plan.findings.push(
-                Finding::new(KMOLT, Severity::Warn, object, format!("no longer desired, but not pruned: {reason}"))
-                    .help(help),
+                Finding::new(
+                    FindingOrigin::Kmolt,
+                    Severity::Warn,
+                    object,
+                    format!("no longer desired, but not pruned: {reason}"),
+                )
+                .help(help),
             ),
             None => plan.push(Step::on(
                 Action::Prune,

@@ -50,7 +50,7 @@ pub fn plan_reactions(context: Context<'_>, world: &World, key: &Key, manifest: 
     });
     if let Some((rule, object)) = echoes.nth(MAX_ECHOES) {
         let finding = Finding::new(
-            &rule,
+            crate::eval::FindingOrigin::rule(&rule),
             Severity::Error,
             &object,
             "the rule never settles: each of its writes calls for another, so none is made",
@@ -76,7 +76,7 @@ fn react(context: Context<'_>, world: &World, key: &Key, instead: Option<&Object
         match selects(&rule.selection, &seen).and_then(|is_selected| intend(context, rule, object, &scope, is_selected))
         {
             Ok(intent) => intents.push((intent, object)),
-            Err(fault) => plan.findings.push(Finding::of_fault(&rule.name, object, fault)),
+            Err(fault) => plan.findings.push(Finding::of_fault(rule, object, fault)),
         }
         plan.buckets.extend(scope.into_buckets());
     }
@@ -155,9 +155,7 @@ fn intend<'r>(
         intent.acting.iter().flat_map(|(when, _)| when.actions.iter().map(move |action| (when, action)))
     {
         if let ir::Action::Warn(message) = action {
-            intent
-                .warnings
-                .push(Finding::new(&rule.name, Severity::Warn, object, scope.render(message)).by(&when.site));
+            intent.warnings.push(Finding::new(rule, Severity::Warn, object, scope.render(message)).by(&when.site));
         }
     }
     Ok(intent)
@@ -189,7 +187,7 @@ fn rivalry(intent: &Intent<'_>, object: &Object, all: &[(Intent<'_>, &Object)]) 
         let (what, site) = field.or_else(condition)?;
         Some(
             Finding::new(
-                &intent.rule.name,
+                intent.rule,
                 Severity::Error,
                 object,
                 format!("rule `{}` also {what}, so neither writes", other.rule.name),
@@ -210,7 +208,7 @@ pub struct Reaction<'a> {
 
 impl<'a> Reaction<'a> {
     pub fn report(&mut self, severity: Severity, message: impl Into<String>, help: impl Into<String>) {
-        self.plan.findings.push(Finding::new(&self.intent.rule.name, severity, &self.object, message).help(help));
+        self.plan.findings.push(Finding::new(self.intent.rule, severity, &self.object, message).help(help));
     }
 
     pub fn push(&mut self, step: Option<Step>) {

@@ -81,10 +81,11 @@ impl Update<'_> {
             })
         };
         if let Some((message, help)) = refusal {
-            return self
-                .plan
-                .findings
-                .push(self.finding(&wanted.rule, Severity::Deny, message).at(wanted.paths.clone()).help(help));
+            return self.plan.findings.push(
+                self.finding(crate::eval::FindingOrigin::rule(&wanted.rule), Severity::Deny, message)
+                    .at(wanted.paths.clone())
+                    .help(help),
+            );
         }
         let marked =
             |object: &Object| object.edited(|value| value.set_at(&marks::place(marks::RECREATED_FOR), hash.as_str()));

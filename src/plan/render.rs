@@ -68,8 +68,12 @@ fn warn_of_loose_ends(context: Context<'_>, objects: &[Object], renamed: &Rename
     };
     for written in objects.iter().filter(is_unused) {
         for (_, rule) in renamed.rules.near(written.key().address()).filter(|(key, _)| *key == written.key()) {
-            let finding =
-                Finding::new(rule, Severity::Warn, written, "it gets a new name, but nothing among the inputs uses it");
+            let finding = Finding::new(
+                crate::eval::FindingOrigin::rule(rule),
+                Severity::Warn,
+                written,
+                "it gets a new name, but nothing among the inputs uses it",
+            );
             findings.push(
                 finding.help(
                     "whatever names it from elsewhere will not find it; render them together, or narrow the rule",
@@ -112,7 +116,11 @@ fn find_leftovers(search: &Search<'_>, value: &Value, at: &mut Path, findings: &
                 key.kind,
                 search.object.kind()
             );
-            findings.push(Finding::new(rule, Severity::Warn, search.object, message).at([at.clone()]).help(help));
+            findings.push(
+                Finding::new(crate::eval::FindingOrigin::rule(rule), Severity::Warn, search.object, message)
+                    .at([at.clone()])
+                    .help(help),
+            );
         }
     }
     for (segment, child) in value.children() {

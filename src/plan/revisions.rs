@@ -103,7 +103,7 @@ pub fn rotating_rule<'c>(context: Context<'c>, object: &Object) -> Result<Option
                 continue;
             }
         };
-        return Err(Finding::new(&rule.name, Severity::Error, object, problem).into());
+        return Err(Finding::new(rule, Severity::Error, object, problem).into());
     }
     Ok(found)
 }

@@ -116,12 +116,8 @@ fn check_reusable(context: Context<'_>, rule: &Rule, written: &Object, taken: &O
     } else {
         return Ok(());
     };
-    let finding = Finding::new(
-        &rule.name,
-        Severity::Deny,
-        written,
-        format!("its revision's name, `{}`, {problem}", taken.name()),
-    );
+    let finding =
+        Finding::new(rule, Severity::Deny, written, format!("its revision's name, `{}`, {problem}", taken.name()));
     Err(finding.at(differences).help("kmolt never overwrites it: restore or delete that object").into())
 }
 
@@ -165,7 +161,7 @@ impl<'w> Repoints<'w> {
             });
             if let Some(refuser) = refuser(context, world, user, &after) {
                 let finding = Finding::new(
-                    &rule,
+                    crate::eval::FindingOrigin::rule(&rule),
                     Severity::Warn,
                     user,
                     format!("it keeps an old revision: {refuser} would refuse to repoint it"),

@@ -93,7 +93,7 @@ pub fn apply_fields(reaction: &mut Reaction<'_>, manifest: Option<&Object>) {
         let conflict = prediction.conflicts.iter().find(|(path, _)| !set.force && path.overlaps(&set.path));
         if let Some((path, owner)) = conflict {
             let finding = Finding::new(
-                &intent.rule.name,
+                intent.rule,
                 Severity::Warn,
                 &live,
                 format!("`{path}` is not set: it is owned by `{owner}`"),

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::Stage;
 use crate::diagnostic::Severity;
-use crate::eval::{Bucket, Finding};
+use crate::eval::{Bucket, Finding, FindingOrigin};
 use crate::object::diff::{Change, aligned_diff};
 use crate::object::{Key, Object, Path, Text, Value, marks, secret};
 
@@ -163,6 +163,11 @@ impl Step {
         })
     }
 
+    /// Who a finding about this step comes from.
+    pub fn origin(&self) -> FindingOrigin {
+        self.rule.clone().map_or(FindingOrigin::Kmolt, FindingOrigin::Rule)
+    }
+
     pub fn by(self, rule: &str) -> Step {
         Step { rule: Some(rule.into()), ..self }
     }
@@ -246,12 +251,7 @@ impl Plan {
                     "the object is paused, so kmolt does not {} it",
                     if step.action == Action::Set { "write to" } else { step.action.name() }
                 );
-                let finding = Finding::new(
-                    step.rule.as_deref().unwrap_or(super::desired::KMOLT),
-                    Severity::Warn,
-                    &step.object,
-                    message,
-                );
+                let finding = Finding::new(step.origin(), Severity::Warn, &step.object, message);
                 self.findings.push(finding.help(format!("remove `{}` to resume", marks::PAUSED)));
             }
         }
@@ -264,10 +264,10 @@ impl Plan {
 
     /// Puts everything in an order that does not depend on the order of the input.
     pub fn sort(&mut self) {
-        fn identity(finding: &Finding) -> (&Key, &Text, Option<usize>, &String) {
+        fn identity(finding: &Finding) -> (&Key, &str, Option<usize>, &String) {
             (
                 finding.object.key(),
-                &finding.rule,
+                finding.origin.name(),
                 finding.statement.as_ref().map(|site| site.span.start),
                 &finding.message,
             )

@@ -1,13 +1,14 @@
 //! One desired object: its checks, what the server would refuse, and the step that it needs.
 
-use super::desired::KMOLT;
 use super::order::Phase;
 use super::ownership::MANAGER;
 use super::predict::{Prediction, body_of, predict};
 use super::rotation::rotated_paths;
 use super::{Action, Context, Plan, Step, World, Write, expiry, recreation};
 use crate::diagnostic::Severity;
-use crate::eval::{Finding, Inputs, Joins, Judge, SERVER, Scope, defaults_for_checks, judge_crd, refused_changes};
+use crate::eval::{
+    Finding, FindingOrigin, Inputs, Joins, Judge, Scope, defaults_for_checks, judge_crd, refused_changes,
+};
 use crate::ir::Rule;
 use crate::object::diff::{Change, aligned_diff};
 use crate::object::{Object, Path, marks};
@@ -102,7 +103,7 @@ impl<'u> Update<'u> {
         })
     }
 
-    pub fn finding(&self, rule: &str, severity: Severity, message: impl Into<String>) -> Finding {
+    pub fn finding(&self, rule: FindingOrigin, severity: Severity, message: impl Into<String>) -> Finding {
         Finding::new(rule, severity, &self.target.written, message)
     }
 
@@ -143,7 +144,7 @@ impl<'u> Update<'u> {
             judge.judge(rule, &mut self.plan.findings);
             self.plan
                 .findings
-                .extend(wanted.consider(&judge, rule).err().map(|fault| Finding::of_fault(&rule.name, written, fault)));
+                .extend(wanted.consider(&judge, rule).err().map(|fault| Finding::of_fault(rule, written, fault)));
         }
         // A new revision is a create to the server, and an unchanged object is never sent.
         let judge = Judge { old: old.filter(|_| self.target.previous.is_none()), ratchets: false, ..judge };
@@ -152,7 +153,7 @@ impl<'u> Update<'u> {
                 &[],
                 Inputs { this: new.value(), old: judge.old.map(|(_, old)| old.value()), caller, joins: None },
             );
-            let refusals = asserts().filter_map(|check| judge.check(SERVER, &[], check, &scope));
+            let refusals = asserts().filter_map(|check| judge.check(FindingOrigin::Server, &[], check, &scope));
             self.plan.findings.extend(refusals.map(|finding| Finding { statement: None, ..finding }));
             self.plan.findings.extend(old.and_then(|(_, old)| self.refusal(old, &new, &wanted.paths)));
         }
@@ -169,7 +170,7 @@ impl<'u> Update<'u> {
             .unwrap_or_default();
         let refused = match refused_changes(self.context.rules, self.context.catalog, old, new) {
             Ok(refused) => refused,
-            Err(fault) => return Some(Finding::of_fault(SERVER, &self.target.written, fault)),
+            Err(fault) => return Some(Finding::of_fault(FindingOrigin::Server, &self.target.written, fault)),
         };
         let paths: Vec<Path> = refused
             .into_iter()
@@ -197,7 +198,7 @@ impl<'u> Update<'u> {
             )
         };
         let message = format!("the API server refuses a change to {}", listed(&paths, 3, "and"));
-        (!paths.is_empty()).then(|| self.finding(SERVER, Severity::Deny, message).at(paths).help(help))
+        (!paths.is_empty()).then(|| self.finding(FindingOrigin::Server, Severity::Deny, message).at(paths).help(help))
     }
 
     fn check_owner(&mut self, live: &Object) {
@@ -208,7 +209,7 @@ impl<'u> Update<'u> {
             .filter(|(theirs, ours)| theirs != ours && !options.force_conflicts)
         {
             let finding = self.finding(
-                KMOLT,
+                FindingOrigin::Kmolt,
                 Severity::Deny,
                 format!("`{}` belongs to the owner `{theirs}`, not to `{ours}`", live.name()),
             );
@@ -259,7 +260,7 @@ impl<'u> Update<'u> {
             .filter(|_| !self.context.options.force_conflicts && !self.context.options.repairs_drift)
         {
             let finding = self
-                .finding(KMOLT, Severity::Deny, format!("conflict: `{path}` is owned by `{manager}`"))
+                .finding(FindingOrigin::Kmolt, Severity::Deny, format!("conflict: `{path}` is owned by `{manager}`"))
                 .at([path.clone()]);
             self.plan
                 .findings

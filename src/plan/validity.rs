@@ -2,9 +2,9 @@
 
 use super::update::Update;
 use crate::diagnostic::Severity;
-use crate::eval::SERVER;
+use crate::eval::FindingOrigin;
 use crate::object::{Path, Segment, marks};
-use crate::schema::Catalog;
+
 use crate::schema::stored::{Misfit, misfits};
 use crate::wording::{nearest, with_article};
 
@@ -16,9 +16,9 @@ impl Update<'_> {
         // A CRD's group has a dot.
         let is_near_miss =
             || !kind.group.contains('.') && catalog.all().any(|schema| !schema.custom && schema.kind.kind == kind.kind);
-        if catalog.of(written).is_none() && (Catalog::is_built_in_group(&kind.group) || is_near_miss()) {
+        if catalog.of(written).is_none() && (catalog.is_built_in_group(&kind.group) || is_near_miss()) {
             let message = format!("no `{}` is known in `{}`", written.kind().kind, written.api_version());
-            let finding = self.finding(SERVER, Severity::Warn, message).at([Path::of(&["kind"])]);
+            let finding = self.finding(FindingOrigin::Server, Severity::Warn, message).at([Path::of(&["kind"])]);
             self.plan.findings.push(finding.help("check `apiVersion` and `kind`, or pass the cluster's `--schemas`"));
         }
     }
@@ -39,7 +39,7 @@ impl Update<'_> {
                             format!("did you mean `{near}`?")
                         });
                     self.finding(
-                        SERVER,
+                        FindingOrigin::Server,
                         Severity::Warn,
                         format!("the schema has no `{path}`, so the server may refuse it"),
                     )
@@ -50,11 +50,11 @@ impl Update<'_> {
                 Misfit::Repeated { path } => {
                     let severity = if self.context.options.applies { Severity::Deny } else { Severity::Warn };
                     let message = format!("`{path}` repeats an earlier item, which a server-side apply refuses");
-                    self.finding(SERVER, severity, message).at([path]).help("remove one of the two")
+                    self.finding(FindingOrigin::Server, severity, message).at([path]).help("remove one of the two")
                 }
                 Misfit::WrongType { path, expected, found } => self
                     .finding(
-                        SERVER,
+                        FindingOrigin::Server,
                         Severity::Warn,
                         format!("`{path}` must be {}, not {}", with_article(expected.name()), with_article(found)),
                     )

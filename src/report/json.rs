@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Entry, Report};
+use super::{Entry, Report, StepResult};
 use crate::diagnostic::Severity;
 use crate::object::{Key, Object, Path, Value, time};
 use crate::plan::{Action, Step};
@@ -106,7 +106,7 @@ fn finding(entry: &Entry) -> FindingRecord<'_> {
     }
 }
 
-fn step<'r>(step: &'r Step, result: Option<&'r super::StepResult>) -> StepRecord<'r> {
+fn step<'r>(step: &'r Step, result: Option<&'r StepResult>) -> StepRecord<'r> {
     StepRecord {
         action: step.action,
         rule: step.rule.as_deref(),
@@ -119,8 +119,8 @@ fn step<'r>(step: &'r Step, result: Option<&'r super::StepResult>) -> StepRecord
             .iter()
             .map(|change| ChangeRecord { path: &change.path, old: change.old.as_ref(), new: change.new.as_ref() })
             .collect(),
-        result: result.map(|(result, _)| *result),
-        reason: result.and_then(|(_, reason)| reason.as_deref()),
+        result: result.map(StepResult::name),
+        reason: result.and_then(StepResult::reason),
     }
 }
 

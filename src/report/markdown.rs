@@ -42,7 +42,7 @@ pub fn render(report: &Report<'_>) -> String {
             entry.severity.name(),
             escaped(&entry.rule),
             escaped(&place),
-            escaped(&entry.summary().to_string())
+            escaped(&entry.summary())
         );
     }
     if report.entries.len() > MOST_FINDINGS {

@@ -24,7 +24,7 @@ pub fn render(report: &Report<'_>, palette: Palette) -> String {
 fn entry_text(entry: &Entry, palette: Palette) -> String {
     let ink = if entry.severity == Severity::Warn { Ink::Yellow } else { Ink::Red };
     let label = palette.paint(ink, format_args!("{}[{}]", entry.severity.name(), printable(&entry.rule)));
-    let mut text = format!("{label}: {}\n", palette.paint(Ink::Bold, printable(&entry.summary().to_string())));
+    let mut text = format!("{label}: {}\n", palette.paint(Ink::Bold, printable(&entry.summary())));
     let excerpt = entry.excerpt.as_ref().and_then(|site| excerpt(site, palette));
     if let Some(place) = entry.place.as_ref().filter(|_| entry.object.is_some() || excerpt.is_none()) {
         let by = entry.statement.as_ref().map(|statement| format!(", by {statement}")).unwrap_or_default();

@@ -68,7 +68,7 @@ impl Recorder {
             object: finding.object.clone(),
             kind: "Warning",
             reason: reason.into(),
-            message: format!("{}: {}", finding.rule, finding.message),
+            message: format!("{}: {}", finding.origin, finding.message),
             name,
         });
     }

@@ -34,7 +34,7 @@ pub fn identity(finding: &Finding) -> String {
         "{}\n{}\n{}\n{}\n{what}",
         finding.object.key(),
         finding.object.uid().unwrap_or_default(),
-        finding.rule,
+        finding.origin,
         finding.severity.name()
     )
 }
@@ -78,11 +78,11 @@ impl Ledger {
             .filter(|finding| lacks(&old.findings, finding))
             .for_each(|finding| self.announce(finding, is_known));
         for finding in old.findings.iter().filter(|finding| exists && lacks(&new.findings, finding)) {
-            tracing::info!(rule = %finding.rule, object = %printable(&finding.object.key().to_string()), "resolved: {}", printable(&finding.message));
+            tracing::info!(rule = %finding.origin, object = %printable(&finding.object.key().to_string()), "resolved: {}", printable(&finding.message));
             self.recorder.note(
                 &finding.object,
                 "Resolved",
-                &format!("{}: resolved: {}", finding.rule, finding.message),
+                &format!("{}: resolved: {}", finding.origin, finding.message),
             );
         }
         if !old.findings.iter().map(|finding| &finding.message).eq(new.findings.iter().map(|finding| &finding.message))
@@ -98,7 +98,7 @@ impl Ledger {
 
     /// `is_transition` says that it was seen to begin, so an earlier Event about the same thing is not about this.
     pub fn announce(&self, finding: &Finding, is_transition: bool) {
-        tracing::warn!(rule = %finding.rule, severity = finding.severity.name(), object = %printable(&finding.object.key().to_string()), "{}", printable(&finding.message));
+        tracing::warn!(rule = %finding.origin, severity = finding.severity.name(), object = %printable(&finding.object.key().to_string()), "{}", printable(&finding.message));
         self.recorder.warn(finding, is_transition);
     }
 

@@ -85,7 +85,10 @@ impl Metrics {
         }
         for finding in &verdicts.findings {
             self.findings
-                .get_or_create(&vec![("rule", finding.rule.to_string()), ("severity", finding.severity.name().into())])
+                .get_or_create(&vec![
+                    ("rule", finding.origin.to_string()),
+                    ("severity", finding.severity.name().into()),
+                ])
                 .inc_by(change);
         }
     }

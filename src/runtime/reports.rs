@@ -44,13 +44,13 @@ pub fn contents<'f>(findings: impl Iterator<Item = &'f Finding>, namespaces: &BT
 
 fn content(mut findings: Vec<&Finding>) -> Value {
     findings.sort_by_key(|finding| {
-        (std::cmp::Reverse(finding.severity), finding.object.key(), &finding.rule, &finding.message)
+        (std::cmp::Reverse(finding.severity), finding.object.key(), finding.origin.name(), &finding.message)
     });
     let count = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
     let result = |finding: &&Finding| {
         let outcome = if finding.severity == Severity::Deny { "fail" } else { finding.severity.name() };
         let message = cut(&finding.message, LONGEST_MESSAGE);
-        value!({"source": MANAGER, "policy": finding.rule, "rule": finding.rule, "result": outcome, "message": message, "resources": [reference(&finding.object)]})
+        value!({"source": MANAGER, "policy": finding.origin.name(), "rule": finding.origin.name(), "result": outcome, "message": message, "resources": [reference(&finding.object)]})
     };
     let summary = value!({"pass": 0, "skip": 0, "fail": count(Severity::Deny), "warn": count(Severity::Warn), "error": count(Severity::Error)});
     value!({"summary": summary, "results": findings.iter().take(MOST_RESULTS).map(result).collect::<Value>()})

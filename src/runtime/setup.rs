@@ -18,7 +18,7 @@ use crate::ir::{KindPattern, RuleSet};
 use crate::object::{GroupKind, Text, Value};
 use crate::plan::{Context, Options};
 use crate::report::printable;
-use crate::schema::{Catalog, Schema};
+use crate::schema::{Catalog, KubernetesVersion, Schema};
 use crate::source::Source;
 
 /// Files are polled by content, which also sees a ConfigMap volume swap its symlink.
@@ -39,7 +39,7 @@ impl Draft {
     pub fn read(settings: &Settings) -> Result<Draft, Failure> {
         let files = RuleFiles::default();
         let (roots, schemas) = (files.roots(&settings.rules)?, files::read_schemas(&settings.schemas)?);
-        let compiled = compile(&roots, &files, &Catalog::default());
+        let compiled = compile(&roots, &files, &Catalog::new(KubernetesVersion::NEWEST));
         // A path that the built-in schemas lack may be one that a newer cluster has.
         let is_fatal = compiled
             .diagnostics
@@ -67,7 +67,7 @@ impl Setup {
         let own = reports::GROUPS.into_iter().chain([bundle::GROUP, "apiextensions.k8s.io"]).map(Text::from);
         let groups: BTreeSet<Text> = draft.patterns.iter().map(|pattern| pattern.group.clone()).chain(own).collect();
         let discovery = Discovery::load(api, Some(&groups)).await?;
-        let mut catalog = Catalog::default();
+        let mut catalog = Catalog::new(KubernetesVersion::NEWEST);
         catalog.extend(draft.schemas.iter().cloned());
         catalog.extend(
             cluster::schemas::load(api, &discovery, version, |kind| {

@@ -1,53 +1,29 @@
 //! Every schema that is known: the supplied ones, over those built in.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
-use super::shape::Node;
-use super::{Shape, Type, from_crd, snapshot};
-use crate::object::{Glob, GroupKind, Object, Text};
+use super::built_in::KubernetesVersion;
+use super::crd::from_crd;
+use super::kind::Schema;
+use super::shape::Shape;
+use crate::object::{Glob, GroupKind, Object, value};
 
-pub const BUILT_IN_VERSION: &str = "1.34";
-
-/// One version of one kind.
 #[derive(Clone, Debug)]
-pub struct Schema {
-    pub kind: GroupKind,
-    pub version: Text,
-    /// Empty if the source did not say.
-    pub plural: Text,
-    pub namespaced: bool,
-    pub status: bool,
-    pub scale: bool,
-    /// Defined by a CRD.
-    pub custom: bool,
-    pub storage: bool,
-    pub(super) root: usize,
-    pub(super) nodes: Arc<[Node]>,
-}
-
-impl Schema {
-    pub fn shape(&self) -> Shape<'_> {
-        Shape::new(&self.nodes, self.root)
-    }
-}
-
-#[derive(Clone, Debug, Default)]
 pub struct Catalog {
+    kubernetes: KubernetesVersion,
     supplied: BTreeMap<GroupKind, Vec<Schema>>,
 }
 
-static BUILT_IN: LazyLock<Catalog> = LazyLock::new(|| {
-    let mut catalog = Catalog::default();
-    catalog.extend(snapshot::read(include_str!("kubernetes.json")).unwrap_or_default());
-    catalog
-});
-
 /// Stands in for a kind that has no schema: ordinary metadata, and anything else.
-static UNKNOWN: LazyLock<Vec<Schema>> =
-    LazyLock::new(|| from_crd(&crate::object::value!({"spec": {"versions": [{}]}})));
+static UNKNOWN: LazyLock<Vec<Schema>> = LazyLock::new(|| from_crd(&value!({"spec": {"versions": [{}]}})));
 
 impl Catalog {
+    /// The built-in kinds of this version of Kubernetes, and no others.
+    pub fn new(kubernetes: KubernetesVersion) -> Catalog {
+        Catalog { kubernetes, supplied: BTreeMap::new() }
+    }
+
     /// A later schema replaces an earlier one of the same kind and version.
     pub fn extend(&mut self, schemas: impl IntoIterator<Item = Schema>) {
         for schema in schemas {
@@ -64,7 +40,7 @@ impl Catalog {
     }
 
     pub fn versions(&self, kind: &GroupKind) -> &[Schema] {
-        self.supplied.get(kind).or_else(|| BUILT_IN.supplied.get(kind)).map_or(&[], Vec::as_slice)
+        self.supplied.get(kind).or_else(|| self.kubernetes.schemas().get(kind)).map_or(&[], Vec::as_slice)
     }
 
     pub fn get(&self, kind: &GroupKind, version: &str) -> Option<&Schema> {
@@ -80,7 +56,7 @@ impl Catalog {
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Schema> {
-        let built_in = BUILT_IN.supplied.iter().filter(|(kind, _)| !self.supplied.contains_key(kind));
+        let built_in = self.kubernetes.schemas().iter().filter(|(kind, _)| !self.supplied.contains_key(kind));
         self.supplied.iter().chain(built_in).flat_map(|(_, versions)| versions)
     }
 
@@ -90,8 +66,8 @@ impl Catalog {
     }
 
     /// Whether Kubernetes itself defines `group`, so that all of its kinds are known.
-    pub fn is_built_in_group(group: &str) -> bool {
-        BUILT_IN.supplied.keys().any(|kind| kind.group == group)
+    pub fn is_built_in_group(&self, group: &str) -> bool {
+        self.kubernetes.schemas().keys().any(|kind| kind.group == group)
     }
 
     pub fn is_namespaced(&self, kind: &GroupKind) -> Option<bool> {
@@ -109,11 +85,5 @@ impl Catalog {
 
     pub fn unknown_kind() -> Shape<'static> {
         UNKNOWN.first().map_or(Shape::any(), Schema::shape)
-    }
-
-    pub(super) fn metadata() -> Shape<'static> {
-        let any_kind = BUILT_IN.supplied.get(&GroupKind::new("", "ConfigMap")).and_then(|versions| versions.first());
-        let metadata = any_kind.and_then(|schema| schema.shape().field("metadata"));
-        metadata.filter(|shape| shape.ty == Type::Struct).unwrap_or(Shape::any())
     }
 }

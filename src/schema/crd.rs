@@ -1,8 +1,9 @@
 //! The kinds that a CustomResourceDefinition serves.
 
+use super::built_in::object_meta;
 use super::convert::Converter;
 use super::shape::Node;
-use super::{Catalog, Schema, Shape, Type};
+use super::{Schema, Shape, Type};
 use crate::object::{GroupKind, Value};
 
 /// One schema for each served version.
@@ -18,7 +19,7 @@ pub fn from_crd(crd: &Value) -> Vec<Schema> {
         };
         // The server supplies these three, whatever the CRD says about them.
         let string = converter.add(Node { ty: Type::String, ..Node::default() });
-        let metadata = copy(Catalog::metadata(), &mut converter);
+        let metadata = copy(object_meta(), &mut converter);
         let node = &mut converter.nodes[root];
         node.open |= node.ty != Type::Struct;
         node.ty = Type::Struct;

@@ -15,7 +15,7 @@ use crate::compile::{NoImports, compile};
 use crate::ir::RuleSet;
 use crate::object::{Object, value};
 use crate::plan::{self, Action, Context, Options, Reach, World};
-use crate::schema::Catalog;
+use crate::schema::{Catalog, KubernetesVersion};
 use crate::source::Source;
 
 const RULES: &str = "
@@ -68,7 +68,12 @@ impl History<'_> {
             },
             None => Options { from_server: true, ..Options::default() },
         };
-        let context = Context { rules: self.rules, catalog: &Catalog::default(), now: self.now, options: &options };
+        let context = Context {
+            rules: self.rules,
+            catalog: &Catalog::new(KubernetesVersion::NEWEST),
+            now: self.now,
+            options: &options,
+        };
         let plan = plan::plan(context, &wish.map(Wish::manifests).unwrap_or_default(), &mut World::new(context, view));
         let safeguards =
             Safeguards { auditor: &self.api, budget: &Budget::unlimited(), patience: Duration::ZERO, mandate: None };
@@ -128,7 +133,10 @@ async fn live_through(rules: &RuleSet, seed: u64) -> usize {
 
 #[test]
 fn the_invariants_hold_over_random_histories() {
-    let rules = compile(&[Source::new("rules", RULES)], &NoImports, &Catalog::default()).checked().unwrap().rules;
+    let rules = compile(&[Source::new("rules", RULES)], &NoImports, &Catalog::new(KubernetesVersion::NEWEST))
+        .checked()
+        .unwrap()
+        .rules;
     let count: u64 = std::env::var("KMOLT_CASES").map_or(300, |count| count.parse().unwrap());
     let runtime = || tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
     let deletions: usize = (0..count)

@@ -52,7 +52,7 @@ trait Pattern<T> {
 
 impl Pattern<Finding> for ExpectedFinding {
     fn fits(&self, finding: &Finding) -> bool {
-        finding.rule == self.rule
+        finding.origin.name() == self.rule
             // An expression that fails is not the finding that a test was written for, unless it says so.
             && self.severity.map_or(finding.fault.is_none(), |severity| severity == finding.severity)
             && self.object.as_ref().is_none_or(|pattern| is_named(pattern, &finding.object))
@@ -76,7 +76,7 @@ impl Pattern<Finding> for ExpectedFinding {
         let (object, paths) =
             (Some(short_name(&finding.object)), Some(finding.paths.iter().map(Path::to_string).collect()));
         ExpectedFinding {
-            rule: finding.rule.to_string(),
+            rule: finding.origin.to_string(),
             severity: Some(finding.severity),
             object,
             message: Some(finding.message.clone()),

@@ -18,7 +18,7 @@ use crate::object::origin::Origin;
 use crate::object::{Object, Path as FieldPath, Segment, Value};
 use crate::plan::{self, Context, Options, World, judge_live};
 use crate::report::Entry;
-use crate::schema::{Catalog, Schema};
+use crate::schema::{Catalog, KubernetesVersion, Schema};
 use crate::source::Source;
 
 /// What a test file falls back on.
@@ -55,7 +55,7 @@ pub fn run_file(
         return Ok(());
     };
     let folder = path.parent().unwrap_or(Path::new(""));
-    let mut catalog = Catalog::default();
+    let mut catalog = Catalog::new(KubernetesVersion::NEWEST);
     catalog.extend(defaults.schemas.iter().cloned());
     catalog.extend(files::read_schemas(&file.schemas.iter().map(|schemas| folder.join(schemas)).collect::<Vec<_>>())?);
     for (index, case) in file

@@ -121,7 +121,7 @@ impl Pass<'_> {
             tracing::warn!(object = %self.bundle.key(), "{phase:?}: {}", printable(reason));
             self.recorder.warn(
                 &Finding::new(
-                    "bundle",
+                    crate::eval::FindingOrigin::Bundle,
                     if phase == Phase::Denied { Severity::Deny } else { Severity::Error },
                     self.bundle,
                     reason,
@@ -251,7 +251,7 @@ impl Pass<'_> {
         let plan = &convergence.plan;
         let describe = |finding: &Finding| {
             let help = finding.help.as_ref().map(|help| format!(" ({help})")).unwrap_or_default();
-            format!("{}: {}: {}{help}", finding.object.key(), finding.rule, finding.message)
+            format!("{}: {}: {}{help}", finding.object.key(), finding.origin, finding.message)
         };
         if plan.stopped {
             return Err(Stop::Denied(

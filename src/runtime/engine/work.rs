@@ -126,9 +126,7 @@ impl Engine {
     /// Takes out the steps that would only prolong a fight, or that the deletion budget does not cover.
     fn hold_back(&mut self, work: &Work, plan: &mut Plan) {
         for step in std::mem::take(&mut plan.steps) {
-            let warning = |message: String| {
-                Finding::new(step.rule.as_deref().unwrap_or_default(), Severity::Warn, &step.object, message)
-            };
+            let warning = |message: String| Finding::new(step.origin(), Severity::Warn, &step.object, message);
             let shortage = self.shared.budget.check().err().filter(|_| step.action.deletes());
             let delay = match (self.tugs.judge(&step), shortage) {
                 (Verdict::Contested, _) => {
@@ -225,10 +223,7 @@ impl Engine {
                 Work::Family(_) => &step.object,
             };
             let message = format!("cannot {} {}: {error}", step.action.name(), step.object.key());
-            self.setbacks.insert(
-                work.clone(),
-                Finding::new(step.rule.as_deref().unwrap_or_default(), Severity::Error, subject, message),
-            );
+            self.setbacks.insert(work.clone(), Finding::new(step.origin(), Severity::Error, subject, message));
             self.queue.add(work.clone());
         }
     }
