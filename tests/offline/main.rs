@@ -4,6 +4,7 @@
 mod authoring;
 mod docs;
 mod expressions;
+mod imports;
 mod inputs;
 mod laws;
 mod limits;
