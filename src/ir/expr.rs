@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use super::{Function, Let};
+use super::function::Function;
 use crate::object::{Text, Value};
 use crate::source::Site;
 
@@ -119,51 +119,6 @@ impl Loop {
     }
 }
 
-/// What an expression reads, through `let`s too.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Uses {
-    pub this: bool,
-    pub old: bool,
-    pub it: bool,
-    pub request: bool,
-    pub others: bool,
-    pub status: bool,
-    /// Functions that the API server lacks, such as `hash` and `version`.
-    pub own_functions: bool,
-}
-
-impl Uses {
-    pub fn and(self, other: Uses) -> Uses {
-        Uses {
-            this: self.this || other.this,
-            old: self.old || other.old,
-            it: self.it || other.it,
-            request: self.request || other.request,
-            others: self.others || other.others,
-            status: self.status || other.status,
-            own_functions: self.own_functions || other.own_functions,
-        }
-    }
-
-    /// Whether the value is the same for every object.
-    pub fn is_constant(self) -> bool {
-        !(self.this || self.old || self.it || self.request || self.others)
-    }
-
-    /// What keeps a check that reads this out of the API server.
-    pub fn admission_obstacle(self) -> Option<&'static str> {
-        let obstacles = [
-            (self.others, "reads other objects"),
-            (self.status, "reads `status`"),
-            (
-                self.own_functions,
-                "calls a function that the API server lacks (`hash`, `version`, or a newer list function such as `sort`)",
-            ),
-        ];
-        obstacles.into_iter().find(|(applies, _)| *applies).map(|(_, reason)| reason)
-    }
-}
-
 impl Expr {
     pub fn children(&self) -> Vec<&Expr> {
         match &self.node {
@@ -183,7 +138,9 @@ impl Expr {
     /// Calls `visit` on this expression and on every one inside it.
     pub fn walk<'e>(&'e self, visit: &mut dyn FnMut(&'e Expr)) {
         visit(self);
-        self.children().into_iter().for_each(|child| child.walk(visit));
+        for child in self.children() {
+            child.walk(visit);
+        }
     }
 
     pub fn as_text(&self) -> Option<&str> {
@@ -216,36 +173,5 @@ impl Expr {
         } else {
             vec![self]
         }
-    }
-
-    pub fn uses(&self, lets: &[Let]) -> Uses {
-        let mut uses = Uses::default();
-        self.walk(&mut |expression| {
-            if let Node::Root(root) = expression.node {
-                uses.this |= root == Root::This;
-                uses.old |= root == Root::Old;
-                uses.it |= root == Root::It;
-                uses.request |= root == Root::Request;
-            } else if let Node::Let(index, _) = expression.node {
-                uses = uses.and(lets.get(index).map(|binding| binding.uses).unwrap_or_default());
-            } else if let Node::Call { function, arguments, .. } = &expression.node {
-                let is_quantity = |argument: &Expr| {
-                    matches!(
-                        argument.node,
-                        Node::Call {
-                            function: Function::Quantity | Function::QuantityAdd | Function::QuantitySubtract,
-                            ..
-                        }
-                    )
-                };
-                uses.own_functions |= function.is_missing_at_admission()
-                    || (*function == Function::String && arguments.iter().any(is_quantity));
-            } else if let Node::Loop(each) = &expression.node {
-                uses.own_functions |= each.fold == Fold::SortBy;
-            } else if let Some((operand, "status")) = expression.as_field_access() {
-                uses.status |= matches!(operand.node, Node::Root(Root::This | Root::Old));
-            }
-        });
-        uses
     }
 }

@@ -1,27 +1,32 @@
 //! Checked rules and facts: resolved paths, compiled regexes, no syntax.
 
+mod binding;
 mod expr;
 mod facts;
 mod frozen;
 mod function;
+mod mask;
 mod pattern;
 mod print;
 pub mod reads;
 mod rule;
 mod selection;
+mod uses;
 
 use serde::Serialize;
 
-pub use expr::{Expr, Fold, Loop, Node, Root, Uses, is_reserved};
+pub use binding::{Binding, Join, Let, Others};
+pub use expr::{Expr, Fold, Loop, Node, Root, is_reserved};
 pub use facts::{Facts, FieldDefault, HoldsData, Referrers};
 pub use frozen::frozen_text;
 pub use function::{Function, Style};
 pub use pattern::compile_regex;
 pub use rule::{
-    Action, Binding, Check, Condition, Field, FieldType, Immutable, Join, Let, Message, MessagePart, Others, Recreate,
-    Rotate, Rule, Set, Subresource, Test, When,
+    Action, Check, Condition, Field, FieldType, Immutable, Message, MessagePart, Recreate, Rotate, Rule, Set,
+    Subresource, Test, When,
 };
 pub use selection::{KindPattern, Selection};
+pub use uses::Uses;
 
 use crate::object::{GroupKind, Object};
 

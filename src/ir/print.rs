@@ -5,19 +5,27 @@ use std::fmt::{self, Display};
 use super::{Expr, Function, Node, Style};
 use crate::object::{Value, is_identifier};
 
+// How tightly each sort of expression binds, weakest first.
+const CHOICE: u8 = 0;
+const OR: u8 = 1;
+const AND: u8 = 2;
+const RELATION: u8 = 3;
+const SUM: u8 = 4;
+const PRODUCT: u8 = 5;
+const UNARY: u8 = 6;
 const TIGHTEST: u8 = 7;
 
 impl Expr {
     fn precedence(&self) -> u8 {
         use Function::{Add, Divide, Multiply, Negate, Not, Remainder, Subtract};
         match &self.node {
-            Node::Choice(_) => 0,
-            Node::Or(..) => 1,
-            Node::And(..) => 2,
-            Node::Call { function: Add | Subtract, .. } => 4,
-            Node::Call { function: Multiply | Divide | Remainder, .. } => 5,
-            Node::Call { function: Not | Negate, .. } => 6,
-            Node::Call { function, .. } if function.style() == Style::Operator => 3,
+            Node::Choice(_) => CHOICE,
+            Node::Or(..) => OR,
+            Node::And(..) => AND,
+            Node::Call { function: Add | Subtract, .. } => SUM,
+            Node::Call { function: Multiply | Divide | Remainder, .. } => PRODUCT,
+            Node::Call { function: Not | Negate, .. } => UNARY,
+            Node::Call { function, .. } if function.style() == Style::Operator => RELATION,
             Node::Call { .. }
             | Node::Literal(_)
             | Node::Root(_)
@@ -47,6 +55,10 @@ fn member(operand: &Expr, field: &str, mark: &str) -> String {
     format!("{}.{mark}{quote}{field}{quote}", operand.at_least(TIGHTEST))
 }
 
+fn method(target: &Expr, function: Function, arguments: &[Expr]) -> String {
+    format!("{}.{}({})", target.at_least(TIGHTEST), function.name(), joined(arguments))
+}
+
 impl Display for Expr {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mark = |optional: &bool| if *optional { "?" } else { "" };
@@ -67,28 +79,25 @@ impl Display for Expr {
             Node::Call { function, arguments, .. } => match (function.style(), arguments.as_slice()) {
                 (Style::Operator, [operand]) => write!(f, "{}{}", function.name(), operand.at_least(own)),
                 (Style::Operator, [left, right]) => f.write_str(&infix(left, function.name(), right)),
-                (Style::Method, [target, rest @ ..]) | (Style::Either, [target, rest @ ..])
-                    if function.style() == Style::Method || !rest.is_empty() =>
-                {
-                    write!(f, "{}.{}({})", target.at_least(TIGHTEST), function.name(), joined(rest))
+                (Style::Method, [target, rest @ ..]) => f.write_str(&method(target, *function, rest)),
+                (Style::Either, [target, rest @ ..]) if !rest.is_empty() => {
+                    f.write_str(&method(target, *function, rest))
                 }
                 _ => write!(f, "{}({})", function.name(), joined(arguments)),
             },
             Node::And(left, right) => f.write_str(&infix(left, "&&", right)),
             Node::Or(left, right) => f.write_str(&infix(left, "||", right)),
-            Node::Choice(parts) => write!(f, "{} ? {} : {}", parts[0].at_least(1), parts[1].at_least(1), parts[2]),
+            Node::Choice(parts) => write!(f, "{} ? {} : {}", parts[0].at_least(OR), parts[1].at_least(OR), parts[2]),
             Node::List(items) => {
                 write!(f, "[{}]", joined(items.iter().map(|(item, optional)| format!("{}{item}", mark(optional)))))
             }
             Node::Map(entries) => {
-                write!(
-                    f,
-                    "{{{}}}",
-                    joined(entries.iter().map(|(key, value, optional)| format!("{}{key}: {value}", mark(optional))))
-                )
+                let entries = entries.iter().map(|(key, value, optional)| format!("{}{key}: {value}", mark(optional)));
+                write!(f, "{{{}}}", joined(entries))
             }
             Node::Loop(each) => {
-                let (range, parts) = (each.range.at_least(TIGHTEST), joined(each.filter.iter().chain([&each.body])));
+                let range = each.range.at_least(TIGHTEST);
+                let parts = joined(each.filter.iter().chain([&each.body]));
                 write!(f, "{range}.{}({}, {parts})", each.name(), joined(&each.variables))
             }
         }

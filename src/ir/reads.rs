@@ -2,98 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::{Binding, Check, Expr, Fold, Function, Let, Node, Root, Rule, Test};
-use crate::object::{Path, Segment, Text, Value};
+pub use super::mask::Mask;
+use super::mask::is_known_list;
+use super::{Binding, Check, Expr, Fold, Function, Let, Loop, Node, Root, Rule, Test};
+use crate::object::Text;
 
-/// A tree of field names. Lists are looked through: the fields apply to each item.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Mask {
-    whole: bool,
-    fields: BTreeMap<Text, Mask>,
-}
-
-impl Mask {
-    fn reach<'f>(&mut self, fields: impl IntoIterator<Item = &'f str>) -> &mut Mask {
-        fields.into_iter().fold(self, |mask, field| mask.fields.entry(field.into()).or_default())
-    }
-
-    /// Keeps everything at and below `fields`.
-    pub fn keep(&mut self, fields: &[&str]) {
-        self.reach(fields.iter().copied()).whole = true;
-    }
-
-    pub fn keep_path(&mut self, path: &Path) {
-        self.reach(path.0.iter().map(|segment| segment.as_field().unwrap_or(EACH))).whole = true;
-    }
-
-    pub fn add(&mut self, other: &Mask) {
-        self.whole |= other.whole;
-        other.fields.iter().for_each(|(field, mask)| self.reach([field.as_str()]).add(mask));
-    }
-
-    /// Whether anything at, above or below `path` is kept.
-    pub fn touches(&self, path: &[Segment]) -> bool {
-        let Some((first, rest)) = path.split_first().filter(|_| !self.whole) else { return true };
-        match first.as_field() {
-            // Below a list the names are its items' fields, not keys that `[*]` might stand for.
-            Some(field) if is_known_list(field) && rest.first() == Some(&Segment::Each) => {
-                self.fields.get(field).is_some_and(|list| list.touches_in_items(&rest[1..]))
-                    || self.fields.get(EACH).is_some_and(|any| any.touches(&rest[1..]))
-            }
-            Some(field) => {
-                [field, EACH].iter().filter_map(|name| self.fields.get(*name)).any(|mask| mask.touches(rest))
-            }
-            None => self.touches(rest) || self.fields.values().any(|mask| mask.touches(rest)),
-        }
-    }
-
-    /// The same for a path into the items of this list, whose `[*]` stands for those and not for their fields.
-    fn touches_in_items(&self, path: &[Segment]) -> bool {
-        let Some((Segment::Field(name), rest)) = path.split_first().filter(|_| !self.whole) else {
-            return self.touches(path);
-        };
-        self.fields.get(name).is_some_and(|field| field.touches(rest))
-            || self.fields.get(EACH).is_some_and(|item| item.touches(path))
-    }
-
-    /// The deepest places that are kept.
-    pub fn ends(&self) -> Vec<Path> {
-        let below = self.fields.iter().flat_map(|(field, mask)| {
-            let first = Path(vec![if field == EACH { Segment::Each } else { Segment::field(field) }]);
-            let rests = if mask.fields.is_empty() { vec![Path::default()] } else { mask.ends() };
-            rests.into_iter().map(move |rest| first.join(&rest.0))
-        });
-        if self.whole { vec![Path::default()] } else { below.collect() }
-    }
-
-    /// `value` cut down to this mask.
-    pub fn apply(&self, value: &Value) -> Value {
-        cut(&[self], value)
-    }
-}
-
-/// The field that stands for every item or value.
-const EACH: &str = "*";
-
-fn cut(masks: &[&Mask], value: &Value) -> Value {
-    let below = |field: &str| {
-        masks.iter().flat_map(|mask| [mask.fields.get(field), mask.fields.get(EACH)]).flatten().collect::<Vec<_>>()
-    };
-    match value {
-        _ if masks.iter().any(|mask| mask.whole) => value.clone(),
-        Value::List(items) => {
-            let masks = [masks, &below(EACH)].concat();
-            items.iter().map(|item| cut(&masks, item)).collect()
-        }
-        Value::Map(map) => map
-            .iter()
-            .filter_map(|(field, member)| {
-                Some(below(field)).filter(|masks| !masks.is_empty()).map(|masks| (field.clone(), cut(&masks, member)))
-            })
-            .collect(),
-        other => other.clone(),
-    }
-}
+/// Nested choices multiply the traces of an expression. Past this many their fields are kept whole, which is always safe.
+const MAX_TRACES: usize = 16;
 
 /// What is read of the selected object, and of the objects of each `all`, by its id.
 #[derive(Debug, Default)]
@@ -105,7 +20,9 @@ pub struct Reads {
 impl Reads {
     pub fn of_rule(rule: &Rule) -> Reads {
         let mut reads = Reads::of(rule.expressions(), &rule.lets);
-        rule.checks.iter().for_each(|check| reads.add_paths(check));
+        for check in &rule.checks {
+            reads.add_paths(check);
+        }
         reads
     }
 
@@ -119,8 +36,16 @@ impl Reads {
     fn add_paths(&mut self, check: &Check) {
         match &check.test {
             Test::Immutable(immutable) if immutable.fact_fields => self.this.keep(&[]),
-            Test::Immutable(immutable) => immutable.paths.iter().for_each(|path| self.this.keep_path(path)),
-            Test::Require(fields) => fields.iter().for_each(|field| self.this.keep_path(&field.path)),
+            Test::Immutable(immutable) => {
+                for path in &immutable.paths {
+                    self.this.keep_path(path);
+                }
+            }
+            Test::Require(fields) => {
+                for field in fields {
+                    self.this.keep_path(&field.path);
+                }
+            }
             Test::Subresource(_) | Test::Assert(_) => {}
         }
     }
@@ -128,7 +53,9 @@ impl Reads {
     pub fn of<'e>(expressions: impl IntoIterator<Item = &'e Expr>, lets: &[Let]) -> Reads {
         let mut tracer =
             Tracer { lets, traced: vec![None; lets.len()], locals: Vec::new(), it: None, reads: Reads::default() };
-        expressions.into_iter().for_each(|expression| tracer.consume(expression));
+        for expression in expressions {
+            tracer.consume(expression);
+        }
         tracer.reads
     }
 }
@@ -143,21 +70,20 @@ struct Trace {
     wrapped: usize,
 }
 
+/// Follows parts of objects through an expression, and adds to `reads` those that it looks at.
 struct Tracer<'r> {
     lets: &'r [Let],
+    /// The traces of each `let`, once it has been read.
     traced: Vec<Option<Vec<Trace>>>,
+    /// The traces of each loop variable, as `Node::Local` counts.
     locals: Vec<Vec<Trace>>,
+    /// The id of the `all` whose `where` is being traced.
     it: Option<usize>,
     reads: Reads,
 }
 
-/// Names under which Kubernetes keeps lists, not maps. A loop over anything else may be over keys, and needs them all.
-fn is_known_list(field: &str) -> bool {
-    ["containers", "initContainers", "env", "ports", "volumes", "volumeMounts", "conditions", "ownerReferences"]
-        .contains(&field)
-}
-
 impl Tracer<'_> {
+    /// The mask at `trace`. Asking for it keeps the field, though nothing below it yet.
     fn mask(&mut self, trace: &Trace) -> &mut Mask {
         let root = match trace.from {
             None => &mut self.reads.this,
@@ -166,9 +92,10 @@ impl Tracer<'_> {
         root.reach(trace.fields.iter().map(Text::as_str))
     }
 
+    /// Keeps all of what `expression` stands for, because its whole value is used.
     fn consume(&mut self, expression: &Expr) {
         for trace in self.trace(expression) {
-            self.mask(&trace).whole = true;
+            self.mask(&trace).keep_whole();
         }
     }
 
@@ -186,13 +113,14 @@ impl Tracer<'_> {
         let mut traces = self.trace(range);
         for trace in &mut traces {
             if trace.wrapped == 0 && !trace.fields.last().is_some_and(|field| is_known_list(field)) {
-                self.mask(trace).whole = true;
+                self.mask(trace).keep_whole();
             }
             trace.wrapped = trace.wrapped.saturating_sub(1);
         }
         traces
     }
 
+    /// The parts of objects that `expression` may stand for.
     fn trace(&mut self, expression: &Expr) -> Vec<Trace> {
         let object = |from| vec![Trace { from, fields: Vec::new(), wrapped: 0 }];
         let mut traces = match &expression.node {
@@ -202,7 +130,10 @@ impl Tracer<'_> {
             Node::Let(index, _) => self.binding(*index),
             Node::Local(index, _) => self.locals.get(*index).cloned().unwrap_or_default(),
             Node::Select { operand, field, .. } => self.select(operand, field),
-            Node::Has { operand, field } => self.select(operand, field).into_iter().take(0).collect(),
+            Node::Has { operand, field } => {
+                self.select(operand, field);
+                Vec::new()
+            }
             Node::Index { operand, index, .. } => match index.as_text() {
                 Some(field) => self.select(operand, field),
                 None => {
@@ -212,20 +143,24 @@ impl Tracer<'_> {
             },
             Node::Call { function, arguments, .. } => self.call(*function, arguments),
             Node::Choice(parts) => {
-                self.consume(&parts[0]);
-                [self.trace(&parts[1]), self.trace(&parts[2])].concat()
+                let [test, then, otherwise] = parts.as_ref();
+                self.consume(test);
+                [self.trace(then), self.trace(otherwise)].concat()
             }
             Node::Loop(each) => self.each(each),
             Node::And(..) | Node::Or(..) | Node::List(_) | Node::Map(_) => {
-                expression.children().into_iter().for_each(|child| self.consume(child));
+                for child in expression.children() {
+                    self.consume(child);
+                }
                 Vec::new()
             }
         };
         traces.sort();
         traces.dedup();
-        // Choices between choices multiply; keeping those parts whole is always safe.
-        if traces.len() > 16 {
-            traces.drain(..).for_each(|trace| self.mask(&trace).whole = true);
+        if traces.len() > MAX_TRACES {
+            for trace in traces.drain(..) {
+                self.mask(&trace).keep_whole();
+            }
         }
         traces
     }
@@ -235,55 +170,144 @@ impl Tracer<'_> {
             (Function::OrValue | Function::Or | Function::Value | Function::Dyn, _) => {
                 return arguments.iter().flat_map(|argument| self.trace(argument)).collect();
             }
-            (Function::Size, [list]) => drop(self.items(list)),
-            (Function::HasValue, [optional]) => drop(self.trace(optional)),
+            (Function::Size, [list]) => {
+                self.items(list);
+            }
+            (Function::HasValue, [optional]) => {
+                self.trace(optional);
+            }
             (Function::Label | Function::Annotation, [object, key]) => {
                 self.consume(key);
                 let section = if function == Function::Label { "labels" } else { "annotations" };
                 for trace in self.trace(object) {
-                    self.mask(&trace).reach(["metadata", section].into_iter().chain(key.as_text())).whole = true;
+                    self.mask(&trace).reach(["metadata", section].into_iter().chain(key.as_text())).keep_whole();
                 }
             }
-            _ => arguments.iter().for_each(|argument| self.consume(argument)),
+            _ => {
+                for argument in arguments {
+                    self.consume(argument);
+                }
+            }
         }
         Vec::new()
     }
 
-    fn each(&mut self, each: &super::Loop) -> Vec<Trace> {
+    fn each(&mut self, each: &Loop) -> Vec<Trace> {
         let is_optional = matches!(each.fold, Fold::OptMap | Fold::OptFlatMap);
         let items = if is_optional { self.trace(&each.range) } else { self.items(&each.range) };
         let outer = self.locals.len();
         self.locals.resize(outer + each.variables.len() - 1, Vec::new());
         self.locals.push(items.clone());
-        each.filter.iter().for_each(|filter| self.consume(filter));
+        if let Some(filter) = &each.filter {
+            self.consume(filter);
+        }
         let mut result = match each.fold {
             Fold::Map | Fold::OptMap | Fold::OptFlatMap => self.trace(&each.body),
-            Fold::All | Fold::Exists | Fold::ExistsOne | Fold::TransformMap | Fold::Filter | Fold::SortBy => {
+            Fold::Filter | Fold::SortBy => {
                 self.consume(&each.body);
-                if matches!(each.fold, Fold::Filter | Fold::SortBy) { items } else { Vec::new() }
+                items
+            }
+            Fold::All | Fold::Exists | Fold::ExistsOne | Fold::TransformMap => {
+                self.consume(&each.body);
+                Vec::new()
             }
         };
         self.locals.truncate(outer);
-        result.iter_mut().for_each(|trace| trace.wrapped += usize::from(!is_optional));
+        if !is_optional {
+            for trace in &mut result {
+                trace.wrapped += 1;
+            }
+        }
         result
     }
 
     fn binding(&mut self, index: usize) -> Vec<Trace> {
-        let (Some(binding), Some(None)) = (self.lets.get(index), self.traced.get(index)) else {
-            return self.traced.get(index).cloned().flatten().unwrap_or_default();
-        };
-        let outer = (std::mem::take(&mut self.locals), self.it);
+        let Some(binding) = self.lets.get(index) else { return Vec::new() };
+        if let Some(traces) = &self.traced[index] {
+            return traces.clone();
+        }
+        // A `let` sees neither the loop variables nor the `it` of the place that reads it.
+        let outer_locals = std::mem::take(&mut self.locals);
+        let outer_it = self.it;
         let traces = match &binding.value {
             Binding::Value(value) => self.trace(value),
             Binding::All(others) => {
                 self.it = Some(others.id);
                 self.reads.others.entry(others.id).or_default();
-                others.selection.filter.iter().for_each(|filter| self.consume(filter));
+                if let Some(filter) = &others.selection.filter {
+                    self.consume(filter);
+                }
                 vec![Trace { from: Some(others.id), fields: Vec::new(), wrapped: 1 }]
             }
         };
-        (self.locals, self.it) = outer;
+        self.locals = outer_locals;
+        self.it = outer_it;
         self.traced[index] = Some(traces.clone());
         traces
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::compile::{NoImports, compile, compile_expression};
+    use crate::object::value;
+    use crate::schema::{Catalog, KubernetesVersion};
+    use crate::source::Source;
+
+    fn paths(mask: &Mask) -> Vec<String> {
+        mask.ends().iter().map(ToString::to_string).collect()
+    }
+
+    fn mask_of(expression: &str) -> Mask {
+        Reads::of([&compile_expression(&Source::new("test", expression)).unwrap()], &[]).this
+    }
+
+    fn reads_of_rule(text: &str) -> Reads {
+        let compiled = compile(&[Source::new("test", text)], &NoImports, &Catalog::new(KubernetesVersion::NEWEST));
+        assert!(!compiled.has_errors(), "{:?}", compiled.diagnostics);
+        Reads::of_rule(&compiled.rules.rules[0])
+    }
+
+    #[test]
+    fn fields_are_followed_through_optionals_and_choices() {
+        assert_eq!(paths(&mask_of("self.?spec.orValue({})['size'] > 1")), ["spec.size"]);
+        assert_eq!(paths(&mask_of("(self.test ? self.a : self.b).x")), ["a.x", "b.x", "test"]);
+    }
+
+    #[test]
+    fn has_needs_a_field_but_not_its_content() {
+        let object = value!({"spec": {"replicas": 2}, "status": {}});
+        assert_eq!(mask_of("has(self.spec)").apply(&object).to_string(), r#"{"spec":{}}"#);
+    }
+
+    #[test]
+    fn a_loop_over_what_may_be_a_map_needs_all_of_it() {
+        assert_eq!(paths(&mask_of("self.containers.all(c, c.image != '')")), ["containers.image"]);
+        assert_eq!(paths(&mask_of("self.things.all(t, t.image != '')")), ["things"]);
+    }
+
+    #[test]
+    fn a_label_is_read_alone_only_if_its_key_is_literal() {
+        assert_eq!(paths(&mask_of("self.label('app')")), ["metadata.labels.app"]);
+        assert_eq!(paths(&mask_of("self.label(self.key)")), ["key", "metadata.labels"]);
+    }
+
+    #[test]
+    fn a_rule_reads_the_paths_of_its_checks() {
+        let reads = reads_of_rule("rule r for Service {\n immutable spec.clusterIP\n require spec.ports[*].name\n}");
+        assert_eq!(paths(&reads.this), ["spec.clusterIP", "spec.ports[*].name"]);
+    }
+
+    #[test]
+    fn other_objects_have_a_mask_of_their_own() {
+        let reads = reads_of_rule(
+            "rule r for Node {
+           let pods = all Pod where it.spec.nodeName == self.metadata.name
+           assert pods.all(pod, pod.status.phase == 'Running')
+         }",
+        );
+        assert_eq!(paths(&reads.this), ["metadata.name"]);
+        assert_eq!(reads.others.values().map(paths).collect::<Vec<_>>(), [["spec.nodeName", "status.phase"]]);
     }
 }

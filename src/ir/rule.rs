@@ -3,9 +3,13 @@
 use jiff::SignedDuration;
 use serde::Serialize;
 
-use super::{Expr, Selection, Uses};
+use super::binding::{Binding, Let, Others};
+use super::expr::Expr;
+use super::selection::Selection;
+use super::uses::Uses;
 use crate::diagnostic::Severity;
 use crate::object::{Path, Quantity, Text, Value};
+use crate::schema::Type;
 use crate::source::Site;
 
 #[derive(Debug, Serialize)]
@@ -110,45 +114,6 @@ impl Rule {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Let {
-    pub name: Text,
-    #[serde(flatten)]
-    pub value: Binding,
-    #[serde(skip)]
-    pub uses: Uses,
-    #[serde(skip)]
-    pub site: Site,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Binding {
-    Value(Expr),
-    All(Box<Others>),
-}
-
-/// `all SELECTION`.
-#[derive(Debug, Serialize)]
-pub struct Others {
-    /// Unique in the rule set.
-    #[serde(skip)]
-    pub id: usize,
-    #[serde(flatten)]
-    pub selection: Selection,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub join: Option<Join>,
-}
-
-/// An equality in `where` that an index can answer.
-#[derive(Debug, Serialize)]
-pub struct Join {
-    /// Reads only `it`.
-    pub theirs: Expr,
-    /// Does not read `it`.
-    pub ours: Expr,
-}
-
-#[derive(Debug, Serialize)]
 pub struct Check {
     #[serde(flatten)]
     pub test: Test,
@@ -164,7 +129,8 @@ pub struct Check {
 }
 
 impl Check {
-    /// Whether the old object can be said to fail it too. Not so if it judges the update, or the caller alone.
+    /// Whether an update can be excused because the old object failed the check too. It cannot if the check reads
+    /// `oldSelf`, or reads only `request`.
     pub fn can_excuse(&self) -> bool {
         !self.uses.old && (self.uses.this || !self.uses.request)
     }
@@ -276,8 +242,7 @@ impl FieldType {
     }
 
     /// Whether a schema that declares `declared` promises this type.
-    pub fn is_declared_by(self, declared: crate::schema::Type) -> bool {
-        use crate::schema::Type;
+    pub fn is_declared_by(self, declared: Type) -> bool {
         match self {
             FieldType::Int => declared == Type::Int,
             FieldType::Number => matches!(declared, Type::Int | Type::Number),

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::Expr;
+use super::expr::Expr;
 use crate::object::labels::Selector;
 use crate::object::{Glob, GroupKind, Object, Text, marks};
 
@@ -99,11 +99,151 @@ impl Selection {
 
     /// Whether one object can meet both selections, as far as that shows without `where`.
     pub fn overlaps(&self, other: &Selection) -> bool {
-        let globs_meet =
-            |a: &[Glob], b: &[Glob]| a.is_empty() || b.is_empty() || a.iter().any(|a| b.iter().any(|b| a.overlaps(b)));
+        let both_labels = || Selector([self.labels.0.as_slice(), &other.labels.0].concat());
         self.kinds.iter().any(|a| other.kinds.iter().any(|b| a.overlaps(b)))
-            && globs_meet(&self.namespaces, &other.namespaces)
-            && globs_meet(self.name.as_slice(), other.name.as_slice())
-            && Selector([self.labels.0.as_slice(), &other.labels.0].concat()).is_satisfiable()
+            && globs_overlap(&self.namespaces, &other.namespaces)
+            && globs_overlap(self.name.as_slice(), other.name.as_slice())
+            && both_labels().is_satisfiable()
+    }
+}
+
+/// Whether some name is allowed by both lists. An empty list allows every name.
+fn globs_overlap(a: &[Glob], b: &[Glob]) -> bool {
+    a.is_empty() || b.is_empty() || a.iter().any(|a| b.iter().any(|b| a.overlaps(b)))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use serde_json::json;
+
+    use super::*;
+    use crate::compile::kinds;
+    use crate::object::value;
+
+    fn kind(token: &str) -> KindPattern {
+        kinds::parse(token).unwrap()
+    }
+
+    fn config_map(metadata: serde_json::Value) -> Object {
+        Object::new(value!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}), None)
+    }
+
+    fn config_maps() -> Selection {
+        Selection { kinds: vec![kind("ConfigMap")], ..Selection::default() }
+    }
+
+    fn in_namespaces(globs: &[&str]) -> Selection {
+        Selection { namespaces: globs.iter().copied().map(Glob::new).collect(), ..config_maps() }
+    }
+
+    fn named(glob: &str) -> Selection {
+        Selection { name: Some(Glob::new(glob)), ..config_maps() }
+    }
+
+    fn labelled(selector: &str) -> Selection {
+        Selection { labels: Selector::parse(selector).unwrap(), ..config_maps() }
+    }
+
+    #[test]
+    fn a_kind_pattern_matches_group_kind_and_pinned_version() {
+        let deployment = Object::new(value!({"apiVersion": "apps/v1", "kind": "Deployment"}), None);
+        for token in ["apps/Deployment", "apps/v1/Deployment", "apps/*", "apps/De*t"] {
+            assert!(kind(token).matches(&deployment), "{token}");
+        }
+        for token in ["Deployment", "*", "apps/v2/Deployment", "apps/*Set"] {
+            assert!(!kind(token).matches(&deployment), "{token}");
+        }
+        assert!(kind("apps/v2/Deployment").matches_kind(deployment.kind()));
+    }
+
+    #[test]
+    fn kind_patterns_overlap_whatever_their_versions() {
+        assert!(kind("apps/v1/Deployment").overlaps(&kind("apps/v2/Deployment")));
+        assert!(kind("apps/*Set").overlaps(&kind("apps/Stateful*")));
+        assert!(!kind("apps/*Set").overlaps(&kind("apps/Deployment")));
+        assert!(!kind("apps/*").overlaps(&kind("batch/*")));
+    }
+
+    #[test]
+    fn only_a_pattern_without_a_wildcard_is_one_kind() {
+        assert_eq!(kind("batch/v1/Job").literal(), Some(GroupKind::new("batch", "Job")));
+        assert_eq!(kind("batch/*Job").literal(), None);
+    }
+
+    #[test]
+    fn each_clause_narrows_a_selection() {
+        let object = config_map(json!({"namespace": "team-a", "name": "settings", "labels": {"app": "web"}}));
+        for selection in [config_maps(), in_namespaces(&["other", "team-*"]), named("set*"), labelled("app=web")] {
+            assert!(selection.admits(&object), "{selection:?}");
+        }
+        for selection in [Selection::default(), in_namespaces(&["team"]), named("set"), labelled("app=web,tier")] {
+            assert!(!selection.admits(&object), "{selection:?}");
+        }
+    }
+
+    #[test]
+    fn a_revision_is_selected_as_its_source_is() {
+        let unmarked = config_map(json!({"name": "settings-abc"}));
+        let revision = unmarked.edited(|value| {
+            value.set_at(&marks::place(marks::REVISION), "abc");
+            value.set_at(&marks::place(marks::REVISION_OF), "settings");
+        });
+        for selection in [named("settings"), labelled("kmolt.dev/source=true")] {
+            assert!(selection.admits(&revision), "{selection:?}");
+            assert!(!selection.admits(&unmarked), "{selection:?}");
+        }
+        assert!(!labelled("app=web").admits(&revision));
+    }
+
+    #[test]
+    fn one_clause_keeps_selections_apart() {
+        assert!(!in_namespaces(&["a", "b-*"]).overlaps(&in_namespaces(&["c-*"])));
+        assert!(!named("a-*").overlaps(&named("b")));
+        assert!(!labelled("app=web").overlaps(&labelled("!app")));
+
+        assert!(in_namespaces(&["a", "b-*"]).overlaps(&in_namespaces(&["*-c"])));
+        assert!(labelled("app in (web,db)").overlaps(&labelled("app!=web")));
+        assert!(named("a").overlaps(&in_namespaces(&["b"])));
+    }
+
+    fn any_selection() -> impl Strategy<Value = Selection> {
+        let namespaces = prop::collection::vec("[ab*]{1,2}", 0..3);
+        let name = prop::option::of("[ab*]{1,2}");
+        (namespaces, name, "(app|!app|app=[ab]|app!=[ab])?").prop_map(|(namespaces, name, selector)| Selection {
+            namespaces: namespaces.iter().map(|glob| Glob::new(glob)).collect(),
+            name: name.as_deref().map(Glob::new),
+            ..labelled(&selector)
+        })
+    }
+
+    /// Enough objects that any two of those selections that can share one do.
+    fn witnesses() -> Vec<Object> {
+        let names = ["a", "b", "aa", "ab", "ba", "bb"];
+        let mut objects = Vec::new();
+        for namespace in names {
+            for name in names {
+                for app in [None, Some("a"), Some("b"), Some("c")] {
+                    objects.push(config_map(json!({"namespace": namespace, "name": name, "labels": {"app": app}})));
+                }
+            }
+        }
+        objects
+    }
+
+    fn fixed_seed() -> ProptestConfig {
+        ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
+    }
+
+    proptest! {
+        #![proptest_config(fixed_seed())]
+
+        #[test]
+        fn selections_overlap_exactly_if_some_object_meets_both(a in any_selection(), b in any_selection()) {
+            let share_one = witnesses().iter().any(|object| a.admits(object) && b.admits(object));
+            prop_assert_eq!(a.overlaps(&b), share_one);
+            prop_assert_eq!(b.overlaps(&a), share_one);
+        }
     }
 }

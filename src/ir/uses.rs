@@ -1,0 +1,53 @@
+//! Which inputs an expression needs. That decides where it can run: at admission, or only in kmolt.
+
+/// What an expression reads, through `let`s too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Uses {
+    pub this: bool,
+    pub old: bool,
+    pub it: bool,
+    pub request: bool,
+    pub others: bool,
+    pub status: bool,
+    /// Functions that the API server lacks, such as `hash` and `version`.
+    pub own_functions: bool,
+}
+
+impl Uses {
+    pub fn and(self, other: Uses) -> Uses {
+        Uses {
+            this: self.this || other.this,
+            old: self.old || other.old,
+            it: self.it || other.it,
+            request: self.request || other.request,
+            others: self.others || other.others,
+            status: self.status || other.status,
+            own_functions: self.own_functions || other.own_functions,
+        }
+    }
+
+    /// Whether the value is the same for every object.
+    pub fn is_constant(self) -> bool {
+        !(self.this || self.old || self.it || self.request || self.others)
+    }
+
+    /// Whether the value is the same for every selected object, once `it` is given.
+    pub fn is_constant_but_for_it(self) -> bool {
+        Uses { it: false, ..self }.is_constant()
+    }
+
+    /// What keeps a check that reads this out of the API server.
+    pub fn admission_obstacle(self) -> Option<&'static str> {
+        if self.others {
+            Some("reads other objects")
+        } else if self.status {
+            Some("reads `status`")
+        } else if self.own_functions {
+            Some(
+                "calls a function that the API server lacks (`hash`, `version`, or a newer list function such as `sort`)",
+            )
+        } else {
+            None
+        }
+    }
+}
