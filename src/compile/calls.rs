@@ -2,32 +2,64 @@
 
 use std::rc::Rc;
 
-use super::context::Scope;
 use super::expression::{Typed, invalid};
+use super::scope::{Local, Scope};
 use super::types::{BOOL, INT, STRING, Ty, result_of};
 use crate::diagnostic::Code;
-use crate::ir::{Expr, Fold, Function, Loop, Node, Style, compile_regex};
-use crate::object::{Quantity, Version, time};
+use crate::ir::{Expr, Fold, Function, Loop, Node, Style};
+use crate::object::Text;
 use crate::source::Span;
 use crate::syntax::tree::{self, ExprKind, Word};
 use crate::wording::{listed, with_article};
 
-const MAX_REGEX_BYTES: usize = 64 << 20;
+/// A method that binds variables, such as `list.all(item, EXPR)`.
+struct Macro {
+    name: &'static str,
+    fold: Fold,
+    /// How many variables it may bind.
+    variable_counts: &'static [usize],
+    /// Whether a condition may stand between the variables and the body.
+    may_filter: bool,
+}
 
-/// Each macro's name, what it does, how many variables it may bind, and whether it may take a filter.
-const MACROS: [(&str, Fold, &[usize], bool); 11] = [
-    ("all", Fold::All, &[1, 2], false),
-    ("exists", Fold::Exists, &[1, 2], false),
-    ("exists_one", Fold::ExistsOne, &[1, 2], false),
-    ("existsOne", Fold::ExistsOne, &[1, 2], false),
-    ("filter", Fold::Filter, &[1], false),
-    ("map", Fold::Map, &[1], true),
-    ("transformList", Fold::Map, &[2], true),
-    ("transformMap", Fold::TransformMap, &[2], true),
-    ("sortBy", Fold::SortBy, &[1], false),
-    ("optMap", Fold::OptMap, &[1], false),
-    ("optFlatMap", Fold::OptFlatMap, &[1], false),
+const MACROS: &[Macro] = &[
+    Macro { name: "all", fold: Fold::All, variable_counts: &[1, 2], may_filter: false },
+    Macro { name: "exists", fold: Fold::Exists, variable_counts: &[1, 2], may_filter: false },
+    Macro { name: "exists_one", fold: Fold::ExistsOne, variable_counts: &[1, 2], may_filter: false },
+    Macro { name: "existsOne", fold: Fold::ExistsOne, variable_counts: &[1, 2], may_filter: false },
+    Macro { name: "filter", fold: Fold::Filter, variable_counts: &[1], may_filter: false },
+    Macro { name: "map", fold: Fold::Map, variable_counts: &[1], may_filter: true },
+    Macro { name: "transformList", fold: Fold::Map, variable_counts: &[2], may_filter: true },
+    Macro { name: "transformMap", fold: Fold::TransformMap, variable_counts: &[2], may_filter: true },
+    Macro { name: "sortBy", fold: Fold::SortBy, variable_counts: &[1], may_filter: false },
+    Macro { name: "optMap", fold: Fold::OptMap, variable_counts: &[1], may_filter: false },
+    Macro { name: "optFlatMap", fold: Fold::OptFlatMap, variable_counts: &[1], may_filter: false },
 ];
+
+struct MacroArguments<'t> {
+    variables: Vec<Text>,
+    filter: Option<&'t tree::Expr>,
+    body: &'t tree::Expr,
+}
+
+impl Macro {
+    fn named(name: &str) -> Option<&'static Macro> {
+        MACROS.iter().find(|known| known.name == name)
+    }
+
+    /// `None` if the arguments are not names, then perhaps a filter, then a body.
+    fn split<'t>(&self, arguments: &'t [tree::Expr]) -> Option<MacroArguments<'t>> {
+        let (body, rest) = arguments.split_last()?;
+        let fits = |count: &usize| rest.len() == *count || (self.may_filter && rest.len() == count + 1);
+        let count = self.variable_counts.iter().copied().find(fits)?;
+        let mut variables = Vec::new();
+        for argument in &rest[..count] {
+            let ExprKind::Name(name) = &argument.kind else { return None };
+            variables.push(name.clone());
+        }
+        Some(MacroArguments { variables, filter: rest.get(count), body })
+    }
+}
 
 /// What other languages call our functions.
 const FOREIGN_NAMES: [(&[&str], &str); 8] = [
@@ -43,14 +75,26 @@ const FOREIGN_NAMES: [(&[&str], &str); 8] = [
 
 const UNSUPPORTED: [&str; 7] = ["url", "isURL", "ip", "isIP", "cidr", "isCIDR", "isSemver"];
 
+fn function_named(name: &str) -> Option<Function> {
+    Function::ALL.iter().copied().find(|function| function.name() == name)
+}
+
+/// The function that a call such as `sets.contains(…)` names, though it parses as a method of `sets`.
+fn namespaced_function(target: &tree::Expr, name: &Word) -> Option<Function> {
+    let ExprKind::Name(namespace) = &target.kind else { return None };
+    function_named(&format!("{namespace}.{}", name.text))
+}
+
 impl<'c> Scope<'_, 'c> {
     pub(super) fn operator(&mut self, operator: &Word, operands: &[tree::Expr], span: Span) -> (Node, Ty<'c>) {
         match (operator.text.as_str(), operands) {
             ("&&", [left, right]) => (Node::And(self.test(left).into(), self.test(right).into()), BOOL),
             ("||", [left, right]) => (Node::Or(self.test(left).into(), self.test(right).into()), BOOL),
             ("?", [test, then, otherwise]) => {
-                let (test, then, otherwise) = (self.test(test), self.lower(then), self.lower(otherwise));
-                (Node::Choice(Box::new([test, then.0, otherwise.0])), then.1.or(otherwise.1))
+                let test = self.test(test);
+                let (then, then_type) = self.lower(then);
+                let (otherwise, otherwise_type) = self.lower(otherwise);
+                (Node::Choice(Box::new([test, then, otherwise])), then_type.or(otherwise_type))
             }
             (name, _) => {
                 let function =
@@ -68,45 +112,40 @@ impl<'c> Scope<'_, 'c> {
         arguments: &[tree::Expr],
         span: Span,
     ) -> (Node, Ty<'c>) {
-        let named = |name: &str| Function::ALL.iter().copied().find(|function| function.name() == name);
-        let in_namespace = match target.map(|target| &target.kind) {
-            Some(ExprKind::Name(namespace)) => named(&format!("{namespace}.{}", name.text)),
-            _ => None,
-        };
-        let target = target.filter(|_| in_namespace.is_none());
-        match (target, MACROS.iter().find(|(known, ..)| *known == name.text)) {
-            (None, _) if name.text == "has" => return self.has(arguments, span),
-            (Some(range), Some(found)) => return self.each(range, *found, arguments, span),
-            _ => {}
+        match target {
+            None if name.text == "has" => return self.has(arguments, span),
+            None => {}
+            Some(target) => {
+                if let Some(function) = namespaced_function(target, name) {
+                    let operands = arguments.iter().map(|argument| self.lower(argument)).collect();
+                    return self.apply(function, operands, span);
+                }
+                if let Some(known) = Macro::named(&name.text) {
+                    return self.macro_call(target, known, arguments, span);
+                }
+            }
         }
-        let mut operands: Vec<Typed<'c>> =
-            target.into_iter().chain(arguments).map(|operand| self.lower(operand)).collect();
-        let Some(function) = in_namespace.or_else(|| named(&name.text)) else {
-            self.unknown_function(name);
+        let operands = target.into_iter().chain(arguments).map(|operand| self.lower(operand)).collect();
+        let Some(function) = function_named(&name.text) else {
+            self.report_unknown_function(name);
             return invalid();
         };
         let name = function.name();
         match (function.style(), target) {
             (Style::Method, None) => {
-                self.report(Code::Name, span, format!("`{name}` is a method")).help(format!("write `value.{name}(…)`"))
+                self.report(Code::Name, span, format!("`{name}` is a method")).help(format!("write `value.{name}(…)`"));
+                invalid()
             }
-            (Style::Global, Some(_)) => self
-                .report(Code::Name, span, format!("`{name}` is not a method"))
-                .help(format!("write `{name}(value)`")),
-            _ => {
-                let is_one_list = matches!(operands.as_slice(), [(_, Ty::List(_) | Ty::Dyn)] | []);
-                if matches!(function, Function::Greatest | Function::Least) && !is_one_list {
-                    let common = operands.iter().map(|(_, ty)| ty.clone()).fold(Ty::Null, Ty::or);
-                    let items = operands.into_iter().map(|(item, _)| (item, false)).collect();
-                    operands = vec![(Expr { node: Node::List(items), site: self.site(span) }, Ty::list(common))];
-                }
-                return self.apply(function, operands, span);
+            (Style::Global, Some(_)) => {
+                self.report(Code::Name, span, format!("`{name}` is not a method"))
+                    .help(format!("write `{name}(value)`"));
+                invalid()
             }
-        };
-        invalid()
+            _ => self.apply(function, operands, span),
+        }
     }
 
-    fn unknown_function(&mut self, name: &Word) {
+    fn report_unknown_function(&mut self, name: &Word) {
         let diagnostic = self.report(Code::Name, name.span, format!("unknown function `{}`", name.text));
         if let Some((_, ours)) = FOREIGN_NAMES.iter().find(|(theirs, _)| theirs.contains(&name.text.as_str())) {
             diagnostic.help(format!("it is called `{ours}` here"));
@@ -116,166 +155,145 @@ impl<'c> Scope<'_, 'c> {
             diagnostic.help("expressions do not see the clock; to act after a time, write `when EXPR for 10m { … }`");
         } else if UNSUPPORTED.contains(&name.text.as_str()) {
             diagnostic.help("Kubernetes' URL, IP, CIDR and semver libraries are not here; use `matches`, or `version`");
-        } else if MACROS.iter().any(|(known, ..)| *known == name.text) {
+        } else if Macro::named(&name.text).is_some() {
             diagnostic.help(format!("it is a method: write `list.{}(item, EXPR)`", name.text));
         } else {
-            let known = Function::ALL.iter().map(|function| function.name()).chain(MACROS.map(|(name, ..)| name));
+            let functions = Function::ALL.iter().map(|function| function.name());
+            let known = functions.chain(MACROS.iter().map(|known| known.name));
             diagnostic.suggest(&name.text, known, "the language reference lists the functions");
         }
     }
 
     fn apply(&mut self, function: Function, operands: Vec<Typed<'c>>, span: Span) -> (Node, Ty<'c>) {
+        let operands = match function {
+            Function::Greatest | Function::Least => self.as_one_list(operands, span),
+            _ => operands,
+        };
         let (arguments, types): (Vec<Expr>, Vec<Ty<'c>>) = operands.into_iter().unzip();
-        let result =
-            if self.checked { result_of(function, &types) } else { function.takes(types.len()).then_some(Ty::Dyn) };
-        let Some(ty) = result else {
-            self.no_overload(function, &types, span);
+        let Some(ty) = self.result_type(function, &types) else {
+            let message = format!("`{}` does not take {}", function.name(), describe_arguments(&types));
+            self.report(Code::Type, span, message).help(overload_help(function, &types));
             return invalid();
         };
-        let mut regex = None;
-        let literal = arguments
-            .get(usize::from(function.style() != Style::Global))
-            .and_then(|argument| Some((argument.as_text()?, argument.site.span)));
-        if let Some((text, span)) = literal {
-            let problem = match function {
-                Function::Matches | Function::Find | Function::FindAll => {
-                    self.regex(text, span).map(|compiled| regex = compiled).err().map(|cause| {
-                        (
-                            format!("invalid regex: {cause}"),
-                            "the syntax is RE2's; a literal `*` is `\\\\*`, and any text is `.*`",
-                        )
-                    })
-                }
-                _ if !self.checked => None,
-                Function::Quantity if Quantity::parse(text).is_none() => {
-                    Some((format!("`{text}` is not a quantity"), "write it like `500m` or `2Gi`"))
-                }
-                Function::Duration if time::parse_duration(text).is_none() => {
-                    Some((format!("`{text}` is not a duration"), "write it like `90s` or `36h`; CEL has no days"))
-                }
-                Function::Timestamp if time::parse_timestamp(text).is_none() => {
-                    Some((format!("`{text}` is not a timestamp"), "write it like `2030-01-31T00:00:00Z`"))
-                }
-                Function::Version if Version::parse(text).is_none() => {
-                    Some((format!("`{text}` is not a version"), "write all three numbers, as in `v1.30.0`"))
-                }
-                _ => None,
-            };
-            if let Some((message, help)) = problem {
-                self.report(Code::InvalidValue, span, message).help(help);
-            }
+        if self.checked {
+            self.check_literal_conversion(function, &arguments);
         }
+        let regex = self.literal_regex(function, &arguments);
         (Node::Call { function, arguments, regex }, ty)
     }
 
-    /// `None` once the rules have used up their room for regexes.
-    fn regex(&mut self, pattern: &str, span: Span) -> Result<Option<regex::Regex>, String> {
-        if self.context.regex_bytes > MAX_REGEX_BYTES {
-            return Ok(None);
+    /// Makes `math.greatest(a, b)` into `math.greatest([a, b])`, so that one signature covers any number of operands.
+    fn as_one_list(&self, operands: Vec<Typed<'c>>, span: Span) -> Vec<Typed<'c>> {
+        if matches!(operands.as_slice(), [] | [(_, Ty::List(_) | Ty::Dyn)]) {
+            return operands;
         }
-        let (regex, bytes) =
-            compile_regex(pattern).inspect_err(|_| self.context.regex_bytes += MAX_REGEX_BYTES / 64)?;
-        self.context.regex_bytes += bytes;
-        if self.context.regex_bytes > MAX_REGEX_BYTES {
-            self.report(Code::Limit, span, "the compiled regexes exceed the limit of 64 MiB together")
-                .help("a Unicode class that is repeated, as in `\\pL{30}`, is large; use `+` and test the size apart");
-        }
-        Ok(Some(regex))
+        let common = operands.iter().map(|(_, ty)| ty.clone()).fold(Ty::Null, Ty::or);
+        let items = operands.into_iter().map(|(item, _)| (item, false)).collect();
+        vec![(Expr { node: Node::List(items), site: self.site(span) }, Ty::list(common))]
     }
 
-    fn no_overload(&mut self, function: Function, types: &[Ty<'c>], span: Span) {
-        let has = |name: &str| types.iter().any(|ty| ty.name() == name);
-        let is_operator = function.style() == Style::Operator;
-        let help = if has("quantity field") || (is_operator && has("quantity")) {
-            "compare amounts as `quantity(field).isLessThan(quantity(\"1Gi\"))`".into()
-        } else if has("optional")
-            && function.signatures().all(|(mut parameters, _)| !parameters.any(|name| name.starts_with('?')))
-        {
-            "give the optional a fallback with `.orValue(…)`".into()
-        } else if function == Function::Contains && has("list") {
-            "write `item in list`".into()
-        } else if function == Function::In {
-            "the right side is a list of such values, or a map; for text write `text.contains(part)`".into()
-        } else if is_operator {
-            "give both sides one type: mind the quotes, or convert with `int(…)`, `double(…)` or `string(…)`".into()
+    /// `None` if no overload takes such arguments. Where types are not checked, only their number counts.
+    fn result_type(&self, function: Function, arguments: &[Ty<'c>]) -> Option<Ty<'c>> {
+        if self.checked {
+            result_of(function, arguments)
+        } else if function.takes(arguments.len()) {
+            Some(Ty::Dyn)
         } else {
-            let forms =
-                function.signatures().map(|(parameters, _)| format!("({})", parameters.collect::<Vec<_>>().join(", ")));
-            format!("counting its target, it takes {}", listed(forms, 5, "or"))
-        };
-        let describe = |ty: &Ty<'_>| match ty {
-            Ty::List(item) if !matches!(**item, Ty::Dyn | Ty::Null) => format!("a list of {} values", item.name()),
-            _ => with_article(ty.name()),
-        };
-        let given = if types.is_empty() {
-            "nothing".into()
-        } else {
-            types.iter().map(describe).collect::<Vec<_>>().join(" and ")
-        };
-        self.report(Code::Type, span, format!("`{}` does not take {given}", function.name())).help(help);
+            None
+        }
     }
 
-    fn each(
+    fn macro_call(
         &mut self,
         range: &tree::Expr,
-        (name, fold, counts, may_filter): (&str, Fold, &[usize], bool),
+        called: &Macro,
         arguments: &[tree::Expr],
         span: Span,
     ) -> (Node, Ty<'c>) {
         let (range, range_type) = self.lower(range);
-        let count = counts
-            .iter()
-            .copied()
-            .find(|count| arguments.len() == count + 1 || (may_filter && arguments.len() == count + 2));
-        let variable =
-            |argument: &tree::Expr| if let ExprKind::Name(name) = &argument.kind { Some(name.clone()) } else { None };
-        let variables = count.and_then(|count| arguments[..count].iter().map(variable).collect::<Option<Vec<_>>>());
-        let (Some(variables), Some((body, rest))) = (variables, arguments.split_last()) else {
-            let names = if counts[0] == 1 { "item" } else { "key, value" };
-            self.report(Code::Type, span, format!("`{name}` takes a variable's name, then an expression"))
-                .help(format!("write `.{name}({names}, EXPR)`"));
+        let Some(MacroArguments { variables, filter, body }) = called.split(arguments) else {
+            let names = if called.variable_counts.contains(&1) { "item" } else { "key, value" };
+            self.report(Code::Type, span, format!("`{}` takes a variable's name, then an expression", called.name))
+                .help(format!("write `.{}({names}, EXPR)`", called.name));
             return invalid();
         };
-        let (key, value) = self.item_types(&range, &range_type, matches!(fold, Fold::OptMap | Fold::OptFlatMap));
+        let fold = called.fold;
+        let (key, value) = self.item_types(&range, &range_type, fold);
+        // A single variable ranges over the keys of a map, and over the items of a list.
         let item = if matches!(range_type, Ty::Map(_) | Ty::Object(_)) { STRING } else { value.clone() };
         let types = if variables.len() == 1 { vec![item.clone()] } else { vec![key, value] };
-        let outer = self.locals.len();
-        self.locals.extend(variables.iter().cloned().zip(types));
-        let filter = rest.get(variables.len()).map(|filter| self.test(filter));
-        let body = self.lower(body);
-        self.locals.truncate(outer);
+
+        let first_local = self.locals.len();
+        self.locals.extend(variables.iter().zip(types).map(|(name, ty)| Local { name: name.clone(), ty }));
+        let filter = filter.map(|filter| self.test(filter));
+        let (body, body_type) = self.lower(body);
+        self.locals.truncate(first_local);
+
         let (body, ty) = match fold {
-            Fold::All | Fold::Exists | Fold::ExistsOne => (self.boolean(body), BOOL),
-            Fold::Filter => (self.boolean(body), Ty::list(item)),
-            Fold::SortBy => (body.0, Ty::list(item)),
-            Fold::Map => (body.0, Ty::list(body.1)),
-            Fold::TransformMap => (body.0, Ty::Map(Rc::new(body.1))),
-            Fold::OptMap => (body.0, Ty::optional(body.1)),
-            Fold::OptFlatMap => body,
+            Fold::All | Fold::Exists | Fold::ExistsOne => (self.boolean((body, body_type)), BOOL),
+            Fold::Filter => (self.boolean((body, body_type)), Ty::list(item)),
+            Fold::SortBy => (body, Ty::list(item)),
+            Fold::Map => (body, Ty::list(body_type)),
+            Fold::TransformMap => (body, Ty::Map(Rc::new(body_type))),
+            Fold::OptMap => (body, Ty::optional(body_type)),
+            Fold::OptFlatMap => (body, body_type),
         };
-        (Node::Loop(Box::new(Loop { fold, range, variables, first_local: outer, filter, body })), ty)
+        (Node::Loop(Box::new(Loop { fold, range, variables, first_local, filter, body })), ty)
     }
 
     /// The types of the positions or keys, and of the values, that a macro ranges over.
-    fn item_types(&mut self, range: &Expr, ty: &Ty<'c>, wants_optional: bool) -> (Ty<'c>, Ty<'c>) {
-        match (ty, wants_optional) {
-            (Ty::List(item), false) | (Ty::Optional(item), true) => return (INT, (**item).clone()),
-            (Ty::Map(values), false) => return (STRING, (**values).clone()),
-            (Ty::Dyn | Ty::Null, _) | (Ty::Object(_), false) => {}
-            _ if !self.checked => {}
-            _ => {
-                let (wanted, help) = match wants_optional {
-                    true => ("an optional", "select the field with `.?`"),
-                    false => ("a list or a map", "an optional list needs `.orValue([])` first"),
-                };
-                self.report(
-                    Code::Type,
-                    range.site.span,
-                    format!("expected {wanted}, found {}", with_article(ty.name())),
-                )
-                .help(help);
-            }
+    fn item_types(&mut self, range: &Expr, ty: &Ty<'c>, fold: Fold) -> (Ty<'c>, Ty<'c>) {
+        let wants_optional = matches!(fold, Fold::OptMap | Fold::OptFlatMap);
+        let (wanted, help) = match ty {
+            Ty::Dyn | Ty::Null => return (Ty::Dyn, Ty::Dyn),
+            Ty::Optional(inner) if wants_optional => return (INT, (**inner).clone()),
+            _ if wants_optional => ("an optional", "select the field with `.?`"),
+            Ty::List(item) => return (INT, (**item).clone()),
+            Ty::Map(values) => return (STRING, (**values).clone()),
+            Ty::Object(_) => return (Ty::Dyn, Ty::Dyn),
+            _ => ("a list or a map", "an optional list needs `.orValue([])` first"),
+        };
+        if self.checked {
+            let message = format!("expected {wanted}, found {}", with_article(ty.name()));
+            self.report(Code::Type, range.site.span, message).help(help);
         }
         (Ty::Dyn, Ty::Dyn)
+    }
+}
+
+/// `a string and an int`.
+fn describe_arguments(types: &[Ty<'_>]) -> String {
+    if types.is_empty() {
+        return "nothing".into();
+    }
+    let describe = |ty: &Ty<'_>| match ty {
+        Ty::List(item) if !matches!(**item, Ty::Dyn | Ty::Null) => format!("a list of {} values", item.name()),
+        _ => with_article(ty.name()),
+    };
+    types.iter().map(describe).collect::<Vec<_>>().join(" and ")
+}
+
+/// The help for a call whose arguments, of `types`, no overload takes.
+fn overload_help(function: Function, types: &[Ty<'_>]) -> String {
+    let is_operator = function.style() == Style::Operator;
+    let takes_optional = function.signatures().any(|(mut parameters, _)| parameters.any(|name| name.starts_with('?')));
+    let has_quantity_field = types.iter().any(|ty| matches!(ty, Ty::QuantityField));
+    let has_quantity = types.iter().any(|ty| matches!(ty, Ty::Scalar("quantity")));
+    let has_optional = types.iter().any(|ty| matches!(ty, Ty::Optional(_)));
+    let has_list = types.iter().any(|ty| matches!(ty, Ty::List(_)));
+    if has_quantity_field || (is_operator && has_quantity) {
+        "compare amounts as `quantity(field).isLessThan(quantity(\"1Gi\"))`".into()
+    } else if has_optional && !takes_optional {
+        "give the optional a fallback with `.orValue(…)`".into()
+    } else if function == Function::Contains && has_list {
+        "write `item in list`".into()
+    } else if function == Function::In {
+        "the right side is a list of such values, or a map; for text write `text.contains(part)`".into()
+    } else if is_operator {
+        "give both sides one type: mind the quotes, or convert with `int(…)`, `double(…)` or `string(…)`".into()
+    } else {
+        let forms =
+            function.signatures().map(|(parameters, _)| format!("({})", parameters.collect::<Vec<_>>().join(", ")));
+        format!("counting its target, it takes {}", listed(forms, 5, "or"))
     }
 }

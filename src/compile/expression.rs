@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::context::Scope;
 use super::paths::suggest_field;
+use super::scope::Scope;
 use super::types::{BOOL, INT, STRING, Ty};
 use crate::diagnostic::Code;
 use crate::ir::{Expr, Message, MessagePart, Node, Root, is_reserved};
@@ -16,6 +16,10 @@ use crate::wording::with_article;
 
 pub type Typed<'c> = (Expr, Ty<'c>);
 
+/// Bounds the recursion of evaluating an expression together with the `let`s that it reads.
+pub const MAX_DEPTH_WITH_LETS: usize = 2 * MAX_DEPTH;
+
+/// The name of each type in an expression, and its name as a value.
 const TYPE_NAMES: [(&str, &str); 10] = [
     ("int", "int"),
     ("double", "double"),
@@ -43,30 +47,52 @@ fn unescaped(field: &str) -> Text {
     }
 }
 
+/// What to write for a name from another language.
+fn our_word_for(name: &str) -> Option<&'static str> {
+    match name {
+        "object" | "input" | "this" | "resource" => Some("self"),
+        "oldObject" | "old" => Some("oldSelf"),
+        "True" | "TRUE" => Some("true"),
+        "False" | "FALSE" => Some("false"),
+        "nil" | "None" | "NULL" => Some("null"),
+        _ => None,
+    }
+}
+
 impl<'c> Scope<'_, 'c> {
     /// An expression of a check, which may read `oldSelf` and `request`.
     pub fn about_change(&mut self, written: &tree::Expr) -> Typed<'c> {
-        let typed = self.lower(written);
-        if self.depth_of(written.depth, &typed.0) > 2 * MAX_DEPTH {
-            self.report(
-                Code::Limit,
-                written.span,
-                format!("with its `let`s the expression is deeper than the limit of {} levels", 2 * MAX_DEPTH),
-            );
+        let (expression, ty) = self.lower(written);
+        if self.depth_of(written.depth, &expression) > MAX_DEPTH_WITH_LETS {
+            let message =
+                format!("with its `let`s the expression is deeper than the limit of {MAX_DEPTH_WITH_LETS} levels");
+            self.report(Code::Limit, written.span, message);
         }
-        typed
+        (expression, ty)
     }
 
     /// An expression that sees one object at rest.
     pub fn about_object(&mut self, written: &tree::Expr) -> Typed<'c> {
-        let typed = self.about_change(written);
-        let uses = typed.0.uses(&self.lets);
+        let (expression, ty) = self.about_change(written);
+        let uses = expression.uses(&self.lets);
         if uses.old || uses.request {
             let name = if uses.old { Root::Old } else { Root::Request }.name();
             self.report(Code::Misplaced, written.span, format!("`{name}` is not known here"))
                 .help("only `immutable`, `require` and `assert` see an update");
         }
-        typed
+        (expression, ty)
+    }
+
+    /// A true-or-false expression about one object.
+    pub fn condition(&mut self, written: &tree::Expr) -> Expr {
+        let typed = self.about_object(written);
+        self.boolean(typed)
+    }
+
+    /// A true-or-false expression of a check.
+    pub fn assertion(&mut self, written: &tree::Expr) -> Expr {
+        let typed = self.about_change(written);
+        self.boolean(typed)
     }
 
     /// How deep the evaluation of an expression goes, with the `let`s that it reads.
@@ -74,7 +100,7 @@ impl<'c> Scope<'_, 'c> {
         let mut deepest = 0;
         expression.walk(&mut |inner| {
             if let Node::Let(index, _) = inner.node {
-                deepest = deepest.max(self.let_types[index].1);
+                deepest = deepest.max(self.let_types[index].depth);
             }
         });
         own + deepest + 1
@@ -120,11 +146,11 @@ impl<'c> Scope<'_, 'c> {
     }
 
     fn name(&mut self, name: &Text, span: Span) -> (Node, Ty<'c>) {
-        if let Some(index) = self.locals.iter().rposition(|(local, _)| local == name) {
-            return (Node::Local(index, name.clone()), self.locals[index].1.clone());
+        if let Some(index) = self.locals.iter().rposition(|local| local.name == *name) {
+            return (Node::Local(index, name.clone()), self.locals[index].ty.clone());
         }
         if let Some(index) = self.lets.iter().position(|binding| binding.name == *name) {
-            return (Node::Let(index, name.clone()), self.let_types[index].0.clone());
+            return (Node::Let(index, name.clone()), self.let_types[index].ty.clone());
         }
         match (Root::ALL.into_iter().find(|root| root.name() == name), &self.it) {
             (Some(Root::It), Some(ty)) => return (Node::Root(Root::It), ty.clone()),
@@ -134,29 +160,28 @@ impl<'c> Scope<'_, 'c> {
             (Some(Root::Request), _) => return (Node::Root(Root::Request), Ty::Dyn),
             (Some(Root::It) | None, _) => {}
         }
-        if let Some((_, ty)) = TYPE_NAMES.iter().find(|(known, _)| known == name && !self.let_names.contains(name)) {
+        if !self.let_names.contains(name)
+            && let Some((_, ty)) = TYPE_NAMES.iter().find(|(known, _)| known == name)
+        {
             return (Node::Literal(Special::Type(ty).into()), Ty::Scalar("type"));
         }
-        self.unknown_name(name, span);
+        self.report_unknown_name(name, span);
         invalid()
     }
 
-    fn unknown_name(&mut self, name: &Text, span: Span) {
+    fn report_unknown_name(&mut self, name: &Text, span: Span) {
         let is_field = ["spec", "status", "metadata"].contains(&name.as_str())
             || self.target.shapes.iter().any(|shape| shape.fields.contains_key(name));
-        let meant = match name.as_str() {
-            "object" | "input" | "this" | "resource" => Some("self".into()),
-            "oldObject" | "old" => Some("oldSelf".into()),
-            "True" | "False" | "TRUE" | "FALSE" => Some(name.to_lowercase().into()),
-            "nil" | "None" | "NULL" => Some("null".into()),
-            _ if is_field && self.it.is_none() => Some(format!("self.{name}")),
-            _ => None,
+        let meant = match our_word_for(name) {
+            Some(word) => Some(word.to_owned()),
+            None if is_field && self.it.is_none() => Some(format!("self.{name}")),
+            None => None,
         };
         let is_later = self.let_names.contains(name);
         if self.incomplete && meant.is_none() {
             return;
         }
-        let locals = self.locals.iter().map(|(local, _)| local);
+        let locals = self.locals.iter().map(|local| &local.name);
         let known: Vec<Text> =
             locals.chain(&self.let_names).cloned().chain(["self".into(), "oldSelf".into()]).collect();
         let diagnostic = self.report(Code::Name, span, format!("unknown name `{name}`"));
@@ -182,60 +207,73 @@ impl<'c> Scope<'_, 'c> {
         (Node::Select { operand: operand.into(), field: field.text, optional }, ty)
     }
 
+    /// The type of `field` in `operand`, whose own type is `holder`.
     fn field_type_of(&mut self, operand: &Expr, holder: &Ty<'c>, field: &Word) -> Ty<'c> {
-        let name = &field.text;
-        let chain = operand.as_chain();
-        if let Some((Root::Request, fields)) = &chain {
-            return self.request_field(fields, field);
+        if let Some((Root::Request, fields)) = operand.as_chain() {
+            return self.request_field(&fields, field);
+        }
+        if !self.checked {
+            return Ty::Dyn;
         }
         match holder {
-            _ if !self.checked => {}
-            Ty::Dyn | Ty::Null => {}
-            Ty::Optional(inner) => return self.field_type_of(operand, inner, field),
-            Ty::Map(values) => return (**values).clone(),
-            Ty::Object(shapes) => {
-                let children: Vec<Shape<'c>> = shapes.iter().filter_map(|shape| shape.field(name)).collect();
-                let is_required = chain
-                    .is_some_and(|(root, fields)| root != Root::It && self.is_required(&Path::of(&fields).child(name)));
-                if !children.is_empty() || is_required {
-                    return Ty::of_shapes(&children);
-                }
-                suggest_field(
-                    self.report(Code::UnknownField, field.span, format!("`{operand}` has no field `{name}`")),
-                    name,
-                    shapes,
-                );
-            }
-            Ty::List(_) | Ty::Scalar(_) | Ty::Amount => {
-                let help = match holder {
-                    _ if ["length", "size", "len", "count"].contains(&name.as_str()) => {
-                        format!("write `size({operand})`")
-                    }
-                    Ty::List(_) => {
-                        format!("test each item with `{operand}.all(item, item.{name} …)`, or pick one with `[0]`")
-                    }
-                    _ => "read a key with dots as `self.label(\"app.kubernetes.io/name\")` or `map[\"a.b\"]`".into(),
-                };
-                let message = format!("`{operand}` is {}, so it has no field `{name}`", with_article(holder.name()));
-                self.report(Code::UnknownField, field.span, message).help(help);
+            Ty::Dyn | Ty::Null => Ty::Dyn,
+            Ty::Optional(inner) => self.field_type_of(operand, inner, field),
+            Ty::Map(values) => (**values).clone(),
+            Ty::Object(shapes) => self.object_field(operand, shapes, field),
+            Ty::List(_) | Ty::Scalar(_) | Ty::QuantityField => {
+                self.report_no_fields(operand, holder, field);
+                Ty::Dyn
             }
         }
+    }
+
+    fn object_field(&mut self, operand: &Expr, shapes: &[Shape<'c>], field: &Word) -> Ty<'c> {
+        let name = &field.text;
+        let children: Vec<Shape<'c>> = shapes.iter().filter_map(|shape| shape.field(name)).collect();
+        if !children.is_empty() {
+            return Ty::of_shapes(&children);
+        }
+        // The `require` that names the field has already said that the CRD lacks it.
+        let is_required = operand
+            .as_chain()
+            .is_some_and(|(root, fields)| root != Root::It && self.is_required(&Path::of(&fields).child(name)));
+        if !is_required {
+            let diagnostic = self.report(Code::UnknownField, field.span, format!("`{operand}` has no field `{name}`"));
+            suggest_field(diagnostic, name, shapes);
+        }
         Ty::Dyn
+    }
+
+    /// Reports a field that is read from a value of a type that has none.
+    fn report_no_fields(&mut self, operand: &Expr, holder: &Ty<'c>, field: &Word) {
+        let name = &field.text;
+        let help = if ["length", "size", "len", "count"].contains(&name.as_str()) {
+            format!("write `size({operand})`")
+        } else if let Ty::List(_) = holder {
+            format!("test each item with `{operand}.all(item, item.{name} …)`, or pick one with `[0]`")
+        } else {
+            "read a key with dots as `self.label(\"app.kubernetes.io/name\")` or `map[\"a.b\"]`".into()
+        };
+        let message = format!("`{operand}` is {}, so it has no field `{name}`", with_article(holder.name()));
+        self.report(Code::UnknownField, field.span, message).help(help);
     }
 
     fn request_field(&mut self, above: &[&str], field: &Word) -> Ty<'c> {
         match (above, field.text.as_str()) {
-            ([], "userInfo") => return Ty::Dyn,
-            (["userInfo"], "username") => return STRING,
-            (["userInfo"], "groups") => return Ty::list(STRING),
-            (_, name) => self.report(Code::UnknownField, field.span, format!("`request` has no `{name}`")),
+            ([], "userInfo") => Ty::Dyn,
+            (["userInfo"], "username") => STRING,
+            (["userInfo"], "groups") => Ty::list(STRING),
+            (_, name) => {
+                self.report(Code::UnknownField, field.span, format!("`request` has no `{name}`"))
+                    .help("there are `request.userInfo.username` and `request.userInfo.groups`; the object is `self`");
+                Ty::Dyn
+            }
         }
-        .help("there are `request.userInfo.username` and `request.userInfo.groups`; the object is `self`");
-        Ty::Dyn
     }
 
     fn index(&mut self, operand: &tree::Expr, index: &tree::Expr, optional: bool) -> (Node, Ty<'c>) {
-        let ((operand, holder), (index, key)) = (self.lower(operand), self.lower(index));
+        let (operand, holder) = self.lower(operand);
+        let (index, key) = self.lower(index);
         let inner = if let Ty::Optional(inner) = &holder { inner } else { &holder };
         let ty = match (inner, index.as_text()) {
             (Ty::Object(_), Some(name)) => {
@@ -256,39 +294,45 @@ impl<'c> Scope<'_, 'c> {
         (Node::Index { operand: operand.into(), index: index.into(), optional }, ty)
     }
 
-    /// An item of a literal. `common` becomes the type that all so far share.
-    fn element(&mut self, written: &tree::Expr, optional: bool, common: &mut Ty<'c>) -> Expr {
-        let (expression, ty) = self.lower(written);
+    /// The type is that of the value that ends up in the list or map.
+    fn element(&mut self, written: &tree::Element) -> Typed<'c> {
+        let (expression, ty) = self.lower(&written.value);
         let ty = match ty {
-            Ty::Optional(inner) if optional => (*inner).clone(),
-            _ if optional => Ty::Dyn,
-            ty => ty,
+            _ if !written.optional => ty,
+            Ty::Optional(inner) => (*inner).clone(),
+            _ => Ty::Dyn,
         };
-        *common = common.clone().or(ty);
-        expression
+        (expression, ty)
     }
 
-    fn list(&mut self, items: &[(tree::Expr, bool)]) -> (Node, Ty<'c>) {
+    fn list(&mut self, written: &[tree::Element]) -> (Node, Ty<'c>) {
         let mut common = Ty::Null;
-        let items =
-            items.iter().map(|(item, optional)| (self.element(item, *optional, &mut common), *optional)).collect();
+        let mut items = Vec::new();
+        for element in written {
+            let (item, ty) = self.element(element);
+            common = common.or(ty);
+            items.push((item, element.optional));
+        }
         (Node::List(items), Ty::list(common))
     }
 
-    fn map(&mut self, entries: &[(tree::Expr, tree::Expr, bool)]) -> (Node, Ty<'c>) {
+    fn map(&mut self, written: &[tree::MapEntry]) -> (Node, Ty<'c>) {
         let mut common = Ty::Null;
-        let mut lowered = Vec::new();
-        for (key, value, optional) in entries {
-            let (key, ty) = self.lower(key);
-            if self.checked && !ty.can_equal(&STRING) {
+        let mut entries = Vec::new();
+        for entry in written {
+            let (key, key_type) = self.lower(&entry.key);
+            if self.checked && !key_type.can_equal(&STRING) {
                 self.report(Code::Type, key.site.span, "the keys of a map are strings")
                     .help("put it in quotes, or in `string(…)`");
             }
-            lowered.push((key, self.element(value, *optional, &mut common), *optional));
+            let (value, ty) = self.element(&entry.element);
+            common = common.or(ty);
+            entries.push((key, value, entry.element.optional));
         }
-        (Node::Map(lowered), Ty::Map(Rc::new(common)))
+        (Node::Map(entries), Ty::Map(Rc::new(common)))
     }
 
+    /// A true-or-false part of a larger expression.
     pub(super) fn test(&mut self, written: &tree::Expr) -> Expr {
         let typed = self.lower(written);
         self.boolean(typed)
@@ -306,7 +350,7 @@ impl<'c> Scope<'_, 'c> {
     }
 }
 
-/// Stands in for what has been reported, so that nothing more is.
+/// Stands in for an expression that has been reported. It fits every type, so it causes no further errors.
 pub(super) fn invalid<'c>() -> (Node, Ty<'c>) {
     (Node::Literal(Value::Null), Ty::Dyn)
 }

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use super::context::{Context, Scope};
+use super::context::Context;
 use super::load::File;
+use super::paths::CheckedField;
+use super::scope::Scope;
 use super::sets::Expanded;
 use super::types::Ty;
 use crate::diagnostic::{Code, Severity};
@@ -15,7 +17,7 @@ use crate::syntax::tree::{self, Block, Statement, StatementKind, Word};
 use crate::wording::with_article;
 
 pub fn lower<'c>(context: &mut Context<'c>, file: &'c File, kinds: &[Word], body: &'c Block) -> Facts {
-    let mut scope = Scope::new(context, &file.source, !file.standard);
+    let mut scope = Scope::of_file(context, file);
     scope.target = scope.target_of(kinds);
     let mut facts = Facts {
         kinds: scope.target.kinds.clone(),
@@ -28,34 +30,52 @@ pub fn lower<'c>(context: &mut Context<'c>, file: &'c File, kinds: &[Word], body
         holds_data: Vec::new(),
         site: scope.site(kinds.first().map(|word| word.span).unwrap_or_default()),
     };
-    body.statements.iter().for_each(|statement| scope.fact(&mut facts, file, statement));
+    for statement in &body.statements {
+        scope.fact(&mut facts, file, statement);
+    }
     facts
 }
 
-/// Most checks read few fields, and filling in a pod spec's every default costs more than judging it.
-pub fn mark_visible_defaults(rules: &mut RuleSet) {
-    let mut read = Mask::default();
-    rules.rules.iter().for_each(|rule| read.add(&Reads::of_rule(rule).this));
-    let on_creates = rules.facts.iter().flat_map(|facts| &facts.asserts).filter(|check| !check.uses.old);
-    read.add(&Reads::of(on_creates.flat_map(Check::expressions), &[]).this);
+/// Marks the facts about kinds that some rule rotates or collects.
+pub fn mark_tracked(rules: &mut RuleSet) {
+    let with_revisions = rules.rules.iter().filter(|rule| rule.grace.is_some());
+    let kinds: Vec<KindPattern> = with_revisions.flat_map(|rule| rule.selection.kinds.clone()).collect();
     for facts in &mut rules.facts {
-        facts
-            .defaults
-            .iter_mut()
-            .for_each(|default| default.is_visible = read.touches(&default.holder.child(&default.field).0));
+        facts.tracked = is_about_any(facts, &kinds);
+    }
+}
+
+/// Marks the defaults that some check can read, so that the others need not be filled in. Most checks read few
+/// fields, and filling in every default of a pod spec costs more than checking it.
+pub fn mark_visible_defaults(rules: &mut RuleSet) {
+    let read = fields_read(rules);
+    for default in rules.facts.iter_mut().flat_map(|facts| &mut facts.defaults) {
+        default.is_visible = read.touches(&default.holder.child(&default.field).0);
     }
     // A default that is computed may read any other of its kind.
     let is_computed = |default: &FieldDefault| default.is_visible && !default.uses.old && !default.uses.is_constant();
-    let kinds: Vec<KindPattern> = rules
-        .facts
-        .iter()
-        .filter(|facts| facts.defaults.iter().any(is_computed))
-        .flat_map(|facts| facts.kinds.clone())
-        .collect();
-    for facts in rules.facts.iter_mut().filter(|facts| facts.kinds.iter().any(|a| kinds.iter().any(|b| a.overlaps(b))))
-    {
-        facts.defaults.iter_mut().for_each(|default| default.is_visible = true);
+    let with_computed = rules.facts.iter().filter(|facts| facts.defaults.iter().any(is_computed));
+    let kinds: Vec<KindPattern> = with_computed.flat_map(|facts| facts.kinds.clone()).collect();
+    for facts in rules.facts.iter_mut().filter(|facts| is_about_any(facts, &kinds)) {
+        for default in &mut facts.defaults {
+            default.is_visible = true;
+        }
     }
+}
+
+/// What the rules read, and the facts' asserts that apply to a create.
+fn fields_read(rules: &RuleSet) -> Mask {
+    let mut read = Mask::default();
+    for rule in &rules.rules {
+        read.add(&Reads::of_rule(rule).this);
+    }
+    let on_creates = rules.facts.iter().flat_map(|facts| &facts.asserts).filter(|check| !check.uses.old);
+    read.add(&Reads::of(on_creates.flat_map(Check::expressions), &[]).this);
+    read
+}
+
+fn is_about_any(facts: &Facts, kinds: &[KindPattern]) -> bool {
+    facts.kinds.iter().any(|own| kinds.iter().any(|kind| own.overlaps(kind)))
 }
 
 impl<'c> Scope<'_, 'c> {
@@ -83,15 +103,16 @@ impl<'c> Scope<'_, 'c> {
                 facts.asserts.push(check);
             }
             StatementKind::Default(entry) => {
-                for (field, shapes) in self.fields(file, std::slice::from_ref(entry), &self.target.shapes.clone()) {
+                let roots = self.target.shapes.clone();
+                for CheckedField { field, shapes } in self.fields(file, std::slice::from_ref(entry), &roots) {
                     facts.defaults.extend(self.default(&field, &shapes));
                 }
             }
             StatementKind::UsedByNothing => facts.users_known = true,
             StatementKind::Referrers { holds, kinds, paths } => {
                 let referrers = self.target_of(kinds);
-                let paths =
-                    self.fields(file, paths, &referrers.shapes).into_iter().map(|(field, _)| field.path).collect();
+                let fields = self.fields(file, paths, &referrers.shapes);
+                let paths = fields.into_iter().map(|checked| checked.field.path).collect();
                 facts.referrers.push(Referrers { kinds: referrers.kinds, paths, holds: *holds });
                 facts.users_known |= !holds;
             }
@@ -110,7 +131,7 @@ impl<'c> Scope<'_, 'c> {
     fn default(&mut self, field: &Expanded<'c>, shapes: &[Shape<'c>]) -> Option<FieldDefault> {
         let written = field.default?;
         // The expression may stand in a set of another file.
-        let home = std::mem::replace(&mut self.source, field.file.source.clone());
+        let own_source = std::mem::replace(&mut self.source, field.file.source.clone());
         let default = match field.path.0.split_last() {
             Some((Segment::Field(name), holder)) => {
                 let value = self.default_value(field.file, written, holder, shapes);
@@ -128,7 +149,7 @@ impl<'c> Scope<'_, 'c> {
                 None
             }
         };
-        self.source = home;
+        self.source = own_source;
         default
     }
 
@@ -140,11 +161,13 @@ impl<'c> Scope<'_, 'c> {
         shapes: &[Shape<'c>],
     ) -> Arc<Expr> {
         let key = (file.source.name.clone(), written.span);
-        if let Some(known) = self.context.standard_defaults.get(&key).filter(|_| !self.checked) {
+        if !self.checked
+            && let Some(known) = self.context.standard_defaults.get(&key)
+        {
             return known.clone();
         }
-        self.it =
-            Some(Ty::of_shapes(&self.target.shapes.iter().filter_map(|shape| shape.at(holder)).collect::<Vec<_>>()));
+        let holders: Vec<Shape<'c>> = self.target.shapes.iter().filter_map(|shape| shape.at(holder)).collect();
+        self.it = Some(Ty::of_shapes(&holders));
         let (value, ty) = self.about_change(written);
         self.it = None;
         let wanted = Ty::of_shapes(shapes);

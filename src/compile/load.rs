@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::diagnostic::{Code, Diagnostics};
-use crate::source::{Site, Source, Span};
+use crate::source::{Site, Source};
 use crate::syntax::{self, tree::Item};
 use crate::wording::listed;
 
@@ -61,32 +61,55 @@ pub struct File {
     pub items: Vec<Item>,
     /// Built in. The tests check these against the schemas, so that each run need not.
     pub standard: bool,
-    /// Each `import` line, and the name of the file that it brings in.
-    pub imports: Vec<(Span, Arc<str>)>,
+    pub imports: Vec<Import>,
+}
+
+/// An `import` line whose file was found.
+pub struct Import {
+    pub site: Site,
+    pub file_name: Arc<str>,
+}
+
+/// Where a file comes from, in the order in which files are lowered.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Library {
+    Standard,
+    User,
 }
 
 /// Every file, the standard ones first and then by name.
 pub fn load(roots: &[Arc<Source>], loader: &dyn Loader, diagnostics: &mut Diagnostics) -> Vec<File> {
     let mut walk = Walk { loader, diagnostics, files: BTreeMap::new(), chain: Vec::new() };
-    loader.prelude().and_then(standard).into_iter().for_each(|source| walk.visit(source, true));
-    roots.iter().for_each(|source| walk.visit(source.clone(), false));
+    if let Some(prelude) = loader.prelude().and_then(standard_file) {
+        walk.visit(prelude, Library::Standard);
+    }
+    for root in roots {
+        walk.visit(root.clone(), Library::User);
+    }
     walk.files.into_values().collect()
 }
 
-fn standard(name: &str) -> Option<Arc<Source>> {
+fn standard_file(name: &str) -> Option<Arc<Source>> {
     STANDARD_FILES.iter().find(|(known, _)| *known == name).map(|(name, text)| Source::new(name, *text))
+}
+
+/// The standard file that another one imports by a relative path.
+fn standard_part(importer: &Source, path: &str) -> Option<Arc<Source>> {
+    let (folder, _) = importer.name.rsplit_once('/')?;
+    standard_file(&format!("{folder}/{}", path.trim_start_matches("./").trim_end_matches(".molt")))
 }
 
 struct Walk<'w> {
     loader: &'w dyn Loader,
     diagnostics: &'w mut Diagnostics,
-    files: BTreeMap<(bool, Arc<str>), File>,
+    files: BTreeMap<(Library, Arc<str>), File>,
+    /// The files whose imports are being followed, the outermost first.
     chain: Vec<Arc<str>>,
 }
 
 impl Walk<'_> {
-    fn visit(&mut self, source: Arc<Source>, standard: bool) {
-        let key = (!standard, source.name.clone());
+    fn visit(&mut self, source: Arc<Source>, library: Library) {
+        let key = (library, source.name.clone());
         if self.files.contains_key(&key) {
             return;
         }
@@ -95,58 +118,56 @@ impl Walk<'_> {
         self.chain.push(source.name.clone());
         for item in &items {
             let Item::Import { path, span } = item else { continue };
-            if let Some(imported) = self.resolve(&source, standard, &path.text, Site::new(&source, path.span)) {
-                imports.push((*span, imported.name.clone()));
-                self.visit(imported, standard || path.text.starts_with("std/"));
-            }
+            let imported = match library {
+                Library::Standard => standard_part(&source, &path.text),
+                Library::User => self.resolve(&source, &path.text, Site::new(&source, path.span)),
+            };
+            let Some(imported) = imported else { continue };
+            imports.push(Import { site: Site::new(&source, *span), file_name: imported.name.clone() });
+            self.visit(imported, if path.text.starts_with("std/") { Library::Standard } else { library });
         }
         self.chain.pop();
-        self.files.insert(key, File { source, items, standard, imports });
+        self.files.insert(key, File { source, items, standard: library == Library::Standard, imports });
     }
 
-    fn resolve(&mut self, importer: &Source, from_standard: bool, path: &str, site: Site) -> Option<Arc<Source>> {
-        if from_standard {
-            let folder = importer.name.rsplit_once('/')?.0;
-            return standard(&format!("{folder}/{}", path.trim_start_matches("./").trim_end_matches(".molt")));
-        }
+    /// The file that a user's `import` names. Reports why, if it cannot be imported.
+    fn resolve(&mut self, importer: &Source, path: &str, site: Site) -> Option<Arc<Source>> {
         if importable_files().any(|name| name == path) {
-            return standard(path);
+            return standard_file(path);
         }
         if !path.starts_with("./") && !path.starts_with("../") {
-            let help =
-                format!("write a relative path such as `./other.molt`, or {}", listed(importable_files(), 9, "or"));
-            let wanted = format!("std/{}", path.trim_start_matches("std/").trim_end_matches(".molt"));
-            self.diagnostics.add(Code::Import, site, format!("`{path}` is not a standard file")).suggest(
-                &wanted,
-                importable_files(),
-                help,
+            self.report_not_standard(path, site);
+            return None;
+        }
+        let source = match self.loader.load(importer, path) {
+            Ok(source) => source,
+            Err(cause) => {
+                self.diagnostics
+                    .add(Code::Import, site, format!("cannot import `{path}`: {cause}"))
+                    .help("the path is relative to this file, and ends in `.molt`");
+                return None;
+            }
+        };
+        if let Some(start) = self.chain.iter().position(|name| *name == source.name) {
+            let message = format!("import cycle: {} -> {}", self.chain[start..].join(" -> "), source.name);
+            self.diagnostics.add(Code::Import, site, message).help(
+                "imports are limited to a tree without cycles; remove this one, as every loaded file's names are visible",
             );
             return None;
         }
-        let (code, problem, help) = match self.loader.load(importer, path) {
-            Err(cause) => (
-                Code::Import,
-                format!("cannot import `{path}`: {cause}"),
-                "the path is relative to this file, and ends in `.molt`",
-            ),
-            Ok(source) if self.chain.contains(&source.name) => {
-                let cycle: Vec<&str> =
-                    self.chain.iter().skip_while(|name| **name != source.name).map(|name| &**name).collect();
-                let problem = format!("import cycle: {} -> {}", cycle.join(" -> "), source.name);
-                (
-                    Code::Import,
-                    problem,
-                    "imports are limited to a tree without cycles; remove this one, as every loaded file's names are visible",
-                )
-            }
-            Ok(_) if self.chain.len() >= MAX_IMPORT_DEPTH => (
-                Code::Limit,
-                format!("imports nest deeper than the limit of {MAX_IMPORT_DEPTH} files"),
-                "import the files from one place",
-            ),
-            Ok(source) => return Some(source),
-        };
-        self.diagnostics.add(code, site, problem).help(help);
-        None
+        if self.chain.len() >= MAX_IMPORT_DEPTH {
+            self.diagnostics
+                .add(Code::Limit, site, format!("imports nest deeper than the limit of {MAX_IMPORT_DEPTH} files"))
+                .help("import the files from one place");
+            return None;
+        }
+        Some(source)
+    }
+
+    fn report_not_standard(&mut self, path: &str, site: Site) {
+        let wanted = format!("std/{}", path.trim_start_matches("std/").trim_end_matches(".molt"));
+        let help = format!("write a relative path such as `./other.molt`, or {}", listed(importable_files(), 9, "or"));
+        let diagnostic = self.diagnostics.add(Code::Import, site, format!("`{path}` is not a standard file"));
+        diagnostic.suggest(&wanted, importable_files(), help);
     }
 }

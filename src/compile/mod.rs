@@ -1,15 +1,22 @@
 //! Syntax trees to the IR: imports, names, types and lints.
 
 mod calls;
+mod checks;
 mod context;
+mod duration;
 mod expression;
 mod facts;
 pub mod kinds;
+mod lets;
 mod lints;
+mod literal_arguments;
 mod load;
+mod names;
 mod paths;
 mod reactions;
+mod required;
 mod rules;
+mod scope;
 mod sets;
 mod types;
 
@@ -19,10 +26,13 @@ use std::sync::Arc;
 pub use load::{Loader, NoImports, importable_files};
 
 use self::context::Context;
+use self::load::{File, Import};
+use self::scope::Scope;
 use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::failure::Failure;
 use crate::ir::{Expr, RuleSet};
 use crate::schema::{Catalog, KubernetesVersion};
-use crate::source::{Site, Source};
+use crate::source::Source;
 use crate::syntax::{self, tree::Item};
 
 pub struct Compiled {
@@ -32,37 +42,41 @@ pub struct Compiled {
     pub diagnostics: Vec<Diagnostic>,
     /// The user's files, imported ones included.
     pub sources: Vec<Arc<Source>>,
-    /// Each `import` line in them, and the name of the file that it brings in.
-    imports: Vec<(Site, Arc<str>)>,
+    /// The `import` lines in them.
+    imports: Vec<Import>,
 }
 
 impl Compiled {
     /// The name and text that each of the user's files would have side by side in one folder, in the same order.
     pub fn in_one_folder(&self) -> Vec<(String, String)> {
-        let flat_name = |name: &str| {
-            let position = self.sources.iter().position(|source| *source.name == *name)?;
-            let base = name
-                .rsplit(['/', '\\'])
-                .next()?
-                .trim_end_matches(".molt")
-                .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-            Some(format!("{position:03}-{base:.100}.molt"))
-        };
-        let flatten = |source: &Arc<Source>| {
-            let mut text = source.text.clone();
-            for (site, imported) in self.imports.iter().rev().filter(|(site, _)| site.source.name == source.name) {
-                flat_name(imported)
-                    .iter()
-                    .for_each(|name| text.replace_range(site.span.range(), &format!("import \"./{name}\"")));
+        let files =
+            self.sources.iter().filter_map(|source| Some((self.flat_name(&source.name)?, self.flat_text(source))));
+        files.collect()
+    }
+
+    /// What the file called `name` is called in that folder. `None` if it is not one of the user's.
+    fn flat_name(&self, name: &str) -> Option<String> {
+        let position = self.sources.iter().position(|source| *source.name == *name)?;
+        let file_name = name.rsplit(['/', '\\']).next()?;
+        let stem = file_name.trim_end_matches(".molt").replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        Some(format!("{position:03}-{stem:.100}.molt"))
+    }
+
+    /// The text of `source`, with its imports pointing into that folder.
+    fn flat_text(&self, source: &Source) -> String {
+        let mut text = source.text.clone();
+        // The last comes first, so that a replacement does not move the spans of those still to do.
+        for import in self.imports.iter().rev().filter(|import| import.site.source.name == source.name) {
+            if let Some(name) = self.flat_name(&import.file_name) {
+                text.replace_range(import.site.span.range(), &format!("import \"./{name}\""));
             }
-            Some((flat_name(&source.name)?, text))
-        };
-        self.sources.iter().filter_map(flatten).collect()
+        }
+        text
     }
 
     /// The same, unless there are errors.
-    pub fn checked(self) -> Result<Compiled, crate::failure::Failure> {
-        if self.has_errors() { Err(crate::failure::Failure::of_rules(&self.diagnostics)) } else { Ok(self) }
+    pub fn checked(self) -> Result<Compiled, Failure> {
+        if self.has_errors() { Err(Failure::of_rules(&self.diagnostics)) } else { Ok(self) }
     }
 
     pub fn has_errors(&self) -> bool {
@@ -73,47 +87,52 @@ impl Compiled {
 pub fn compile(roots: &[Arc<Source>], loader: &dyn Loader, catalog: &Catalog) -> Compiled {
     let mut diagnostics = Diagnostics::default();
     let files = load::load(roots, loader, &mut diagnostics);
+    names::check(&files, &mut diagnostics);
     let mut context = Context::new(&files, catalog, diagnostics);
+    context.required = required::paths(&mut context, &files);
+    let mut rules = lower(&mut context, &files);
+    facts::mark_tracked(&mut rules);
+    facts::mark_visible_defaults(&mut rules);
+
+    let Context { used_sets, mut diagnostics, .. } = context;
+    lints::run(&lints::Subject { rules: &rules, files: &files, used_sets: &used_sets, catalog }, &mut diagnostics);
+    Compiled {
+        rules,
+        diagnostics: sorted_without_repeats(diagnostics),
+        sources: files.iter().filter(|file| !file.standard).map(|file| file.source.clone()).collect(),
+        imports: files.into_iter().flat_map(|file| file.imports).collect(),
+    }
+}
+
+fn lower<'c>(context: &mut Context<'c>, files: &'c [File]) -> RuleSet {
     let mut rules = RuleSet::default();
-    for file in &files {
+    for file in files {
         for item in &file.items {
             match item {
-                Item::Kind { kinds, body } => rules.facts.push(facts::lower(&mut context, file, kinds, body)),
-                Item::Rule(rule) => rules.rules.push(rules::lower(&mut context, file, rule)),
+                Item::Kind { kinds, body } => rules.facts.push(facts::lower(context, file, kinds, body)),
+                Item::Rule(rule) => rules.rules.push(rules::lower(context, file, rule)),
                 Item::Import { .. } | Item::Fields(_) => {}
             }
         }
     }
     rules.rules.sort_by(|a, b| a.name.cmp(&b.name));
-    let revised: Vec<_> =
-        rules.rules.iter().filter(|rule| rule.grace.is_some()).flat_map(|rule| &rule.selection.kinds).collect();
-    for facts in &mut rules.facts {
-        facts.tracked = facts.kinds.iter().any(|kind| revised.iter().any(|revised| kind.overlaps(revised)));
-    }
-    facts::mark_visible_defaults(&mut rules);
-    let used_sets = context.used_sets;
-    let mut diagnostics = context.diagnostics;
-    lints::run(&lints::Subject { rules: &rules, files: &files, used_sets: &used_sets, catalog }, &mut diagnostics);
+    rules
+}
 
-    // A field set is checked at each use, and would repeat itself.
+/// A field set is checked at each use, so its problems can be reported several times.
+fn sorted_without_repeats(Diagnostics(mut diagnostics): Diagnostics) -> Vec<Diagnostic> {
     let mut seen = HashSet::new();
-    let mut diagnostics = diagnostics.0;
     diagnostics.retain(|diagnostic| seen.insert((diagnostic.site.id(), diagnostic.message.clone())));
     diagnostics.sort_by_key(|diagnostic| diagnostic.site.id());
-    let sources = files.iter().filter(|file| !file.standard).map(|file| file.source.clone()).collect();
-    let imports = files
-        .iter()
-        .flat_map(|file| file.imports.iter().map(|(span, name)| (Site::new(&file.source, *span), name.clone())))
-        .collect();
-    Compiled { rules, diagnostics, sources, imports }
+    diagnostics
 }
 
 /// One expression over `self`, whose types are found as it runs.
 pub fn compile_expression(source: &Arc<Source>) -> Result<Expr, Vec<Diagnostic>> {
     let mut diagnostics = Diagnostics::default();
-    let parsed = syntax::parse_expression(source, &mut diagnostics);
+    let Some(parsed) = syntax::parse_expression(source, &mut diagnostics) else { return Err(diagnostics.0) };
     let catalog = Catalog::new(KubernetesVersion::NEWEST);
     let mut context = Context::new(&[], &catalog, diagnostics);
-    let expression = parsed.map(|parsed| context::Scope::new(&mut context, source, false).about_object(&parsed).0);
-    expression.filter(|_| !context.diagnostics.has_errors()).ok_or(context.diagnostics.0)
+    let (expression, _) = Scope::unchecked(&mut context, source).about_object(&parsed);
+    if context.diagnostics.has_errors() { Err(context.diagnostics.0) } else { Ok(expression) }
 }

@@ -1,39 +1,44 @@
 //! Paths against schemas.
 
-use super::context::{Context, Scope};
-use super::kinds;
 use super::load::File;
+use super::scope::Scope;
 use super::sets::Expanded;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::ir::{Field, FieldType, KindPattern};
 use crate::object::{Path, Segment};
 use crate::schema::{Shape, Type};
-use crate::source::{Site, Span};
-use crate::syntax::tree::{Entry, Item, StatementKind, WrittenPath};
+use crate::source::Span;
+use crate::syntax::tree::{Entry, WrittenPath};
 use crate::wording::{listed, nearest, with_article};
 
-/// What every `require` names, by kind.
-pub fn required_paths<'c>(context: &mut Context<'c>, files: &'c [File]) -> Vec<(KindPattern, Path)> {
-    let mut required = Vec::new();
-    for (file, item) in files.iter().flat_map(|file| file.items.iter().map(move |item| (file, item))) {
-        let Item::Rule(rule) = item else { continue };
-        for statement in &rule.body.statements {
-            let StatementKind::Require(entries, _) = &statement.kind else { continue };
-            for field in context.expand(file, entries).fields {
-                let kinds = rule.selection.kinds.iter().filter_map(|word| kinds::parse(&word.text));
-                required.extend(kinds.map(|kind| (kind, field.path.clone())));
-            }
-        }
-    }
-    required
+/// Bounds on the search for a misplaced field, since schemas can be recursive.
+const SEARCH_DEPTH: usize = 5;
+const SEARCH_WIDTH: usize = 2000;
+
+/// A path of a list that has been checked against the schemas.
+pub struct CheckedField<'c> {
+    pub field: Expanded<'c>,
+    /// The shapes at the path.
+    pub shapes: Vec<Shape<'c>>,
 }
 
-/// The shapes at `path`, or else the position of the segment that none has, and the shapes before it.
-fn resolve<'c>(roots: &[Shape<'c>], path: &Path) -> Result<Vec<Shape<'c>>, (usize, Vec<Shape<'c>>)> {
-    path.0.iter().enumerate().try_fold(roots.to_vec(), |shapes, (position, segment)| {
+/// The first segment of a path that no schema has.
+struct UnknownSegment<'c> {
+    position: usize,
+    /// The shapes that it was looked for in.
+    holders: Vec<Shape<'c>>,
+}
+
+/// The shapes at `path`.
+fn resolve<'c>(roots: &[Shape<'c>], path: &Path) -> Result<Vec<Shape<'c>>, UnknownSegment<'c>> {
+    let mut shapes = roots.to_vec();
+    for (position, segment) in path.0.iter().enumerate() {
         let children: Vec<Shape<'c>> = shapes.iter().filter_map(|shape| shape.child(segment)).collect();
-        if children.is_empty() { Err((position, shapes)) } else { Ok(children) }
-    })
+        if children.is_empty() {
+            return Err(UnknownSegment { position, holders: shapes });
+        }
+        shapes = children;
+    }
+    Ok(shapes)
 }
 
 /// Adds the help for a field that none of `shapes` has.
@@ -53,7 +58,7 @@ pub fn suggest_field(diagnostic: &mut Diagnostic, name: &str, shapes: &[Shape<'_
 /// The shortest way down to a field of this name, for those who skip `template.spec`.
 fn find_below(name: &str, shapes: &[Shape<'_>]) -> Option<Path> {
     let mut level: Vec<(Path, Shape<'_>)> = shapes.iter().map(|shape| (Path::default(), *shape)).collect();
-    for _ in 0..5 {
+    for _ in 0..SEARCH_DEPTH {
         level = level
             .iter()
             .flat_map(|(path, shape)| shape.declared_fields().map(move |(field, child)| (path.child(field), child)))
@@ -62,36 +67,30 @@ fn find_below(name: &str, shapes: &[Shape<'_>]) -> Option<Path> {
         {
             return Some(path.clone());
         }
-        level.truncate(2000);
+        level.truncate(SEARCH_WIDTH);
     }
     None
 }
 
 impl<'c> Scope<'_, 'c> {
     /// The checked paths of a statement that takes no bare `fields`.
-    pub fn fields(
-        &mut self,
-        file: &'c File,
-        entries: &'c [Entry],
-        roots: &[Shape<'c>],
-    ) -> Vec<(Expanded<'c>, Vec<Shape<'c>>)> {
+    pub fn fields(&mut self, file: &'c File, entries: &'c [Entry], roots: &[Shape<'c>]) -> Vec<CheckedField<'c>> {
         let expansion = self.context.expand(file, entries);
         if let Some(span) = expansion.fact_fields {
             self.report(Code::Misplaced, span, "a bare `fields` works only in a rule's `immutable`")
                 .help("name a set, as in `replica fields`");
         }
-        expansion
-            .fields
-            .into_iter()
-            .map(|field| {
-                let shapes = self.check_field(&field, roots);
-                (field, shapes)
-            })
-            .collect()
+        let mut checked = Vec::with_capacity(expansion.fields.len());
+        for field in expansion.fields {
+            let shapes = self.check_field(&field, roots);
+            checked.push(CheckedField { field, shapes });
+        }
+        checked
     }
 
     pub fn paths(&mut self, file: &'c File, entries: &'c [Entry]) -> Vec<Path> {
-        self.fields(file, entries, &self.target.shapes.clone()).into_iter().map(|(field, _)| field.path).collect()
+        let roots = self.target.shapes.clone();
+        self.fields(file, entries, &roots).into_iter().map(|checked| checked.field.path).collect()
     }
 
     pub fn check_field(&mut self, field: &Expanded<'c>, roots: &[Shape<'c>]) -> Vec<Shape<'c>> {
@@ -113,72 +112,43 @@ impl<'c> Scope<'_, 'c> {
                 .fix(written.span, bare);
             return vec![Shape::any()];
         }
-        let (position, shapes) = match resolve(roots, path) {
-            _ if !self.checked => return vec![Shape::any()],
-            Ok(shapes) => return shapes,
-            Err(failure) => failure,
-        };
-        let span = through.unwrap_or(written.spans[position.min(written.spans.len() - 1)]);
+        if !self.checked {
+            return vec![Shape::any()];
+        }
+        match resolve(roots, path) {
+            Ok(shapes) => shapes,
+            Err(unknown) => {
+                let span = through.unwrap_or(written.spans[unknown.position.min(written.spans.len() - 1)]);
+                self.report_unknown_segment(path, &unknown, span);
+                vec![Shape::any()]
+            }
+        }
+    }
+
+    fn report_unknown_segment(&mut self, path: &Path, unknown: &UnknownSegment<'c>, span: Span) {
+        let position = unknown.position;
         let parent = Path(path.0[..position].to_vec());
         let holder = if position == 0 { "the object".into() } else { format!("`{parent}`") };
         let is_required = self.is_required(&Path(path.0[..=position].to_vec()));
         let code = if is_required { Code::UndeclaredField } else { Code::UnknownField };
-        let ty = shapes.first().map_or(Type::Any, |shape| shape.ty);
+        let ty = unknown.holders.first().map_or(Type::Any, |shape| shape.ty);
         match (&path.0[position], ty) {
             (Segment::Field(name), Type::List) => {
                 self.report(code, span, format!("{holder} is a list, so it has no field `{name}`"))
                     .help(format!("write `{parent}[*].{name}` for every item"));
             }
             (Segment::Field(name), Type::Struct) => {
-                suggest_field(self.report(code, span, format!("{holder} has no field `{name}`")), name, &shapes)
+                let diagnostic = self.report(code, span, format!("{holder} has no field `{name}`"));
+                suggest_field(diagnostic, name, &unknown.holders);
             }
             (Segment::Field(name), _) => {
-                self.report(
-                    code,
-                    span,
-                    format!("{holder} is {}, so it has no field `{name}`", with_article(ty.name())),
-                )
-                .help("a key with dots goes in brackets, as in `metadata.labels[\"app.kubernetes.io/name\"]`");
+                let message = format!("{holder} is {}, so it has no field `{name}`", with_article(ty.name()));
+                self.report(code, span, message)
+                    .help("a key with dots goes in brackets, as in `metadata.labels[\"app.kubernetes.io/name\"]`");
             }
             (Segment::Index(_) | Segment::Each, _) => {
                 self.report(code, span, format!("{holder} is not a list")).help("leave out the brackets");
             }
         }
-        vec![Shape::any()]
-    }
-
-    pub fn required_fields(&mut self, file: &'c File, entries: &'c [Entry]) -> Vec<Field> {
-        let fields = self.fields(file, entries, &self.target.shapes.clone());
-        fields
-            .into_iter()
-            .map(|(field, shapes)| Field {
-                ty: self.field_type(&field, &shapes),
-                path: field.path,
-                optional: field.optional,
-            })
-            .collect()
-    }
-
-    fn field_type(&mut self, field: &Expanded<'c>, shapes: &[Shape<'c>]) -> Option<FieldType> {
-        let word = field.type_name?;
-        let (site, names) = (Site::new(&field.file.source, word.span), FieldType::ALL.map(FieldType::name));
-        let Some(ty) = FieldType::ALL.into_iter().find(|ty| ty.name() == word.text) else {
-            let help = format!("the types are {}", listed(names, 9, "and"));
-            self.context
-                .diagnostics
-                .add(Code::Type, site, format!("`{}` is not a type", word.text))
-                .suggest(&word.text, names, help);
-            return None;
-        };
-        let can_be = |shape: &Shape<'_>| {
-            ty.is_declared_by(shape.ty) || matches!(shape.ty, Type::Any | Type::IntOrString | Type::Quantity)
-        };
-        if let Some(shape) = shapes.first().filter(|_| !self.target.custom && !shapes.iter().any(can_be)) {
-            let message =
-                format!("`{}` is {}, never {}", field.path, with_article(shape.ty.name()), with_article(ty.name()));
-            self.report(Code::Type, field.through.map_or(word.span, |set| set.span), message)
-                .help(format!("write `{}`", shape.ty.name()));
-        }
-        Some(ty)
     }
 }

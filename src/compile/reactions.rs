@@ -1,12 +1,14 @@
 //! `set`, `condition` and `when`.
 
-use super::context::Scope;
+use jiff::SignedDuration;
+
+use super::scope::Scope;
 use super::types::Ty;
 use crate::diagnostic::Code;
 use crate::ir::{Action, Condition, Expr, Rule, Set, When, frozen_text};
 use crate::object::{Path, Segment, Text, canonical, marks};
 use crate::source::Span;
-use crate::syntax::tree::{self, Block, Statement, StatementKind, Word, WrittenPath};
+use crate::syntax::tree::{self, Block, Statement, StatementKind, Word};
 use crate::wording::with_article;
 
 /// With the hash and the mark's prefix, this much of a rule's name fits an annotation's key.
@@ -30,10 +32,11 @@ fn when_id(rule: &Rule, condition: &Expr) -> Text {
 }
 
 impl Scope<'_, '_> {
-    pub fn set(&mut self, written: &WrittenPath, value: &tree::Expr, force: bool, span: Span) -> Set {
+    pub fn set(&mut self, statement: &tree::Set, span: Span) -> Set {
+        let written = &statement.path;
         let path = written.path.clone();
         let field = Ty::of_shapes(&self.check_path(&path, &self.target.shapes.clone(), written, None));
-        let (value, ty) = self.about_object(value);
+        let (value, ty) = self.about_object(&statement.value);
         let ty = match ty {
             Ty::Optional(inner) => (*inner).clone(),
             Ty::Scalar("duration" | "timestamp" | "quantity" | "version") => Ty::Scalar("string"),
@@ -57,7 +60,7 @@ impl Scope<'_, '_> {
                 format!("`{path}` is {}, and this is {}", with_article(field.name()), with_article(ty.name()));
             self.report(Code::Type, value.site.span, message).help("convert it, as with `string(…)` or `int(…)`");
         }
-        Set { path, value, force, site: self.site(span) }
+        Set { path, value, force: statement.force, site: self.site(span) }
     }
 
     pub fn status_condition(
@@ -86,15 +89,15 @@ impl Scope<'_, '_> {
         span: Span,
     ) -> When {
         let condition = self.condition(condition);
-        let runs = actions.statements.iter().filter(|action| matches!(action.kind, StatementKind::Run { .. }));
-        if let Some(second) = runs.into_iter().nth(1) {
+        let mut runs = actions.statements.iter().filter(|action| matches!(action.kind, StatementKind::Run { .. }));
+        if let Some(second) = runs.nth(1) {
             self.report(Code::ConflictingRules, second.span, "a `when` starts one Job")
                 .help("put this `run` in a `when` of its own");
         }
         When {
             id: when_id(rule, &condition),
             condition,
-            hold: hold.map(|word| self.duration(word)).unwrap_or_default(),
+            hold: hold.map_or(SignedDuration::ZERO, |word| self.duration(word)),
             actions: actions.statements.iter().filter_map(|action| self.action(action)).collect(),
             site: self.site(span),
         }
@@ -102,9 +105,7 @@ impl Scope<'_, '_> {
 
     fn action(&mut self, statement: &Statement) -> Option<Action> {
         match &statement.kind {
-            StatementKind::Set { path, value, force } => {
-                Some(Action::Set(self.set(path, value, *force, statement.span)))
-            }
+            StatementKind::Set(set) => Some(Action::Set(self.set(set, statement.span))),
             StatementKind::Warn(message) => Some(Action::Warn(self.message(message, Scope::about_object))),
             StatementKind::Delete => Some(Action::Delete),
             StatementKind::Run { cron_job, most } => self.run(cron_job, most.as_ref()),
@@ -127,10 +128,21 @@ impl Scope<'_, '_> {
                 .help("write `run \"NAMESPACE/CRONJOB\"`");
             return None;
         };
-        let limit = most.map_or(Some(1), |word| word.text.parse().ok().filter(|most| *most > 0));
-        if limit.is_none() {
-            self.report(Code::InvalidValue, most?.span, "no Job could ever start").help("write `at most 1` or more");
+        let most = match most {
+            Some(word) => self.job_limit(word)?,
+            None => 1,
+        };
+        Some(Action::Run { namespace: namespace.into(), name: name.into(), most })
+    }
+
+    /// The number of `at most`.
+    fn job_limit(&mut self, word: &Word) -> Option<usize> {
+        match word.text.parse() {
+            Ok(limit) if limit > 0 => Some(limit),
+            _ => {
+                self.report(Code::InvalidValue, word.span, "no Job could ever start").help("write `at most 1` or more");
+                None
+            }
         }
-        Some(Action::Run { namespace: namespace.into(), name: name.into(), most: limit? })
     }
 }

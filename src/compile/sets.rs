@@ -1,6 +1,6 @@
 //! Field sets, written out.
 
-use super::context::Context;
+use super::context::{Context, DefinedSet};
 use super::load::File;
 use crate::diagnostic::Code;
 use crate::object::Path;
@@ -27,24 +27,20 @@ pub struct Expansion<'c> {
     pub fields: Vec<Expanded<'c>>,
     /// Where a bare `fields` stands.
     pub fact_fields: Option<Span>,
+    /// How many entries have been looked at, uses of sets included.
     visited: usize,
+    /// The uses of sets that are being expanded, the outermost first.
+    open: Vec<&'c Word>,
 }
 
 impl<'c> Context<'c> {
     pub fn expand(&mut self, file: &'c File, entries: &'c [Entry]) -> Expansion<'c> {
         let mut expansion = Expansion::default();
-        self.expand_into(&mut expansion, file, entries, &Path::default(), &mut Vec::new());
+        self.expand_into(&mut expansion, file, entries, &Path::default());
         expansion
     }
 
-    fn expand_into(
-        &mut self,
-        into: &mut Expansion<'c>,
-        file: &'c File,
-        entries: &'c [Entry],
-        prefix: &Path,
-        open: &mut Vec<&'c Word>,
-    ) {
+    fn expand_into(&mut self, into: &mut Expansion<'c>, file: &'c File, entries: &'c [Entry], prefix: &Path) {
         for entry in entries {
             into.visited += 1;
             match entry {
@@ -56,46 +52,52 @@ impl<'c> Context<'c> {
                     optional: *optional,
                     type_name: type_name.as_ref(),
                     default: default.as_ref(),
-                    through: open.first().copied(),
+                    through: into.open.first().copied(),
                 }),
                 Entry::Set { name, under } => {
+                    let Some(defined) = self.find_set(file, name) else { continue };
                     let site = || Site::new(&file.source, name.span);
-                    let own = self.user_sets.get(name.text.as_str()).filter(|_| !file.standard);
-                    let Some(&(home, set)) = own.or_else(|| self.standard_sets.get(name.text.as_str())) else {
-                        let known = self.user_sets.keys().chain(self.standard_sets.keys()).copied();
-                        self.diagnostics
-                            .add(Code::Name, site(), format!("there is no field set named `{}`", name.text))
-                            .suggest(
-                                &name.text,
-                                known,
-                                format!(
-                                    "define it with `fields {} {{ … }}`, or `import` the file that does",
-                                    name.text
-                                ),
-                            );
-                        continue;
-                    };
-                    if open.iter().any(|outer| std::ptr::eq(*outer, name)) {
+                    if into.open.iter().any(|outer| std::ptr::eq(*outer, name)) {
                         self.diagnostics
                             .add(Code::Name, site(), format!("the field set `{}` contains itself", name.text))
                             .help("remove this line");
-                    } else if open.len() >= MAX_NESTING || into.visited > MAX_ENTRIES {
+                        continue;
+                    }
+                    if into.open.len() >= MAX_NESTING || into.visited > MAX_ENTRIES {
                         let message = format!(
                             "field sets expand beyond the limit of {MAX_ENTRIES} paths or {MAX_NESTING} levels"
                         );
                         self.diagnostics.add(Code::Limit, site(), message);
                         return;
-                    } else {
-                        if !file.standard {
-                            self.used_sets.insert(name.text.clone());
-                        }
-                        let prefix = prefix.join(under.as_ref().map_or(&[], |under| &under.path.0));
-                        open.push(name);
-                        self.expand_into(into, home, &set.entries, &prefix, open);
-                        open.pop();
                     }
+                    if !file.standard {
+                        self.used_sets.insert(name.text.clone());
+                    }
+                    let prefix = prefix.join(under.as_ref().map_or(&[], |under| &under.path.0));
+                    into.open.push(name);
+                    self.expand_into(into, defined.file, &defined.set.entries, &prefix);
+                    into.open.pop();
                 }
             }
         }
+    }
+
+    /// The set that `name` means in `file`. Reports it if there is none.
+    fn find_set(&mut self, file: &File, name: &Word) -> Option<DefinedSet<'c>> {
+        let text = name.text.as_str();
+        if !file.standard
+            && let Some(own) = self.user_sets.get(text)
+        {
+            return Some(*own);
+        }
+        if let Some(standard) = self.standard_sets.get(text) {
+            return Some(*standard);
+        }
+        let known = self.user_sets.keys().chain(self.standard_sets.keys()).copied();
+        let help = format!("define it with `fields {text} {{ … }}`, or `import` the file that does");
+        self.diagnostics
+            .add(Code::Name, Site::new(&file.source, name.span), format!("there is no field set named `{text}`"))
+            .suggest(text, known, help);
+        None
     }
 }

@@ -13,7 +13,7 @@ pub enum Ty<'c> {
     /// Named as in signatures: `int`, `string`, `duration`.
     Scalar(&'static str),
     /// A field that holds a quantity, as a string or a number.
-    Amount,
+    QuantityField,
     List(Rc<Ty<'c>>),
     Map(Rc<Ty<'c>>),
     Optional(Rc<Ty<'c>>),
@@ -25,7 +25,10 @@ pub const BOOL: Ty<'static> = Ty::Scalar("bool");
 pub const INT: Ty<'static> = Ty::Scalar("int");
 pub const STRING: Ty<'static> = Ty::Scalar("string");
 
+/// Lists and maps that nest deeper than this hold `Dyn`, since a schema can be recursive.
 const MAX_NESTING: usize = 8;
+/// An object that can have more shapes than this is `Dyn`, since each choice can double their number.
+const MAX_SHAPES: usize = 64;
 
 impl<'c> Ty<'c> {
     pub fn list(item: Ty<'c>) -> Ty<'c> {
@@ -45,23 +48,21 @@ impl<'c> Ty<'c> {
     }
 
     fn of_nested(shapes: &[Shape<'c>], depth: usize) -> Ty<'c> {
-        let common = shapes
-            .first()
-            .map(|first| first.ty)
-            .filter(|ty| depth < MAX_NESTING && shapes.iter().all(|shape| shape.ty == *ty));
+        let Some(first) = shapes.first() else { return Ty::Dyn };
+        if depth >= MAX_NESTING || shapes.iter().any(|shape| shape.ty != first.ty) {
+            return Ty::Dyn;
+        }
         let each = || {
-            Rc::new(Ty::of_nested(
-                &shapes.iter().filter_map(|shape| shape.child(&Segment::Each)).collect::<Vec<_>>(),
-                depth + 1,
-            ))
+            let children: Vec<Shape<'c>> = shapes.iter().filter_map(|shape| shape.child(&Segment::Each)).collect();
+            Rc::new(Ty::of_nested(&children, depth + 1))
         };
-        match common {
-            None | Some(Type::Any | Type::Number | Type::IntOrString) => Ty::Dyn,
-            Some(ty @ (Type::Bool | Type::Int | Type::String)) => Ty::Scalar(ty.name()),
-            Some(Type::Quantity) => Ty::Amount,
-            Some(Type::List) => Ty::List(each()),
-            Some(Type::Map) => Ty::Map(each()),
-            Some(Type::Struct) => Ty::Object(shapes.to_vec()),
+        match first.ty {
+            Type::Any | Type::Number | Type::IntOrString => Ty::Dyn,
+            Type::Bool | Type::Int | Type::String => Ty::Scalar(first.ty.name()),
+            Type::Quantity => Ty::QuantityField,
+            Type::List => Ty::List(each()),
+            Type::Map => Ty::Map(each()),
+            Type::Struct => Ty::Object(shapes.to_vec()),
         }
     }
 
@@ -70,7 +71,7 @@ impl<'c> Ty<'c> {
             Ty::Dyn => "value",
             Ty::Null => "null",
             Ty::Scalar(name) => name,
-            Ty::Amount => "quantity field",
+            Ty::QuantityField => "quantity field",
             Ty::List(_) => "list",
             Ty::Map(_) | Ty::Object(_) => "map",
             Ty::Optional(_) => "optional",
@@ -81,11 +82,20 @@ impl<'c> Ty<'c> {
         matches!(self, Ty::Scalar("int" | "double"))
     }
 
+    /// Whether `<` may work on values of this type.
+    fn may_be_ordered(&self) -> bool {
+        match self {
+            Ty::Dyn | Ty::Null => true,
+            Ty::Scalar(name) => !["quantity", "type"].contains(name),
+            Ty::QuantityField | Ty::List(_) | Ty::Map(_) | Ty::Object(_) | Ty::Optional(_) => false,
+        }
+    }
+
     /// Whether a value of this type can equal one of `other`.
     pub fn can_equal(&self, other: &Ty<'_>) -> bool {
         match (self, other) {
             (Ty::Dyn | Ty::Null, _) | (_, Ty::Dyn | Ty::Null) => true,
-            (Ty::Amount, Ty::Scalar(name)) | (Ty::Scalar(name), Ty::Amount) => {
+            (Ty::QuantityField, Ty::Scalar(name)) | (Ty::Scalar(name), Ty::QuantityField) => {
                 ["string", "int", "double"].contains(name)
             }
             (Ty::List(a), Ty::List(b)) | (Ty::Optional(a), Ty::Optional(b)) => a.can_equal(b),
@@ -102,51 +112,49 @@ impl<'c> Ty<'c> {
             (Ty::Map(a), Ty::Map(b)) => Ty::Map(Rc::new((*a).clone().or((*b).clone()))),
             (Ty::Optional(a), Ty::Optional(b)) => Ty::optional((*a).clone().or((*b).clone())),
             (Ty::Object(shapes), Ty::Map(values)) if matches!(*values, Ty::Null) => Ty::Object(shapes),
-            (Ty::Object(a), Ty::Object(b)) if a.len() + b.len() <= 64 => Ty::Object([a, b].concat()),
+            (Ty::Object(a), Ty::Object(b)) if a.len() + b.len() <= MAX_SHAPES => Ty::Object([a, b].concat()),
             (Ty::Scalar(a), Ty::Scalar(b)) if a == b => Ty::Scalar(a),
-            (Ty::Amount, Ty::Amount | Ty::Scalar("string")) => Ty::Amount,
+            (Ty::QuantityField, Ty::QuantityField | Ty::Scalar("string")) => Ty::QuantityField,
             _ => Ty::Dyn,
         }
     }
 }
 
-/// The types that a signature's `T`, `U` and `O` stand for.
-#[derive(Default)]
-struct Bindings<'c>(Vec<(&'static str, Ty<'c>)>);
+/// The types that a signature's `T`, `U` and `O` stand for in one call.
+struct TypeVariables<'c> {
+    function: Function,
+    /// Each use of a variable so far, with the type of its argument.
+    bound: Vec<(&'static str, Ty<'c>)>,
+}
 
-impl<'c> Bindings<'c> {
-    fn accept(&mut self, parameter: &'static str, argument: &Ty<'c>, must_agree: bool) -> bool {
+impl<'c> TypeVariables<'c> {
+    /// Whether `argument` fits `parameter`, which is written as in `ir/function.rs`.
+    fn accept(&mut self, parameter: &'static str, argument: &Ty<'c>) -> bool {
         match (parameter.as_bytes()[0], argument) {
-            (b'[', Ty::List(item)) => self.accept(&parameter[1..parameter.len() - 1], item, must_agree),
-            (b'?', Ty::Optional(inner)) => self.accept(&parameter[1..], inner, must_agree),
-            (b'[' | b'?', Ty::Dyn | Ty::Null) => {
-                self.accept(parameter.trim_matches(['[', ']', '?']), &Ty::Dyn, must_agree)
-            }
-            (
-                b'O',
-                Ty::Amount
-                | Ty::List(_)
-                | Ty::Map(_)
-                | Ty::Object(_)
-                | Ty::Optional(_)
-                | Ty::Scalar("quantity" | "type"),
-            ) => false,
-            (b'T' | b'U' | b'O', _) => {
-                let agrees = self.0.iter().all(|(name, bound)| *name != parameter || bound.can_equal(argument));
-                self.0.push((parameter, argument.clone()));
-                agrees || !must_agree
-            }
+            (b'[', Ty::List(item)) => self.accept(&parameter[1..parameter.len() - 1], item),
+            (b'?', Ty::Optional(inner)) => self.accept(&parameter[1..], inner),
+            (b'[' | b'?', Ty::Dyn | Ty::Null) => self.accept(parameter.trim_matches(['[', ']', '?']), &Ty::Dyn),
+            (b'O', _) => argument.may_be_ordered() && self.bind(parameter, argument),
+            (b'T' | b'U', _) => self.bind(parameter, argument),
             (_, Ty::Dyn | Ty::Null) => true,
-            (_, Ty::Amount) => ["string", "number"].contains(&parameter),
+            (_, Ty::QuantityField) => ["string", "number"].contains(&parameter),
             _ => parameter == argument.name() || (parameter == "number" && argument.is_number()),
         }
+    }
+
+    /// Records a use of `variable`, and says whether it agrees with the earlier ones.
+    fn bind(&mut self, variable: &'static str, ty: &Ty<'c>) -> bool {
+        let agrees = self.bound.iter().all(|(name, earlier)| *name != variable || earlier.can_equal(ty));
+        self.bound.push((variable, ty.clone()));
+        // `+` joins lists whatever their items are.
+        agrees || self.function == Function::Add
     }
 
     fn result(&self, written: &'static str) -> Ty<'c> {
         match written.as_bytes()[0] {
             b'[' => Ty::list(self.result(&written[1..written.len() - 1])),
             b'?' => Ty::optional(self.result(&written[1..])),
-            b'T' | b'O' => self.0.iter().map(|(_, ty)| ty.clone()).reduce(Ty::or).unwrap_or(Ty::Dyn),
+            b'T' | b'O' => self.bound.iter().map(|(_, ty)| ty.clone()).reduce(Ty::or).unwrap_or(Ty::Dyn),
             _ if written == "any" => Ty::Dyn,
             _ => Ty::Scalar(written),
         }
@@ -155,16 +163,18 @@ impl<'c> Bindings<'c> {
 
 /// The type of a call, or `None` if no overload takes these arguments.
 pub fn result_of<'c>(function: Function, arguments: &[Ty<'c>]) -> Option<Ty<'c>> {
-    if function == Function::String && matches!(arguments, [Ty::Amount]) {
+    if function == Function::String && matches!(arguments, [Ty::QuantityField]) {
         return Some(STRING);
     }
-    let results = function.signatures().filter_map(|(parameters, result)| {
-        let mut bindings = Bindings::default();
-        let fits = parameters.clone().count() == arguments.len()
-            && parameters
-                .zip(arguments)
-                .all(|(parameter, argument)| bindings.accept(parameter, argument, function != Function::Add));
-        fits.then(|| bindings.result(result))
-    });
-    results.reduce(Ty::or)
+    let mut results = Vec::new();
+    for (parameters, result) in function.signatures() {
+        if parameters.clone().count() != arguments.len() {
+            continue;
+        }
+        let mut variables = TypeVariables { function, bound: Vec::new() };
+        if parameters.zip(arguments).all(|(parameter, argument)| variables.accept(parameter, argument)) {
+            results.push(variables.result(result));
+        }
+    }
+    results.into_iter().reduce(Ty::or)
 }

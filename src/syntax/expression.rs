@@ -4,8 +4,10 @@ use std::iter::Peekable;
 
 use pest::iterators::Pairs;
 
-use super::tree::{Expr, ExprKind, Word};
-use super::{Builder, Pair, Rule, literal, span_of};
+use super::builder::Builder;
+use super::grammar::{Pair, Rule, parts, span_of, word};
+use super::literal::{self, InvalidLiteral};
+use super::tree::{Element, Expr, ExprKind, MapEntry, Word};
 use crate::diagnostic::Code;
 use crate::object::Value;
 use crate::source::Span;
@@ -29,8 +31,25 @@ fn precedence(operator: &str) -> u8 {
     }
 }
 
-pub(super) fn word(pair: &Pair<'_>) -> Word {
-    Word { text: pair.as_str().into(), span: span_of(pair) }
+/// The depth of the deepest operand, or 0 if there is none.
+fn operand_depth(kind: &ExprKind) -> usize {
+    let deepest = match kind {
+        ExprKind::Literal(_) | ExprKind::Name(_) | ExprKind::Invalid => None,
+        ExprKind::Select { operand, .. } => Some(operand.depth),
+        ExprKind::Index { operand, index, .. } => Some(operand.depth.max(index.depth)),
+        ExprKind::Call { target, arguments, .. } => {
+            arguments.iter().chain(target.as_deref()).map(|argument| argument.depth).max()
+        }
+        ExprKind::Operator(_, operands) => operands.iter().map(|operand| operand.depth).max(),
+        ExprKind::List(items) => items.iter().map(|item| item.value.depth).max(),
+        ExprKind::Map(entries) => entries.iter().map(|entry| entry.key.depth.max(entry.element.value.depth)).max(),
+    };
+    deepest.unwrap_or(0)
+}
+
+/// Takes the next token if `rule` matched it.
+fn take<'t>(tokens: &mut Tokens<'t>, rule: Rule) -> Option<Pair<'t>> {
+    tokens.next_if(|token| token.as_rule() == rule)
 }
 
 impl Builder<'_> {
@@ -42,10 +61,11 @@ impl Builder<'_> {
     fn whole(&mut self, pair: Pair<'_>) -> Result<Expr, Reported> {
         let mut tokens = pair.into_inner().peekable();
         let expression = self.conditional(&mut tokens, 0)?;
-        self.finished(&mut tokens).map(|()| expression)
+        self.expect_end(&mut tokens)?;
+        Ok(expression)
     }
 
-    fn finished(&mut self, tokens: &mut Tokens<'_>) -> Result<(), Reported> {
+    fn expect_end(&mut self, tokens: &mut Tokens<'_>) -> Result<(), Reported> {
         let Some(stray) = tokens.next() else { return Ok(()) };
         self.error(Code::Syntax, span_of(&stray), "this `:` belongs to no `?`")
             .help("compare with `==`; a choice is written `test ? one : other`");
@@ -53,22 +73,12 @@ impl Builder<'_> {
     }
 
     fn node(&mut self, kind: ExprKind, span: Span) -> Result<Expr, Reported> {
-        let below = match &kind {
-            ExprKind::Literal(_) | ExprKind::Name(_) | ExprKind::Invalid => None,
-            ExprKind::Select { operand, .. } => Some(operand.depth),
-            ExprKind::Index { operand, index, .. } => Some(operand.depth.max(index.depth)),
-            ExprKind::Call { target, arguments, .. } => {
-                arguments.iter().chain(target.as_deref()).map(|e| e.depth).max()
-            }
-            ExprKind::Operator(_, operands) => operands.iter().map(|operand| operand.depth).max(),
-            ExprKind::List(items) => items.iter().map(|(item, _)| item.depth).max(),
-            ExprKind::Map(entries) => entries.iter().map(|(key, value, _)| key.depth.max(value.depth)).max(),
-        };
-        let depth = below.unwrap_or_default() + 1;
-        self.within_limit(depth, span).map(|()| Expr { kind, span, depth })
+        let depth = operand_depth(&kind) + 1;
+        self.check_depth(depth, span)?;
+        Ok(Expr { kind, span, depth })
     }
 
-    fn within_limit(&mut self, depth: usize, span: Span) -> Result<(), Reported> {
+    fn check_depth(&mut self, depth: usize, span: Span) -> Result<(), Reported> {
         if depth <= MAX_DEPTH {
             return Ok(());
         }
@@ -81,7 +91,7 @@ impl Builder<'_> {
     fn conditional(&mut self, tokens: &mut Tokens<'_>, depth: usize) -> Result<Expr, Reported> {
         let test = self.binary(tokens, 1)?;
         let Some(question) = tokens.next_if(|token| token.as_str() == "?") else { return Ok(test) };
-        self.within_limit(depth, test.span)?;
+        self.check_depth(depth, test.span)?;
         let then = self.conditional(tokens, depth + 1)?;
         if tokens.next_if(|token| token.as_str() == ":").is_none() {
             self.error(Code::Syntax, span_of(&question), "this `?` has no `:`")
@@ -104,10 +114,12 @@ impl Builder<'_> {
     }
 
     fn operand(&mut self, tokens: &mut Tokens<'_>) -> Result<Expr, Reported> {
-        let mut prefixes: Vec<Word> =
-            std::iter::from_fn(|| tokens.next_if(|token| token.as_rule() == Rule::prefix)).map(|p| word(&p)).collect();
+        let mut prefixes = Vec::new();
+        while let Some(prefix) = take(tokens, Rule::prefix) {
+            prefixes.push(word(&prefix));
+        }
         let first = tokens.next().ok_or(Reported)?;
-        // The smallest int has no positive twin, so the sign is part of the literal.
+        // The smallest int is out of range without its sign, so the sign is part of the literal.
         let sign = prefixes.pop_if(|prefix| prefix.text == "-" && first.as_rule() == Rule::number);
         let mut operand = self.primary(first, sign, tokens)?;
         while let Some(suffix) = tokens.next_if(|token| matches!(token.as_rule(), Rule::member | Rule::index)) {
@@ -124,14 +136,18 @@ impl Builder<'_> {
         let mut span = sign.as_ref().map_or(span_of(&pair), |sign| sign.span.to(span_of(&pair)));
         let kind = match (pair.as_rule(), pair.as_str()) {
             (Rule::string, text) => self.literal(literal::string(text).map(Value::from), span)?,
-            (Rule::number, text) => self.literal(literal::number(text, sign.is_some()), span)?,
-            (Rule::group, _) => return Ok(Expr { span, ..self.whole(pair.into_inner().next().ok_or(Reported)?)? }),
+            (Rule::number, digits) if sign.is_some() => self.literal(literal::number(&format!("-{digits}")), span)?,
+            (Rule::number, digits) => self.literal(literal::number(digits), span)?,
+            (Rule::group, _) => {
+                let inner = self.whole(pair.into_inner().next().ok_or(Reported)?)?;
+                return Ok(Expr { span, ..inner });
+            }
             (Rule::list, _) => self.list(pair)?,
             (Rule::map, _) => self.map(pair)?,
             (_, "true") => ExprKind::Literal(true.into()),
             (_, "false") => ExprKind::Literal(false.into()),
             (_, "null") => ExprKind::Literal(Value::Null),
-            (_, name) => match tokens.next_if(|token| token.as_rule() == Rule::arguments) {
+            (_, name) => match take(tokens, Rule::arguments) {
                 Some(arguments) => {
                     span = span.to(span_of(&arguments));
                     ExprKind::Call { target: None, name: word(&pair), arguments: self.arguments(arguments)? }
@@ -142,24 +158,21 @@ impl Builder<'_> {
         self.node(kind, span)
     }
 
-    fn literal(&mut self, value: Result<Value, String>, span: Span) -> Result<ExprKind, Reported> {
-        value.map(ExprKind::Literal).map_err(|problem| {
-            self.invalid_literal(span, &problem);
-            Reported
-        })
-    }
-
-    /// `problem` is the message, a semicolon, and the help.
-    pub(super) fn invalid_literal(&mut self, span: Span, problem: &str) {
-        let (message, help) =
-            problem.split_once("; ").unwrap_or((problem, "ints have 64 bits; write a double, as in `1e30`"));
-        self.error(Code::Syntax, span, message).help(help);
+    fn literal(&mut self, value: Result<Value, InvalidLiteral>, span: Span) -> Result<ExprKind, Reported> {
+        match value {
+            Ok(value) => Ok(ExprKind::Literal(value)),
+            Err(problem) => {
+                self.invalid_literal(span, &problem);
+                Err(Reported)
+            }
+        }
     }
 
     fn suffix(&mut self, operand: Expr, pair: Pair<'_>) -> Result<Expr, Reported> {
         let span = operand.span.to(span_of(&pair));
         let operand = Box::new(operand);
-        let (optional, mut parts) = optional_then(pair);
+        let mut parts = pair.into_inner().peekable();
+        let optional = take(&mut parts, Rule::optional).is_some();
         let first = parts.next().ok_or(Reported)?;
         let kind = match (first.as_rule(), parts.next()) {
             (Rule::expression, _) => ExprKind::Index { operand, index: self.whole(first)?.into(), optional },
@@ -180,37 +193,38 @@ impl Builder<'_> {
     }
 
     fn arguments(&mut self, pair: Pair<'_>) -> Result<Vec<Expr>, Reported> {
-        pair.into_inner().filter(|part| part.as_rule() == Rule::expression).map(|part| self.whole(part)).collect()
+        parts(&pair, Rule::expression).map(|argument| self.whole(argument)).collect()
     }
 
     fn list(&mut self, pair: Pair<'_>) -> Result<ExprKind, Reported> {
         let mut items = Vec::new();
-        for (optional, mut parts) in pair.into_inner().filter(|part| part.as_rule() == Rule::element).map(optional_then)
-        {
-            items.push((self.whole(parts.next().ok_or(Reported)?)?, optional));
+        for element in parts(&pair, Rule::element) {
+            let mut parts = element.into_inner().peekable();
+            let optional = take(&mut parts, Rule::optional).is_some();
+            let value = self.whole(parts.next().ok_or(Reported)?)?;
+            items.push(Element { value, optional });
         }
         Ok(ExprKind::List(items))
     }
 
     fn map(&mut self, pair: Pair<'_>) -> Result<ExprKind, Reported> {
-        let mut entries = Vec::new();
-        for (optional, mut parts) in pair.into_inner().filter(|part| part.as_rule() == Rule::entry).map(optional_then) {
-            let mut tokens = parts.next().ok_or(Reported)?.into_inner().peekable();
-            let key = self.conditional(&mut tokens, 0)?;
-            if tokens.next().is_none() {
-                self.error(Code::Syntax, key.span, "this key has no value")
-                    .help("a map is written `{\"key\": value}`, and a list `[one, other]`");
-                return Err(Reported);
-            }
-            entries.push((key, self.conditional(&mut tokens, 0)?, optional));
-            self.finished(&mut tokens)?;
-        }
-        Ok(ExprKind::Map(entries))
+        let entries = parts(&pair, Rule::entry).map(|entry| self.map_entry(entry));
+        Ok(ExprKind::Map(entries.collect::<Result<_, _>>()?))
     }
-}
 
-/// Whether the pair starts with `?`, and its other parts.
-fn optional_then(pair: Pair<'_>) -> (bool, Tokens<'_>) {
-    let mut parts = pair.into_inner().peekable();
-    (parts.next_if(|part| part.as_rule() == Rule::optional).is_some(), parts)
+    /// The grammar reads `key: value` as one expression. The key ends at the first `:` that belongs to no `?`.
+    fn map_entry(&mut self, pair: Pair<'_>) -> Result<MapEntry, Reported> {
+        let mut parts = pair.into_inner().peekable();
+        let optional = take(&mut parts, Rule::optional).is_some();
+        let mut tokens = parts.next().ok_or(Reported)?.into_inner().peekable();
+        let key = self.conditional(&mut tokens, 0)?;
+        let Some(_colon) = tokens.next() else {
+            self.error(Code::Syntax, key.span, "this key has no value")
+                .help("a map is written `{\"key\": value}`, and a list `[one, other]`");
+            return Err(Reported);
+        };
+        let value = self.conditional(&mut tokens, 0)?;
+        self.expect_end(&mut tokens)?;
+        Ok(MapEntry { key, element: Element { value, optional } })
+    }
 }

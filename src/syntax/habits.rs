@@ -1,6 +1,6 @@
-//! Slips and habits from other languages that newcomers bring, each with its cure.
+//! Slips and habits from other languages that newcomers bring, each with what to write instead.
 
-use super::Rule;
+use super::grammar::Rule;
 use crate::wording::{listed, nearest};
 
 pub const ITEM_WORDS: [(&str, &str); 4] = [
@@ -34,9 +34,12 @@ pub const STATEMENT_WORDS: [(&str, &str); 16] = [
 ];
 
 /// Where parsing stopped.
-pub(super) struct Stumble<'t> {
+pub(super) struct ParseFailure<'t> {
+    /// What the text was parsed as: one of the grammar's `lone_*` rules.
     pub goal: Rule,
+    /// The text up to the failure.
     pub before: &'t str,
+    /// The text from the failure on.
     pub rest: &'t str,
     /// The first token of `rest`.
     pub found: &'t str,
@@ -62,6 +65,22 @@ fn first_word(text: &str) -> &str {
     text.split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default()
 }
 
+fn first_line(text: &str) -> &str {
+    text.lines().next().unwrap_or("")
+}
+
+fn starts_item(word: &str) -> bool {
+    ITEM_WORDS.iter().any(|(known, _)| *known == word)
+}
+
+fn starts_statement(word: &str) -> bool {
+    STATEMENT_WORDS.iter().any(|(known, _)| *known == word)
+}
+
+fn looks_like_yaml(text: &str) -> bool {
+    text[first_word(text).len()..].starts_with(':') || text.starts_with('-')
+}
+
 fn form_of(word: &str) -> Option<&'static str> {
     ITEM_WORDS.iter().chain(&STATEMENT_WORDS).find(|(known, _)| *known == word).map(|(_, form)| *form)
 }
@@ -75,15 +94,15 @@ pub(super) fn usage(goal: Rule, text: &str) -> String {
     }
 }
 
-pub(super) fn recognise(stumble: &Stumble<'_>) -> Option<Advice> {
-    stray_character(stumble)
-        .or_else(|| wrong_start(stumble))
-        .or_else(|| in_selection(stumble))
-        .or_else(|| in_statement(stumble))
-        .or_else(|| in_expression(stumble))
+pub(super) fn recognise(failure: &ParseFailure<'_>) -> Option<Advice> {
+    stray_character(failure)
+        .or_else(|| wrong_start(failure))
+        .or_else(|| in_selection(failure))
+        .or_else(|| in_statement(failure))
+        .or_else(|| in_expression(failure))
 }
 
-fn stray_character(&Stumble { before, rest, found, .. }: &Stumble<'_>) -> Option<Advice> {
+fn stray_character(&ParseFailure { before, rest, found, .. }: &ParseFailure<'_>) -> Option<Advice> {
     match found {
         "“" | "”" | "„" | "‘" | "’" => {
             advice("curly quotes do not delimit a string", "write straight quotes: `\"`")
@@ -99,55 +118,66 @@ fn stray_character(&Stumble { before, rest, found, .. }: &Stumble<'_>) -> Option
     }
 }
 
-fn wrong_start(&Stumble { goal, before, rest, found }: &Stumble<'_>) -> Option<Advice> {
-    let whole = format!("{before}{}", rest.lines().next().unwrap_or_default());
-    let word = first_word(&whole);
-    let is_item = ITEM_WORDS.iter().any(|(known, _)| *known == word);
-    let is_statement = STATEMENT_WORDS.iter().any(|(known, _)| *known == word);
-    let is_yaml = whole[word.len()..].starts_with(':') || whole.starts_with('-');
+/// An item or a statement that starts with the wrong word, or in another language.
+fn wrong_start(&ParseFailure { goal, before, rest, found }: &ParseFailure<'_>) -> Option<Advice> {
+    let text = format!("{before}{}", first_line(rest));
+    let word = first_word(&text);
     match goal {
-        Rule::lone_item | Rule::lone_statement if is_yaml && is_statement => {
+        Rule::lone_item | Rule::lone_statement if looks_like_yaml(&text) && starts_statement(word) => {
             advice(format!("`{word}` takes no colon: rules are not YAML"), usage(goal, word))
         }
-        Rule::lone_item if is_yaml => advice(
+        Rule::lone_item => wrong_item_start(&text, found),
+        Rule::lone_statement => wrong_statement_start(&text, found),
+        _ => None,
+    }
+}
+
+fn wrong_item_start(text: &str, found: &str) -> Option<Advice> {
+    if looks_like_yaml(text) {
+        return advice(
             "this looks like YAML, not a rule file",
             "write `rule NAME for KIND { … }`; manifests go after the rules, not after `-r`",
-        ),
-        Rule::lone_statement if is_yaml => advice(
-            "this looks like YAML, not a statement",
-            "write statements such as `immutable spec.selector, spec.serviceName`, without `-` or `:`",
-        ),
-        Rule::lone_item if ["package", "deny", "violation", "allow"].contains(&word) => advice(
+        );
+    }
+    match first_word(text) {
+        "package" | "deny" | "violation" | "allow" => advice(
             "this looks like Rego, not a rule file",
             "write `rule NAME for KIND { assert EXPR else deny \"MESSAGE\" }`",
         ),
-        Rule::lone_item if found == "}" => advice("this `}` closes nothing", "remove it"),
-        Rule::lone_item if is_statement => {
+        _ if found == "}" => advice("this `}` closes nothing", "remove it"),
+        word if starts_statement(word) => {
             advice(format!("`{word}` stands outside any rule"), "put it inside `rule NAME for KIND { … }`")
         }
-        Rule::lone_item if !is_item => unknown_word(if word.is_empty() { found } else { word }, "an item", &ITEM_WORDS),
-        Rule::lone_statement if is_statement => None,
-        Rule::lone_statement => match word {
-            "deny" | "validate" | "check" | "expect" | "ensure" => advice(
-                format!("`{word}` is not a statement"),
-                "say what must be true: `assert EXPR else deny \"MESSAGE\"`",
-            ),
-            "if" => {
-                advice("`if` is not a statement", "narrow the rule with `where`, or write `assert !CONDITION || EXPR`")
-            }
-            "self" | "oldSelf" | "input" | "has" => {
-                advice("an expression is not a statement", "put `assert` before it")
-            }
-            "recreate" => advice("`recreate` is not a statement", "write `immutable PATHS else recreate`"),
-            "else" => {
-                advice("this `else` follows no check", "only `immutable`, `require`, `assert` and `condition` take one")
-            }
-            _ if whole[word.len()..].trim_start().starts_with([':', '=']) => {
-                advice("a value is named with `let`", format!("write `let {word} = EXPR`"))
-            }
-            _ => unknown_word(if word.is_empty() { found } else { word }, "a statement", &STATEMENT_WORDS),
-        },
-        _ => None,
+        word if starts_item(word) => None,
+        "" => unknown_word(found, "an item", &ITEM_WORDS),
+        word => unknown_word(word, "an item", &ITEM_WORDS),
+    }
+}
+
+fn wrong_statement_start(text: &str, found: &str) -> Option<Advice> {
+    if looks_like_yaml(text) {
+        return advice(
+            "this looks like YAML, not a statement",
+            "write statements such as `immutable spec.selector, spec.serviceName`, without `-` or `:`",
+        );
+    }
+    let word = first_word(text);
+    match word {
+        _ if starts_statement(word) => None,
+        "deny" | "validate" | "check" | "expect" | "ensure" => {
+            advice(format!("`{word}` is not a statement"), "say what must be true: `assert EXPR else deny \"MESSAGE\"`")
+        }
+        "if" => advice("`if` is not a statement", "narrow the rule with `where`, or write `assert !CONDITION || EXPR`"),
+        "self" | "oldSelf" | "input" | "has" => advice("an expression is not a statement", "put `assert` before it"),
+        "recreate" => advice("`recreate` is not a statement", "write `immutable PATHS else recreate`"),
+        "else" => {
+            advice("this `else` follows no check", "only `immutable`, `require`, `assert` and `condition` take one")
+        }
+        _ if text[word.len()..].trim_start().starts_with([':', '=']) => {
+            advice("a value is named with `let`", format!("write `let {word} = EXPR`"))
+        }
+        "" => unknown_word(found, "a statement", &STATEMENT_WORDS),
+        _ => unknown_word(word, "a statement", &STATEMENT_WORDS),
     }
 }
 
@@ -160,10 +190,12 @@ fn unknown_word(word: &str, sort: &str, known: &[(&'static str, &'static str)]) 
     advice(format!("`{}` does not start {sort}", word.escape_debug()), help)
 }
 
-fn in_selection(&Stumble { goal, before, found, .. }: &Stumble<'_>) -> Option<Advice> {
+fn in_selection(&ParseFailure { goal, before, found, .. }: &ParseFailure<'_>) -> Option<Advice> {
     let mut words = before.split_whitespace();
-    let (first, last) = (words.next()?, words.next_back().unwrap_or_default());
-    if !(goal == Rule::lone_item || before.contains("= all ")) || before.contains(" where ") {
+    let first = words.next()?;
+    let last = words.next_back().unwrap_or("");
+    let has_selection = goal == Rule::lone_item || before.contains("= all ");
+    if !has_selection || before.contains(" where ") {
         return None;
     }
     match (last, found) {
@@ -189,11 +221,12 @@ fn in_selection(&Stumble { goal, before, found, .. }: &Stumble<'_>) -> Option<Ad
     }
 }
 
-fn in_statement(&Stumble { before, rest, found, .. }: &Stumble<'_>) -> Option<Advice> {
-    let (first, last) = (first_word(before), before.split_whitespace().next_back()?);
+fn in_statement(&ParseFailure { before, rest, found, .. }: &ParseFailure<'_>) -> Option<Advice> {
+    let first = first_word(before);
+    let last = before.split_whitespace().next_back()?;
     let takes_paths =
         ["immutable", "require", "rotate"].contains(&first) && !before.contains(" if ") && !before.contains(" else");
-    let touches = !before.ends_with(' ');
+    let is_adjacent = !before.ends_with(' ');
     match (last, found) {
         ("else", _) if first == "condition" => {
             advice("a condition's `else` takes only a message", "write `else \"MESSAGE\"`")
@@ -217,7 +250,7 @@ fn in_statement(&Stumble { before, rest, found, .. }: &Stumble<'_>) -> Option<Ad
         (_, ":=" | "==" | ":") if ["let", "set", "condition", "default"].contains(&first) && !before.contains('=') => {
             replace(found, "=", "does not give a value")
         }
-        (_, "-" | "/") if touches && (takes_paths || (first == "set" && !before.contains('='))) => advice(
+        (_, "-" | "/") if is_adjacent && (takes_paths || (first == "set" && !before.contains('='))) => advice(
             format!("a field name with `{found}` goes in brackets"),
             "write it like `metadata.labels[\"app.kubernetes.io/name\"]`",
         ),
@@ -243,7 +276,7 @@ fn in_statement(&Stumble { before, rest, found, .. }: &Stumble<'_>) -> Option<Ad
     }
 }
 
-fn in_expression(&Stumble { before, rest, found, .. }: &Stumble<'_>) -> Option<Advice> {
+fn in_expression(&ParseFailure { before, rest, found, .. }: &ParseFailure<'_>) -> Option<Advice> {
     let last = before.split_whitespace().next_back().unwrap_or_default();
     let is_unit = |text: &str| text.starts_with(|c: char| c.is_ascii_digit()) && text.ends_with(char::is_alphabetic);
     match found {
@@ -274,7 +307,7 @@ fn in_expression(&Stumble { before, rest, found, .. }: &Stumble<'_>) -> Option<A
         "$" | "{" if rest.starts_with("${") || rest.starts_with("{{") || last.ends_with('{') => {
             advice("only messages interpolate", "write the expression bare, as in `self.metadata.name`")
         }
-        "\"" | "'" if !rest.lines().next().unwrap_or_default()[1..].contains(found) => {
+        "\"" | "'" if !first_line(rest)[1..].contains(found) => {
             advice("this string is never closed", format!("add a `{found}` before the end of the line"))
         }
         _ if is_unit(found) => advice(

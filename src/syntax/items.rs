@@ -1,24 +1,17 @@
 //! Item and statement pairs to trees.
 
-use super::expression::word;
+use super::builder::Builder;
+use super::grammar::{Pair, Rule, part, parts, span_of, word};
+use super::literal::{self, InvalidLiteral};
 use super::tree::{
-    self, Block, Entry, Expr, FieldSet, Immutable, Item, Message, MessagePart, Outcome, OutcomeKind, Selection,
+    self, Block, Entry, Expr, FieldSet, Immutable, Item, Message, MessagePart, Outcome, OutcomeKind, Selection, Set,
     Statement, StatementKind, Word, WrittenPath,
 };
-use super::{Builder, Pair, Rule, literal, span_of};
 use crate::diagnostic::Code;
 use crate::object::Segment;
 use crate::source::Span;
 
 const MAX_PATH_SEGMENTS: usize = 64;
-
-fn parts<'t>(pair: &Pair<'t>, rule: Rule) -> impl Iterator<Item = Pair<'t>> + use<'t> {
-    pair.clone().into_inner().filter(move |part| part.as_rule() == rule)
-}
-
-fn part<'t>(pair: &Pair<'t>, rule: Rule) -> Option<Pair<'t>> {
-    parts(pair, rule).next()
-}
 
 fn word_of(pair: &Pair<'_>, rule: Rule) -> Option<Word> {
     part(pair, rule).map(|part| word(&part))
@@ -65,10 +58,13 @@ impl Builder<'_> {
             match inner.as_rule() {
                 Rule::broken_statement => self.mistake(Rule::lone_statement, span_of(&inner)),
                 Rule::broken_field => self.mistake(Rule::lone_field, span_of(&inner)),
-                Rule::inner_block => drop(self.block(&inner)),
+                // The body of a `when` whose head is broken may have mistakes of its own.
+                Rule::inner_block => {
+                    self.block(&inner);
+                }
                 Rule::unclosed => {
-                    let brace = word_of(braces, Rule::open_brace).unwrap_or_default();
-                    self.error(Code::Syntax, brace.span, "this `{` is never closed")
+                    let brace = part(braces, Rule::open_brace).map_or(Span::default(), |brace| span_of(&brace));
+                    self.error(Code::Syntax, brace, "this `{` is never closed")
                         .help("add a `}` after the block's last line");
                 }
                 _ => {}
@@ -79,11 +75,13 @@ impl Builder<'_> {
 
     fn block(&mut self, pair: &Pair<'_>) -> Block {
         let incomplete = self.report_broken(pair);
-        let statements = pair
-            .clone()
-            .into_inner()
-            .filter_map(|inner| Some(Statement { kind: self.statement(&inner)?, span: span_of(&inner) }));
-        Block { statements: statements.collect(), incomplete }
+        let mut statements = Vec::new();
+        for inner in pair.clone().into_inner() {
+            if let Some(kind) = self.statement(&inner) {
+                statements.push(Statement { kind, span: span_of(&inner) });
+            }
+        }
+        Block { statements, incomplete }
     }
 
     fn statement(&mut self, pair: &Pair<'_>) -> Option<StatementKind> {
@@ -105,11 +103,11 @@ impl Builder<'_> {
                 Kind::LetAll(word_of(pair, Rule::field_name)?, self.selection(&part(pair, Rule::selection)?))
             }
             Rule::let_value => Kind::Let(word_of(pair, Rule::field_name)?, self.value(pair)?),
-            Rule::set => Kind::Set {
+            Rule::set => Kind::Set(Set {
                 path: self.path_in(pair)?,
                 value: self.value(pair)?,
                 force: part(pair, Rule::kw_force).is_some(),
-            },
+            }),
             Rule::condition => Kind::Condition {
                 name: word_of(pair, Rule::condition_type)?,
                 value: self.value(pair)?,
@@ -147,19 +145,19 @@ impl Builder<'_> {
     }
 
     fn selection(&mut self, pair: &Pair<'_>) -> Selection {
-        let mut strings = |rule| -> Vec<Word> {
-            parts(pair, rule)
-                .flat_map(|clause| parts(&clause, Rule::string))
-                .map(|string| self.string(&string))
-                .collect()
-        };
         Selection {
             kinds: kinds(pair),
-            namespaces: strings(Rule::namespaces),
-            name: strings(Rule::named).pop(),
-            labels: strings(Rule::labelled).pop(),
+            namespaces: self.strings_of(pair, Rule::namespaces),
+            name: self.strings_of(pair, Rule::named).pop(),
+            labels: self.strings_of(pair, Rule::labelled).pop(),
             filter: self.clause(pair, Rule::filter),
         }
+    }
+
+    /// The strings in one clause of a selection.
+    fn strings_of(&mut self, selection: &Pair<'_>, rule: Rule) -> Vec<Word> {
+        let Some(clause) = part(selection, rule) else { return Vec::new() };
+        parts(&clause, Rule::string).map(|string| self.string(&string)).collect()
     }
 
     fn outcome(&mut self, statement: &Pair<'_>) -> Option<Outcome> {
@@ -177,7 +175,7 @@ impl Builder<'_> {
         let message = part(holder, Rule::message)?.into_inner().filter_map(|inner| match inner.as_rule() {
             Rule::expression => Some(MessagePart::Value(self.expression(inner))),
             Rule::message_text => {
-                Some(MessagePart::Text(self.text(literal::unescape(inner.as_str(), true), span_of(&inner))))
+                Some(MessagePart::Text(self.text(literal::message_text(inner.as_str()), span_of(&inner))))
             }
             _ => None,
         });
@@ -188,8 +186,15 @@ impl Builder<'_> {
         Word { text: self.text(literal::string(pair.as_str()), span_of(pair)).into(), span: span_of(pair) }
     }
 
-    fn text(&mut self, decoded: Result<String, String>, span: Span) -> String {
-        decoded.inspect_err(|problem| self.invalid_literal(span, problem)).unwrap_or_default()
+    /// An invalid literal is reported and taken as empty, so that the rest of its statement is still checked.
+    fn text(&mut self, decoded: Result<String, InvalidLiteral>, span: Span) -> String {
+        match decoded {
+            Ok(text) => text,
+            Err(problem) => {
+                self.invalid_literal(span, &problem);
+                String::new()
+            }
+        }
     }
 
     fn paths(&mut self, holder: &Pair<'_>) -> Vec<Entry> {
@@ -227,13 +232,15 @@ impl Builder<'_> {
     pub(super) fn path(&mut self, pair: Pair<'_>) -> Option<WrittenPath> {
         let mut written = WrittenPath { span: span_of(&pair), ..WrittenPath::default() };
         for inner in pair.into_inner() {
-            written.path.0.push(match inner.as_rule() {
+            let segment = match inner.as_rule() {
                 Rule::field_name => Segment::field(inner.as_str()),
                 Rule::string => Segment::Field(self.string(&inner).text),
                 Rule::each => Segment::Each,
+                // A position too large to parse is past the end of every list, as this one is.
                 Rule::position => Segment::Index(inner.as_str().parse().unwrap_or(i32::MAX as usize)),
                 _ => continue,
-            });
+            };
+            written.path.0.push(segment);
             written.spans.push(span_of(&inner));
         }
         if written.spans.len() > MAX_PATH_SEGMENTS {

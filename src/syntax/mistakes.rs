@@ -3,15 +3,19 @@
 use pest::Parser;
 use pest::error::{ErrorVariant, InputLocation};
 
-use super::habits::{self, Stumble};
-use super::{Builder, Grammar, Rule};
+use super::builder::Builder;
+use super::grammar::{Grammar, Rule};
+use super::habits::{self, ParseFailure};
 use crate::diagnostic::Code;
 use crate::source::Span;
+use crate::wording::cut;
 
 /// One less than the depth at which the grammar's `enter` fails.
 const MAX_BRACKETS: usize = 48;
-/// Past this many, more messages help nobody and only take time.
+/// Each mistake costs a second parse, and nobody reads more than this many.
 const MAX_MISTAKES: usize = 100;
+/// A longer token is cut short in messages.
+const MAX_TOKEN_BYTES: usize = 60;
 
 impl Builder<'_> {
     /// Reports the text at `span`, which is not what `goal` parses.
@@ -23,42 +27,62 @@ impl Builder<'_> {
         let text = source.text[span.range()].trim_end();
         let opens_block = source.text[span.end..].starts_with('{');
         let attempt = if opens_block { format!("{text} {{}}") } else { text.to_owned() };
-        let (offset, expected) = match Grammar::parse(goal, &attempt).map_err(|error| (error.location, error.variant)) {
-            Err((InputLocation::Pos(offset), ErrorVariant::ParsingError { positives, .. })) => (offset, positives),
-            _ => (0, Vec::new()),
-        };
-        let offset = text.floor_char_boundary(offset);
-        let offset = text.len() - text[offset..].trim_start_matches([' ', '\t']).len();
-        let found = first_token(&text[offset..]);
-        let here = match found {
-            "" => {
-                Span::new(span.start + text.floor_char_boundary(text.len().saturating_sub(1)), span.start + text.len())
-            }
-            _ => Span::new(span.start + offset, span.start + offset + found.len()),
-        };
+        let (offset, expected) = where_parsing_stops(goal, &attempt);
+        let failure = failure_at(goal, text, offset);
+        let here = blamed_span(&failure, text, span.start);
         if deepest_nesting(text) > MAX_BRACKETS {
             self.error(Code::Limit, here, format!("brackets nest deeper than the limit of {MAX_BRACKETS} levels"))
                 .help("name the inner part with `let`");
             return;
         }
-        let stumble = Stumble { goal, before: &text[..offset], rest: &text[offset..], found };
-        if let Some(advice) = habits::recognise(&stumble) {
-            let diagnostic = self.error(Code::Syntax, here, advice.message).help(advice.help);
-            if let Some(replacement) = advice.replacement {
-                diagnostic.fix(here, replacement);
-            }
+        let Some(advice) = habits::recognise(&failure) else {
+            self.error(Code::Syntax, here, unexpected(failure.found, &expected)).help(habits::usage(goal, text));
             return;
+        };
+        let diagnostic = self.error(Code::Syntax, here, advice.message).help(advice.help);
+        if let Some(replacement) = advice.replacement {
+            diagnostic.fix(here, replacement);
         }
-        let found = if found.is_empty() {
-            "the end of the line".into()
-        } else {
-            format!("`{}`", found.escape_debug().to_string().replace("\\\"", "\"").replace("\\'", "'"))
-        };
-        let message = match describe(&expected) {
-            Some(expected) => format!("expected {expected}, found {found}"),
-            None => format!("did not expect {found} here"),
-        };
-        self.error(Code::Syntax, here, message).help(habits::usage(goal, text));
+    }
+}
+
+/// The offset at which `text` stops being a `goal`, and the rules that could have matched there.
+fn where_parsing_stops(goal: Rule, text: &str) -> (usize, Vec<Rule>) {
+    if let Err(error) = Grammar::parse(goal, text)
+        && let InputLocation::Pos(offset) = error.location
+        && let ErrorVariant::ParsingError { positives, .. } = error.variant
+    {
+        return (offset, positives);
+    }
+    (0, Vec::new())
+}
+
+/// Splits `text` at the first token from `offset` on.
+fn failure_at(goal: Rule, text: &str, offset: usize) -> ParseFailure<'_> {
+    let rest = text[text.floor_char_boundary(offset)..].trim_start_matches([' ', '\t']);
+    ParseFailure { goal, before: &text[..text.len() - rest.len()], rest, found: first_token(rest) }
+}
+
+/// The token that was found, or the last character of `text` if there is none. `text` is at `start` in its source.
+fn blamed_span(failure: &ParseFailure<'_>, text: &str, start: usize) -> Span {
+    if failure.found.is_empty() {
+        let last_character = text.floor_char_boundary(text.len().saturating_sub(1));
+        return Span::new(start + last_character, start + text.len());
+    }
+    let token_start = start + failure.before.len();
+    Span::new(token_start, token_start + failure.found.len())
+}
+
+/// The message for a mistake that `habits.rs` does not recognise.
+fn unexpected(found: &str, expected: &[Rule]) -> String {
+    let found = if found.is_empty() {
+        "the end of the line".into()
+    } else {
+        format!("`{}`", found.escape_debug().to_string().replace("\\\"", "\"").replace("\\'", "'"))
+    };
+    match describe(expected) {
+        Some(expected) => format!("expected {expected}, found {found}"),
+        None => format!("did not expect {found} here"),
     }
 }
 
@@ -71,15 +95,21 @@ fn first_token(text: &str) -> &str {
         Some(first) if is_operator(first) => text.find(|c| !is_operator(c)).unwrap_or(text.len()),
         Some(first) => first.len_utf8(),
     };
-    &text[..text.floor_char_boundary(length.min(60))]
+    cut(text, length.min(MAX_TOKEN_BYTES))
 }
 
 fn deepest_nesting(text: &str) -> usize {
-    let depths = text.chars().scan(0_usize, |depth, c| {
-        *depth = (*depth + usize::from("([{".contains(c))).saturating_sub(usize::from(")]}".contains(c)));
-        Some(*depth)
-    });
-    depths.max().unwrap_or_default()
+    let mut depth: usize = 0;
+    let mut deepest = 0;
+    for character in text.chars() {
+        match character {
+            '(' | '[' | '{' => depth += 1,
+            ')' | ']' | '}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
 }
 
 /// What would have fitted, leaving out whatever is merely allowed to follow.

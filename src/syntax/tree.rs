@@ -89,7 +89,7 @@ pub enum StatementKind {
     Assert(Expr, Option<Outcome>),
     Let(Word, Expr),
     LetAll(Word, Selection),
-    Set { path: WrittenPath, value: Expr, force: bool },
+    Set(Set),
     Condition { name: Word, value: Expr, message: Option<Message> },
     When { condition: Expr, hold: Option<Word>, actions: Block },
     Warn(Message),
@@ -108,6 +108,13 @@ pub struct Immutable {
     pub once_set: bool,
     pub guard: Option<Expr>,
     pub outcome: Option<Outcome>,
+}
+
+#[derive(Debug)]
+pub struct Set {
+    pub path: WrittenPath,
+    pub value: Expr,
+    pub force: bool,
 }
 
 #[derive(Debug)]
@@ -160,9 +167,22 @@ pub enum ExprKind {
     },
     /// One operand for `!` and `-`, three for `?`, else two.
     Operator(Word, Vec<Expr>),
-    /// Each item, and whether it is `?optional`.
-    List(Vec<(Expr, bool)>),
-    Map(Vec<(Expr, Expr, bool)>),
+    List(Vec<Element>),
+    Map(Vec<MapEntry>),
     /// Already reported.
     Invalid,
+}
+
+/// An item of a list literal, or a value of a map literal.
+#[derive(Debug)]
+pub struct Element {
+    pub value: Expr,
+    /// Written with `?`: the value is an optional, and is left out if it is empty.
+    pub optional: bool,
+}
+
+#[derive(Debug)]
+pub struct MapEntry {
+    pub key: Expr,
+    pub element: Element,
 }

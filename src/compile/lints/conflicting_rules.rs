@@ -1,47 +1,71 @@
 //! Two statements that would fight over one object.
 
-use super::Subject;
+use super::subject::Subject;
 use crate::diagnostic::{Code, Diagnostics};
-use crate::ir::Rule;
+use crate::ir::{Rule, Set, When};
 use crate::source::Site;
+
+struct Conflict<'r> {
+    first: &'r Site,
+    second: &'r Site,
+    /// What the first statement does, to follow "rule `NAME` also".
+    what: String,
+}
 
 pub fn check(subject: &Subject<'_>, diagnostics: &mut Diagnostics) {
     let rules: Vec<&Rule> = subject.rules.rules.iter().filter(|rule| rule.reacts() || rule.rotate.is_some()).collect();
     for (index, later) in rules.iter().enumerate() {
-        for earlier in rules[..=index].iter().filter(|earlier| surely_meet(earlier, later)) {
-            let mut report = |first: &Site, second: &Site, what: String| {
-                if earlier.name != later.name || first.span < second.span {
-                    diagnostics
-                        .add(Code::ConflictingRules, second.clone(), format!("rule `{}` also {what}", earlier.name))
-                        .help(format!(
-                            "remove this or the one at {}, or narrow the selections until they are disjoint",
-                            first.place()
-                        ));
+        // A rule is compared with itself too, because two of its own statements can conflict.
+        for earlier in rules[..=index].iter().filter(|earlier| surely_overlap(earlier, later)) {
+            for Conflict { first, second, what } in conflicts(earlier, later) {
+                // Within one rule each statement meets itself, and each pair comes up in both orders.
+                if earlier.name == later.name && first.span >= second.span {
+                    continue;
                 }
-            };
-            if let (Some(first), Some(second)) = (&earlier.rotate, &later.rotate)
-                && first.paths != second.paths
-            {
-                report(&first.site, &second.site, "rotates these objects, on other paths".into());
-            }
-            // Two `when`s may well exclude each other, which only evaluation can tell.
-            for (index, first) in earlier.all_sets().enumerate() {
-                let rivals = if index < earlier.sets.len() { usize::MAX } else { later.sets.len() };
-                for second in later.all_sets().take(rivals).filter(|second| second.path.overlaps(&first.path)) {
-                    report(&first.site, &second.site, format!("sets `{}`", first.path));
-                }
-            }
-            for first in &earlier.conditions {
-                for second in later.conditions.iter().filter(|second| second.name == first.name) {
-                    report(&first.site, &second.site, format!("keeps the condition `{}`", first.name));
-                }
+                diagnostics
+                    .add(Code::ConflictingRules, second.clone(), format!("rule `{}` also {what}", earlier.name))
+                    .help(format!(
+                        "remove this or the one at {}, or narrow the selections until they are disjoint",
+                        first.place()
+                    ));
             }
         }
     }
 }
 
+fn conflicts<'r>(earlier: &'r Rule, later: &'r Rule) -> Vec<Conflict<'r>> {
+    let mut conflicts = Vec::new();
+    if let (Some(first), Some(second)) = (&earlier.rotate, &later.rotate)
+        && first.paths != second.paths
+    {
+        let what = "rotates these objects, on other paths".into();
+        conflicts.push(Conflict { first: &first.site, second: &second.site, what });
+    }
+    for first in &earlier.sets {
+        conflicts.extend(later.all_sets().filter_map(|second| set_conflict(first, second)));
+    }
+    // Two `when`s may well exclude each other, which only evaluation can tell, so they are not compared.
+    for first in earlier.whens.iter().flat_map(When::sets) {
+        conflicts.extend(later.sets.iter().filter_map(|second| set_conflict(first, second)));
+    }
+    for first in &earlier.conditions {
+        for second in later.conditions.iter().filter(|second| second.name == first.name) {
+            let what = format!("keeps the condition `{}`", first.name);
+            conflicts.push(Conflict { first: &first.site, second: &second.site, what });
+        }
+    }
+    conflicts
+}
+
+fn set_conflict<'r>(first: &'r Set, second: &'r Set) -> Option<Conflict<'r>> {
+    if !first.path.overlaps(&second.path) {
+        return None;
+    }
+    Some(Conflict { first: &first.site, second: &second.site, what: format!("sets `{}`", first.path) })
+}
+
 /// Whether the two selections share objects for all that can be seen. A `where` may keep them apart.
-fn surely_meet(a: &Rule, b: &Rule) -> bool {
+fn surely_overlap(a: &Rule, b: &Rule) -> bool {
     let filter = |rule: &Rule| rule.selection.filter.as_ref().map(ToString::to_string);
     let may_be_apart = filter(a) != filter(b);
     a.selection.overlaps(&b.selection) && !may_be_apart

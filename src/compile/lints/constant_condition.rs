@@ -1,6 +1,6 @@
 //! A condition that comes out the same for every object.
 
-use super::Subject;
+use super::subject::Subject;
 use crate::diagnostic::{Code, Diagnostics};
 use crate::ir::{Expr, Function, Node, Rule};
 use crate::object::Value;
@@ -23,10 +23,11 @@ pub fn check(_: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
 
 fn is_constant(condition: &Expr, rule: &Rule) -> bool {
     use Function::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
-    let is = |side: &Expr, decisive: bool| matches!(side.node, Node::Literal(Value::Bool(value)) if value == decisive);
+    let is_true = |side: &Expr| matches!(side.node, Node::Literal(Value::Bool(true)));
+    let is_false = |side: &Expr| matches!(side.node, Node::Literal(Value::Bool(false)));
     match &condition.node {
-        Node::Or(left, right) if is(left, true) || is(right, true) => true,
-        Node::And(left, right) if is(left, false) || is(right, false) => true,
+        Node::Or(left, right) if is_true(left) || is_true(right) => true,
+        Node::And(left, right) if is_false(left) || is_false(right) => true,
         Node::Call {
             function: Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual, arguments, ..
         } if arguments[0].to_string() == arguments[1].to_string() => true,

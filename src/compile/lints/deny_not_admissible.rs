@@ -1,6 +1,6 @@
 //! A `deny` that the API server cannot enforce.
 
-use super::Subject;
+use super::subject::Subject;
 use crate::diagnostic::{Code, Diagnostics, Severity};
 use crate::ir::{Rule, Test};
 
@@ -9,7 +9,7 @@ pub fn check(_: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
         // Requiring status fields is a demand on the CRD, which nobody expects of admission.
         let is_contract =
             matches!(check.test, Test::Subresource(_)) || (matches!(check.test, Test::Require(_)) && check.uses.status);
-        if let Some(obstacle) = rule.admission_obstacle(check).filter(|_| !is_contract) {
+        if !is_contract && let Some(obstacle) = rule.admission_obstacle(check) {
             diagnostics
                 .add(
                     Code::DenyNotAdmissible,

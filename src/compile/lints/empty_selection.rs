@@ -1,8 +1,8 @@
 //! A selection that no object can meet.
 
-use super::Subject;
+use super::subject::Subject;
 use crate::diagnostic::{Code, Diagnostics};
-use crate::ir::{Binding, Rule, Selection};
+use crate::ir::{Binding, KindPattern, Rule, Selection};
 use crate::object::Glob;
 
 pub fn check(subject: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
@@ -11,7 +11,7 @@ pub fn check(subject: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) 
         Binding::Value(_) => None,
     });
     for (selection, site) in of_lets.chain([(&rule.selection, &rule.site)]) {
-        if let Some((reason, help)) = obstacle(subject, selection) {
+        if let Some(Obstacle { reason, help }) = obstacle(subject, selection) {
             diagnostics
                 .add(Code::EmptySelection, site.clone(), format!("nothing can be selected: {reason}"))
                 .help(help);
@@ -19,36 +19,43 @@ pub fn check(subject: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) 
     }
 }
 
-fn obstacle(subject: &Subject<'_>, selection: &Selection) -> Option<(String, &'static str)> {
-    let is_namespace = |glob: &&Glob| {
-        !glob.as_str().is_empty()
-            && glob.as_str().bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b"-*".contains(&b))
-    };
-    let is_name = |glob: &&Glob| !glob.as_str().is_empty() && !glob.as_str().contains(['/', '^', '$', '|', '?', ',']);
-    let cluster_scoped = selection
-        .kinds
-        .iter()
-        .find(|kind| kind.literal().and_then(|kind| subject.catalog.is_namespaced(&kind)) == Some(false));
+struct Obstacle {
+    reason: String,
+    help: &'static str,
+}
+
+fn obstacle(subject: &Subject<'_>, selection: &Selection) -> Option<Obstacle> {
     if !selection.labels.is_satisfiable() {
-        Some((
-            format!("`{}` contradicts itself", selection.labels),
-            "commas mean \"and\"; for \"or\" write `key in (a,b)`",
-        ))
-    } else if let Some(glob) = selection
-        .namespaces
-        .iter()
-        .find(|glob| !is_namespace(glob))
-        .or(selection.name.iter().find(|glob| !is_name(glob)))
-    {
-        Some((
-            format!("nothing can be called `{}`", glob.as_str()),
-            "the only wildcard is `*`, and several namespaces are `in \"a\", \"b\"`",
-        ))
-    } else {
-        let excludes_cluster =
-            !selection.namespaces.is_empty() && !selection.namespaces.iter().any(|glob| glob.matches(""));
-        cluster_scoped
-            .filter(|_| excludes_cluster)
-            .map(|kind| (format!("`{kind}` is in no namespace"), "remove the `in`"))
+        return Some(Obstacle {
+            reason: format!("`{}` contradicts itself", selection.labels),
+            help: "commas mean \"and\"; for \"or\" write `key in (a,b)`",
+        });
     }
+    let impossible_namespace = selection.namespaces.iter().find(|glob| !can_match_namespace(glob));
+    let impossible_name = selection.name.iter().find(|glob| !can_match_name(glob));
+    if let Some(glob) = impossible_namespace.or(impossible_name) {
+        return Some(Obstacle {
+            reason: format!("nothing can be called `{}`", glob.as_str()),
+            help: "the only wildcard is `*`, and several namespaces are `in \"a\", \"b\"`",
+        });
+    }
+    let needs_namespace = !selection.namespaces.is_empty() && !selection.namespaces.iter().any(|glob| glob.matches(""));
+    if needs_namespace && let Some(kind) = selection.kinds.iter().find(|kind| is_cluster_scoped(subject, kind)) {
+        return Some(Obstacle { reason: format!("`{kind}` is in no namespace"), help: "remove the `in`" });
+    }
+    None
+}
+
+fn can_match_namespace(glob: &Glob) -> bool {
+    let text = glob.as_str();
+    !text.is_empty() && text.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b"-*".contains(&b))
+}
+
+fn can_match_name(glob: &Glob) -> bool {
+    let text = glob.as_str();
+    !text.is_empty() && !text.contains(['/', '^', '$', '|', '?', ','])
+}
+
+fn is_cluster_scoped(subject: &Subject<'_>, kind: &KindPattern) -> bool {
+    kind.literal().is_some_and(|kind| subject.catalog.is_namespaced(&kind) == Some(false))
 }

@@ -1,6 +1,6 @@
 //! A placeholder that nothing fills in.
 
-use super::Subject;
+use super::subject::Subject;
 use crate::diagnostic::{Code, Diagnostics};
 use crate::ir::{MessagePart, Root, Rule};
 

@@ -1,6 +1,6 @@
 //! `else recreate` on a kind whose deletion loses data.
 
-use super::Subject;
+use super::subject::Subject;
 use crate::diagnostic::{Code, Diagnostics};
 use crate::ir::Rule;
 
@@ -9,11 +9,10 @@ pub fn check(subject: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) 
         for kind in &rule.selection.kinds {
             let mut facts = subject.rules.facts_touching(kind).flat_map(|facts| &facts.holds_data);
             let Some(fact) = facts.find(|fact| !(fact.in_dependents && recreate.orphan)) else { continue };
-            let help = match fact.in_dependents {
-                true => "write `else recreate orphan`, which keeps its dependents",
-                false => {
-                    "only objects annotated `kmolt.dev/allow-delete: \"true\"` will be recreated; the others are denied"
-                }
+            let help = if fact.in_dependents {
+                "write `else recreate orphan`, which keeps its dependents"
+            } else {
+                "only objects annotated `kmolt.dev/allow-delete: \"true\"` will be recreated; the others are denied"
             };
             diagnostics
                 .add(Code::RecreateHoldsData, recreate.site.clone(), format!("deleting a `{kind}` can lose data"))

@@ -1,6 +1,6 @@
 //! A use of a Secret's `stringData` that can never see it.
 
-use super::Subject;
+use super::subject::Subject;
 use crate::diagnostic::{Code, Diagnostics};
 use crate::ir::{Immutable, Node, Root, Rule, Test};
 use crate::object::{GroupKind, Path, secret};
@@ -24,12 +24,23 @@ pub fn check(_: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
             }
         });
     }
-    // In a rule for Secrets alone the paths have been taken to mean `data`.
-    let is_missed = |path: &Path, beside: &[Path]| !beside.iter().any(|other| other.covers(&secret::stored_path(path)));
-    let misses = |fields: &Immutable| {
-        [&fields.paths, &fields.except].iter().any(|paths| paths.iter().any(|path| is_missed(path, paths)))
-    };
-    let checks = rule.checks.iter().filter(|check| matches!(&check.test, Test::Immutable(fields) if misses(fields)));
-    let recreates = rule.recreates.iter().filter(|recreate| misses(&recreate.fields));
-    checks.map(|check| &check.site).chain(recreates.map(|recreate| &recreate.site)).for_each(report);
+    for check in &rule.checks {
+        if let Test::Immutable(fields) = &check.test
+            && names_only_string_data(fields)
+        {
+            report(&check.site);
+        }
+    }
+    for recreate in &rule.recreates {
+        if names_only_string_data(&recreate.fields) {
+            report(&recreate.site);
+        }
+    }
+}
+
+/// Whether some path is in `stringData`, and none beside it covers the same place in `data`. In a rule for Secrets
+/// alone that cannot be, because its paths have been rewritten to `data`.
+fn names_only_string_data(fields: &Immutable) -> bool {
+    let is_covered = |path: &Path, beside: &[Path]| beside.iter().any(|other| other.covers(&secret::stored_path(path)));
+    [&fields.paths, &fields.except].iter().any(|paths| paths.iter().any(|path| !is_covered(path, paths)))
 }

@@ -2,19 +2,16 @@
 
 use std::collections::HashSet;
 
-use super::Subject;
+use super::subject::Subject;
+use crate::compile::kinds::schemas_of;
 use crate::diagnostic::{Code, Diagnostics};
-use crate::ir::{Expr, Function, Node, Root, Rule, Test};
-use crate::object::{Path, Segment};
+use crate::ir::{Expr, Function, Loop, Node, Root, Rule, Test};
+use crate::object::{Path, Segment, Text};
 use crate::schema::{Schema, Type};
 
 pub fn check(subject: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
     let expressions = rule.expressions_and_lets();
-    let schemas = rule
-        .selection
-        .kinds
-        .iter()
-        .flat_map(|kind| subject.catalog.matching(&kind.group, kind.version.as_deref(), &kind.kind));
+    let schemas = rule.selection.kinds.iter().flat_map(|kind| schemas_of(kind, subject.catalog));
     let mut search = Search {
         subject,
         rule,
@@ -23,15 +20,18 @@ pub fn check(subject: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) 
         locals: Vec::new(),
         found: Vec::new(),
     };
-    expressions.into_iter().for_each(|expression| drop(search.path_of(expression)));
+    for expression in expressions {
+        search.visit(expression);
+    }
     for (read, field) in search.found {
-        diagnostics
-            .add(Code::UnguardedField, read.site.clone(), format!("`{field}` is often absent, and reading it is then an error"))
-            .help("test it with `has(…)`, give it a fallback with `.?field.orValue(…)`, or use `self.label(…)` for a label");
+        let message = format!("`{field}` is often absent, and reading it is then an error");
+        diagnostics.add(Code::UnguardedField, read.site.clone(), message).help(
+            "test it with `has(…)`, give it a fallback with `.?field.orValue(…)`, or use `self.label(…)` for a label",
+        );
     }
 }
 
-/// The names that the rule tests for anywhere. Going by name alone misses some mistakes, but never nags.
+/// The names that the rule tests for anywhere. Going by name alone misses some mistakes, but gives no false warnings.
 fn guarded_names<'r>(rule: &'r Rule, expressions: &[&'r Expr]) -> HashSet<&'r str> {
     let mut names: HashSet<&str> =
         rule.selection.labels.0.iter().flat_map(|requirement| ["labels", &requirement.key]).collect();
@@ -42,7 +42,9 @@ fn guarded_names<'r>(rule: &'r Rule, expressions: &[&'r Expr]) -> HashSet<&'r st
     }
     for expression in expressions {
         expression.walk(&mut |inner| match &inner.node {
-            Node::Has { field, .. } => drop(names.insert(field)),
+            Node::Has { field, .. } => {
+                names.insert(field);
+            }
             Node::Call { function: Function::In, arguments, .. } => names.extend(arguments[0].as_text()),
             _ => {}
         });
@@ -55,48 +57,58 @@ struct Search<'s> {
     rule: &'s Rule,
     schemas: Vec<&'s Schema>,
     guarded: HashSet<&'s str>,
+    /// The path that each loop variable stands for, where that is known.
     locals: Vec<Option<Path>>,
+    /// Each unguarded read, with the path that it reads.
     found: Vec<(&'s Expr, Path)>,
 }
 
 impl<'s> Search<'s> {
-    /// The path in the object that `expression` is. Reports the first risky step of each chain.
-    fn path_of(&mut self, expression: &'s Expr) -> Option<Path> {
+    /// Records the first risky step of each chain of fields. Gives the path in the object that `expression` reads, if
+    /// it is such a chain and no step was risky.
+    fn visit(&mut self, expression: &'s Expr) -> Option<Path> {
         match &expression.node {
-            Node::Root(Root::This | Root::Old) => return Some(Path::default()),
-            Node::Local(index, _) => return self.locals.get(*index).cloned().flatten(),
+            Node::Root(Root::This | Root::Old) => Some(Path::default()),
+            Node::Local(index, _) => self.locals.get(*index)?.clone(),
             Node::Select { operand, optional: false, .. } | Node::Index { operand, optional: false, .. } => {
-                let path = self.path_of(operand)?.child(expression.as_field_access()?.1);
-                if !self.is_risky(&path) {
-                    return Some(path);
+                let holder = self.visit(operand)?;
+                let (_, field) = expression.as_field_access()?;
+                let path = holder.child(field);
+                if self.is_risky(&path) {
+                    self.found.push((expression, path));
+                    return None;
                 }
-                self.found.push((expression, path));
+                Some(path)
             }
             Node::Loop(each) => {
-                let (item, outer) =
-                    (self.path_of(&each.range).map(|range| range.join(&[Segment::Each])), self.locals.len());
-                self.locals.resize(outer + each.variables.len() - 1, None);
-                self.locals.push(item);
-                each.filter.iter().chain([&each.body]).for_each(|part| drop(self.path_of(part)));
-                self.locals.truncate(outer);
+                self.visit_loop(each);
+                None
             }
-            _ => expression.children().into_iter().for_each(|child| drop(self.path_of(child))),
+            _ => {
+                for child in expression.children() {
+                    self.visit(child);
+                }
+                None
+            }
         }
-        None
+    }
+
+    fn visit_loop(&mut self, each: &'s Loop) {
+        let item = self.visit(&each.range).map(|range| range.join(&[Segment::Each]));
+        let outer = self.locals.len();
+        // The last variable is the item. One before it is a position or a key.
+        self.locals.resize(outer + each.variables.len() - 1, None);
+        self.locals.push(item);
+        if let Some(filter) = &each.filter {
+            self.visit(filter);
+        }
+        self.visit(&each.body);
+        self.locals.truncate(outer);
     }
 
     fn is_risky(&self, path: &Path) -> bool {
         let Some((Segment::Field(name), above)) = path.0.split_last() else { return false };
-        let defaults = self
-            .rule
-            .selection
-            .kinds
-            .iter()
-            .flat_map(|kind| self.subject.rules.facts_touching(kind))
-            .flat_map(|facts| &facts.defaults);
-        if self.guarded.contains(name.as_str())
-            || defaults.into_iter().any(|default| default.field == *name && default.holder.0 == above)
-        {
+        if self.guarded.contains(name.as_str()) || self.has_default(above, name) {
             return false;
         }
         let is_metadata = above.last().and_then(Segment::as_field) == Some("metadata");
@@ -104,16 +116,24 @@ impl<'s> Search<'s> {
             return ["labels", "annotations", "finalizers", "ownerReferences", "deletionTimestamp", "status"]
                 .contains(&name.as_str());
         }
-        // Optional strings and numbers, such as an image, are nearly always there. Many CRDs declare nothing required.
-        !self.schemas.is_empty()
-            && self.schemas.iter().all(|schema| {
-                schema.shape().at(above).is_some_and(|holder| {
-                    let is_optional = !holder.required.contains(name) && !holder.defaults.contains_key(name);
-                    let is_usual = ["spec", "template", "selector", "ports"].contains(&name.as_str());
-                    let is_often_absent = holder.ty == Type::Map
-                        || matches!(holder.field_or_any(name).ty, Type::Struct | Type::Map | Type::List | Type::Bool);
-                    !schema.custom && is_optional && is_often_absent && !is_usual
-                })
-            })
+        !self.schemas.is_empty() && self.schemas.iter().all(|schema| is_often_absent(schema, above, name))
     }
+
+    fn has_default(&self, above: &[Segment], name: &Text) -> bool {
+        let facts = self.rule.selection.kinds.iter().flat_map(|kind| self.subject.rules.facts_touching(kind));
+        facts.flat_map(|facts| &facts.defaults).any(|default| default.field == *name && default.holder.0 == above)
+    }
+}
+
+fn is_often_absent(schema: &Schema, above: &[Segment], name: &Text) -> bool {
+    // Many CRDs declare nothing required, so their schemas do not tell.
+    if schema.custom || ["spec", "template", "selector", "ports"].contains(&name.as_str()) {
+        return false;
+    }
+    let Some(holder) = schema.shape().at(above) else { return false };
+    if holder.required.contains(name) || holder.defaults.contains_key(name) {
+        return false;
+    }
+    // Optional strings and numbers, such as an image, are nearly always there.
+    holder.ty == Type::Map || matches!(holder.field_or_any(name).ty, Type::Struct | Type::Map | Type::List | Type::Bool)
 }

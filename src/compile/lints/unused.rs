@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::Subject;
-use crate::compile::load::{ALWAYS_LOADED, File};
+use super::subject::Subject;
+use crate::compile::load::{ALWAYS_LOADED, File, Import};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
-use crate::ir::{Expr, KindPattern, Node, Rule};
+use crate::ir::{Expr, KindPattern, Node, Rule, RuleSet};
 use crate::source::{Site, Span};
 use crate::syntax::tree::Item;
 
@@ -27,12 +27,11 @@ pub fn check_lets(_: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
             }
         });
     }
-    for (_, binding) in rule.lets.iter().enumerate().filter(|(index, _)| !used.contains(index)) {
-        offer_removal(
-            diagnostics
-                .add(Code::UnusedLet, binding.site.clone(), format!("`{}` is never read", binding.name))
-                .help("remove it"),
-        );
+    for (index, binding) in rule.lets.iter().enumerate() {
+        if !used.contains(&index) {
+            let message = format!("`{}` is never read", binding.name);
+            offer_removal(diagnostics.add(Code::UnusedLet, binding.site.clone(), message).help("remove it"));
+        }
     }
 }
 
@@ -45,54 +44,63 @@ pub fn check_statements(_: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnost
 }
 
 pub fn check_items(subject: &Subject<'_>, diagnostics: &mut Diagnostics) {
-    // Sets and facts with no rule beside them are a library for other files.
-    let is_library = subject.rules.rules.is_empty();
     for file in subject.files.iter().filter(|file| !file.standard) {
-        for item in &file.items {
-            if let Item::Fields(set) = item
-                && !is_library
-                && !subject.used_sets.contains(&set.name.text)
-            {
-                let message = format!("the field set `{}` is never used", set.name.text);
-                diagnostics
-                    .add(Code::UnusedFields, Site::new(&file.source, set.name.span), message)
-                    .help(format!("remove it, or write `require {} fields`", set.name.text));
-            }
-        }
-        for (position, (span, name)) in file.imports.iter().enumerate() {
-            let site = Site::new(&file.source, *span);
-            if **name == *ALWAYS_LOADED || file.imports[..position].iter().any(|(_, earlier)| earlier == name) {
-                offer_removal(
-                    diagnostics
-                        .add(Code::UnusedImport, site, format!("`{name}` is already loaded"))
-                        .help("remove the import"),
-                );
-            } else if !is_library
-                && !subject.files.iter().any(|imported| imported.source.name == *name && matters(imported, subject))
-            {
-                diagnostics
-                    .add(Code::UnusedImport, site, format!("no rule uses anything of `{name}`"))
-                    .help("remove the import, unless plans should know its facts");
-            }
+        check_sets(subject, file, diagnostics);
+        check_imports(subject, file, diagnostics);
+    }
+}
+
+/// Sets and facts with no rule beside them are a library for other files, so nothing here has to use them.
+fn is_library(subject: &Subject<'_>) -> bool {
+    subject.rules.rules.is_empty()
+}
+
+fn check_sets(subject: &Subject<'_>, file: &File, diagnostics: &mut Diagnostics) {
+    if is_library(subject) {
+        return;
+    }
+    for item in &file.items {
+        if let Item::Fields(set) = item
+            && !subject.used_sets.contains(&set.name.text)
+        {
+            let message = format!("the field set `{}` is never used", set.name.text);
+            diagnostics
+                .add(Code::UnusedFields, Site::new(&file.source, set.name.span), message)
+                .help(format!("remove it, or write `require {} fields`", set.name.text));
         }
     }
 }
 
+fn check_imports(subject: &Subject<'_>, file: &File, diagnostics: &mut Diagnostics) {
+    let mut loaded = HashSet::from([ALWAYS_LOADED]);
+    for Import { site, file_name } in &file.imports {
+        let is_used =
+            || subject.files.iter().any(|imported| imported.source.name == *file_name && matters(imported, subject));
+        if !loaded.insert(file_name) {
+            let message = format!("`{file_name}` is already loaded");
+            offer_removal(diagnostics.add(Code::UnusedImport, site.clone(), message).help("remove the import"));
+        } else if !is_library(subject) && !is_used() {
+            diagnostics
+                .add(Code::UnusedImport, site.clone(), format!("no rule uses anything of `{file_name}`"))
+                .help("remove the import, unless plans should know its facts");
+        }
+    }
+}
+
+/// Whether `file` has rules, further imports, a set that is used, or facts about a kind that is selected.
 fn matters(file: &File, subject: &Subject<'_>) -> bool {
-    let selected = || {
-        subject
-            .rules
-            .rules
-            .iter()
-            .flat_map(|rule| rule.others().map(|others| &others.selection).chain([&rule.selection]))
-    };
-    let is_selected =
-        |kind: &KindPattern| selected().flat_map(|selection| &selection.kinds).any(|selected| selected.overlaps(kind));
     let mut facts = subject.rules.facts.iter().filter(|facts| facts.site.source.name == file.source.name);
-    facts.any(|facts| facts.kinds.iter().any(is_selected))
+    facts.any(|facts| facts.kinds.iter().any(|kind| is_selected(kind, subject.rules)))
         || file.items.iter().any(|item| match item {
             Item::Rule(_) | Item::Import { .. } => true,
             Item::Fields(set) => subject.used_sets.contains(&set.name.text),
             Item::Kind { .. } => false,
         })
+}
+
+/// Whether a rule or an `all` may select objects of `kind`.
+fn is_selected(kind: &KindPattern, rules: &RuleSet) -> bool {
+    let of_rules = rules.rules.iter().map(|rule| &rule.selection);
+    let of_lets = rules.others().map(|others| &others.selection);
+    of_rules.chain(of_lets).flat_map(|selection| &selection.kinds).any(|selected| selected.overlaps(kind))
 }

@@ -1,0 +1,108 @@
+//! `let NAME = EXPR` and `let NAME = all SELECTION`.
+
+use super::expression::MAX_DEPTH_WITH_LETS;
+use super::scope::{LetType, Scope};
+use super::types::Ty;
+use crate::diagnostic::Code;
+use crate::ir::{Binding, Expr, Function, Join, Let, Node, Others, Root, Uses};
+use crate::syntax::tree::{self, Statement, StatementKind, Word};
+
+/// The right side of a `let`.
+struct Definition<'c> {
+    value: Binding,
+    uses: Uses,
+    ty: Ty<'c>,
+    depth: usize,
+}
+
+/// The name that `statement` defines, if it is a `let`.
+pub fn let_name(statement: &Statement) -> Option<&Word> {
+    if let StatementKind::Let(name, _) | StatementKind::LetAll(name, _) = &statement.kind { Some(name) } else { None }
+}
+
+impl<'c> Scope<'_, 'c> {
+    /// Adds `statement` to the scope, if it is a `let`.
+    pub fn define(&mut self, statement: &Statement) {
+        let (name, definition) = match &statement.kind {
+            StatementKind::Let(name, written) => (name, self.value_definition(written)),
+            StatementKind::LetAll(name, written) => (name, self.all_definition(written)),
+            _ => return,
+        };
+        if self.is_taken(&name.text) {
+            self.report(Code::Name, name.span, format!("the name `{}` is taken", name.text))
+                .help("choose another: a value never changes");
+            return;
+        }
+        let Definition { value, uses, ty, depth } = definition;
+        self.lets.push(Let { name: name.text.clone(), value, uses, site: self.site(statement.span) });
+        // Past the limit an error has been reported; forgetting the type keeps types shallow too.
+        let ty = if depth > MAX_DEPTH_WITH_LETS { Ty::Dyn } else { ty };
+        self.let_types.push(LetType { ty, depth });
+    }
+
+    fn is_taken(&self, name: &str) -> bool {
+        Root::ALL.iter().any(|root| root.name() == name)
+            || ["true", "false", "null"].contains(&name)
+            || self.lets.iter().any(|binding| binding.name == name)
+    }
+
+    fn value_definition(&mut self, written: &tree::Expr) -> Definition<'c> {
+        let (value, ty) = self.about_change(written);
+        let depth = self.depth_of(written.depth, &value);
+        let uses = value.uses(&self.lets);
+        Definition { value: Binding::Value(value), uses, ty, depth }
+    }
+
+    fn all_definition(&mut self, written: &tree::Selection) -> Definition<'c> {
+        let target = self.target_of(&written.kinds);
+        let item = Ty::of_shapes(&target.shapes);
+        let mut selection = self.selection(written, target.kinds);
+        let mut uses = Uses::default();
+        let mut depth = 1;
+        let mut join = None;
+        if let Some(written_filter) = &written.filter {
+            self.it = Some(item.clone());
+            let filter = self.condition(written_filter);
+            self.it = None;
+            uses = filter.uses(&self.lets);
+            depth = self.depth_of(written_filter.depth, &filter);
+            join = best_join(&filter, &self.lets);
+            selection.filter = Some(filter);
+        }
+        self.context.others_count += 1;
+        Definition {
+            value: Binding::All(Box::new(Others { id: self.context.others_count, selection, join })),
+            // `it` means nothing outside the `where`.
+            uses: Uses { others: true, it: false, ..uses },
+            ty: Ty::list(item),
+            depth,
+        }
+    }
+}
+
+/// The equality of `filter` that makes the best key for an index.
+fn best_join(filter: &Expr, lets: &[Let]) -> Option<Join> {
+    let joins = filter.conjuncts().into_iter().filter_map(|conjunct| as_join(conjunct, lets));
+    // A key that differs from object to object splits the index best. Many objects share a namespace.
+    let is_namespace = |side: &Expr| side.as_chain().is_some_and(|(_, fields)| fields == ["metadata", "namespace"]);
+    joins.min_by_key(|join| (join.ours.uses(lets).is_constant(), is_namespace(&join.theirs)))
+}
+
+/// `conjunct` as a join, if it is an equality that has `it` alone on one side and not on the other.
+fn as_join(conjunct: &Expr, lets: &[Let]) -> Option<Join> {
+    let Node::Call { function: Function::Equal, arguments, .. } = &conjunct.node else { return None };
+    let [left, right] = arguments.as_slice() else { return None };
+    for (theirs, ours) in [(left, right), (right, left)] {
+        if reads_only_it(theirs, lets) && !ours.uses(lets).it {
+            return Some(Join { theirs: theirs.clone(), ours: ours.clone() });
+        }
+    }
+    None
+}
+
+fn reads_only_it(expression: &Expr, lets: &[Let]) -> bool {
+    let mut reads_let = false;
+    expression.walk(&mut |inner| reads_let |= matches!(inner.node, Node::Let(..)));
+    let uses = expression.uses(lets);
+    uses.it && !reads_let && uses.is_constant_but_for_it()
+}
