@@ -126,9 +126,10 @@ impl Diagnostic {
         candidates: impl IntoIterator<Item = &'c str>,
         otherwise: impl Into<String>,
     ) -> &mut Diagnostic {
-        self.help(
-            nearest(written, candidates).map_or_else(|| otherwise.into(), |near| format!("did you mean `{near}`?")),
-        )
+        match nearest(written, candidates) {
+            Some(near) => self.help(format!("did you mean `{near}`?")),
+            None => self.help(otherwise),
+        }
     }
 
     pub fn is_error(&self) -> bool {
