@@ -3,61 +3,101 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::ir::{self, Rule, RuleSet, Set};
+use crate::ir::{self, Recreate, Rule, RuleSet, When};
 use crate::object::Path;
 use crate::plan::{Action, Plan, Step};
 use crate::source::{Site, Span};
 
+/// Every statement seen so far, by the id of its site.
 #[derive(Default)]
-pub struct Coverage(BTreeMap<(Arc<str>, Span), (Site, bool)>);
+pub struct Coverage(BTreeMap<(Arc<str>, Span), Statement>);
+
+struct Statement {
+    site: Site,
+    triggered: bool,
+}
 
 impl Coverage {
     pub fn record(&mut self, rules: &RuleSet, plan: &Plan) {
-        for (site, triggered) in rules.rules.iter().flat_map(|rule| statements(rule, plan)) {
-            self.0.entry(site.id()).or_insert((site.clone(), false)).1 |= triggered;
+        for rule in &rules.rules {
+            self.record_rule(rule, &Effects { rule, plan });
         }
     }
 
     pub fn untriggered(&self) -> impl Iterator<Item = &Site> {
-        self.0.values().filter(|(_, triggered)| !triggered).map(|(site, _)| site)
+        self.0.values().filter(|statement| !statement.triggered).map(|statement| &statement.site)
+    }
+
+    fn record_rule(&mut self, rule: &Rule, effects: &Effects<'_>) {
+        for check in &rule.checks {
+            self.statement(&check.site).triggered |= effects.has_finding(&check.site);
+        }
+        if let Some(rotate) = &rule.rotate {
+            self.statement(&rotate.site).triggered |=
+                effects.has_step(Action::Rotate) || effects.has_step(Action::Create);
+        }
+        if let Some(site) = &rule.collect_site {
+            self.statement(site).triggered |= effects.has_step(Action::Collect);
+        }
+        for recreate in &rule.recreates {
+            self.statement(&recreate.site).triggered |= effects.recreates(recreate);
+        }
+        for set in rule.all_sets() {
+            self.statement(&set.site).triggered |= effects.sets(&set.path);
+        }
+        for condition in &rule.conditions {
+            self.statement(&condition.site).triggered |= effects.sets(&Path::of(&["status", "conditions"]));
+        }
+        for when in &rule.whens {
+            self.statement(&when.site).triggered |= effects.acts(when);
+        }
+    }
+
+    fn statement(&mut self, site: &Site) -> &mut Statement {
+        self.0.entry(site.id()).or_insert_with(|| Statement { site: site.clone(), triggered: false })
     }
 }
 
-fn statements<'r>(rule: &'r Rule, plan: &Plan) -> Vec<(&'r Site, bool)> {
-    let steps = |action: Action| {
-        plan.steps.iter().filter(move |step| step.action == action && step.rule.as_ref() == Some(&rule.name))
-    };
-    let took = |action| steps(action).next().is_some();
-    let changes = |step: &Step, path: &Path| step.changes.iter().any(|change| change.path.overlaps(path));
-    let found = |site: &Site| {
-        plan.findings
-            .iter()
-            .any(|finding| finding.statement.as_ref().is_some_and(|statement| statement.id() == site.id()))
-    };
-    let wrote = |set: &Set| steps(Action::Set).any(|step| changes(step, &set.path));
-    let mut all: Vec<(&Site, bool)> = rule.checks.iter().map(|check| (&check.site, found(&check.site))).collect();
-    all.extend(rule.rotate.iter().map(|rotate| (&rotate.site, took(Action::Rotate) || took(Action::Create))));
-    all.extend(rule.collect_site.iter().map(|site| (site, took(Action::Collect))));
-    all.extend(rule.recreates.iter().map(|recreate| {
-        (
-            &recreate.site,
-            steps(Action::Recreate).any(|step| {
-                recreate.fields.fact_fields || recreate.fields.paths.iter().any(|path| changes(step, path))
-            }),
-        )
-    }));
-    all.extend(rule.all_sets().map(|set| (&set.site, wrote(set))));
-    all.extend(rule.conditions.iter().map(|condition| {
-        (&condition.site, steps(Action::Set).any(|step| changes(step, &Path::of(&["status", "conditions"]))))
-    }));
-    all.extend(rule.whens.iter().map(|when| {
-        let acted = when.actions.iter().any(|action| match action {
-            ir::Action::Set(set) => wrote(set),
-            ir::Action::Warn(_) => found(&when.site),
-            ir::Action::Delete => took(Action::Delete),
-            ir::Action::Run { .. } => took(Action::Run),
-        });
-        (&when.site, acted)
-    }));
-    all
+/// What one rule does in one plan.
+struct Effects<'e> {
+    rule: &'e Rule,
+    plan: &'e Plan,
+}
+
+impl Effects<'_> {
+    fn steps(&self, action: Action) -> impl Iterator<Item = &Step> {
+        self.plan.steps.iter().filter(move |step| step.action == action && step.rule.as_ref() == Some(&self.rule.name))
+    }
+
+    fn has_step(&self, action: Action) -> bool {
+        self.steps(action).next().is_some()
+    }
+
+    fn has_finding(&self, site: &Site) -> bool {
+        let mut statements = self.plan.findings.iter().filter_map(|finding| finding.statement.as_ref());
+        statements.any(|statement| statement.id() == site.id())
+    }
+
+    fn sets(&self, path: &Path) -> bool {
+        self.steps(Action::Set).any(|step| changes(step, path))
+    }
+
+    fn recreates(&self, recreate: &Recreate) -> bool {
+        let fields = &recreate.fields;
+        self.steps(Action::Recreate)
+            .any(|step| fields.fact_fields || fields.paths.iter().any(|path| changes(step, path)))
+    }
+
+    fn acts(&self, when: &When) -> bool {
+        when.actions.iter().any(|action| match action {
+            ir::Action::Set(set) => self.sets(&set.path),
+            ir::Action::Warn(_) => self.has_finding(&when.site),
+            ir::Action::Delete => self.has_step(Action::Delete),
+            ir::Action::Run { .. } => self.has_step(Action::Run),
+        })
+    }
+}
+
+fn changes(step: &Step, path: &Path) -> bool {
+    step.changes.iter().any(|change| change.path.overlaps(path))
 }

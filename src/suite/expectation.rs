@@ -1,5 +1,7 @@
 //! What a test expects, against what the plan holds.
 
+use std::collections::BTreeSet;
+
 use super::file::{Expect, ExpectedField, ExpectedFinding, ExpectedStep};
 use crate::eval::Finding;
 use crate::object::{Glob, Object, Path, Store, Value, secret};
@@ -20,30 +22,28 @@ fn short_name(object: &Object) -> String {
     format!("{}/{}", object.kind().kind, object.name())
 }
 
+/// Whether the paths are those expected, in any order. A test that names none accepts any.
 fn same_paths<'p>(expected: Option<&Vec<String>>, actual: impl Iterator<Item = &'p Path>) -> bool {
-    let actual: std::collections::BTreeSet<&Path> = actual.collect();
-    expected.is_none_or(|expected| {
-        expected
-            .iter()
-            .map(|path| parse_path(path).unwrap_or_default())
-            .collect::<std::collections::BTreeSet<_>>()
-            .iter()
-            .eq(actual)
-    })
+    let Some(expected) = expected else { return true };
+    // Text that is not a path stands for the whole object, whose path is printed as the empty string.
+    let expected: BTreeSet<Path> = expected.iter().map(|text| parse_path(text).unwrap_or(Path(Vec::new()))).collect();
+    let actual: BTreeSet<&Path> = actual.collect();
+    expected.iter().eq(actual)
 }
 
+/// `{key: value, …}`, without the keys that have no value.
 fn record(parts: &[(&str, Option<String>)]) -> String {
     let given: Vec<String> =
         parts.iter().filter_map(|(key, value)| Some(format!("{key}: {}", value.as_ref()?))).collect();
     format!("{{{}}}", given.join(", "))
 }
 
-fn path_list<T: ToString>(paths: impl IntoIterator<Item = T>) -> Option<String> {
-    Some(paths.into_iter().map(|path| path.to_string()).collect::<Vec<_>>().join(", "))
-        .filter(|list| !list.is_empty())
-        .map(|list| format!("[{list}]"))
+fn path_list(paths: Option<&Vec<String>>) -> Option<String> {
+    let list = paths?.join(", ");
+    if list.is_empty() { None } else { Some(format!("[{list}]")) }
 }
 
+/// An expected finding or step. What it leaves out can be anything.
 trait Pattern<T> {
     fn fits(&self, actual: &T) -> bool;
     fn describe(&self) -> String;
@@ -61,28 +61,24 @@ impl Pattern<Finding> for ExpectedFinding {
     }
 
     fn describe(&self) -> String {
-        let (severity, paths) =
-            (self.severity.map(|severity| severity.name().into()), path_list(self.paths.iter().flatten()));
         record(&[
             ("rule", Some(self.rule.clone())),
-            ("severity", severity),
+            ("severity", self.severity.map(|severity| severity.name().into())),
             ("object", self.object.clone()),
             ("message", self.message.clone()),
-            ("paths", paths),
+            ("paths", path_list(self.paths.as_ref())),
         ])
     }
 
     fn describe_actual(finding: &Finding) -> String {
-        let (object, paths) =
-            (Some(short_name(&finding.object)), Some(finding.paths.iter().map(Path::to_string).collect()));
-        ExpectedFinding {
+        let exact = ExpectedFinding {
             rule: finding.origin.to_string(),
             severity: Some(finding.severity),
-            object,
+            object: Some(short_name(&finding.object)),
             message: Some(finding.message.clone()),
-            paths,
-        }
-        .describe()
+            paths: Some(finding.paths.iter().map(Path::to_string).collect()),
+        };
+        exact.describe()
     }
 }
 
@@ -96,67 +92,88 @@ impl Pattern<Step> for ExpectedStep {
     }
 
     fn describe(&self) -> String {
-        let paths = path_list(self.paths.iter().flatten());
         record(&[
             ("action", Some(self.action.name().into())),
             ("object", self.object.clone()),
             ("rule", self.rule.clone()),
             ("source", self.source.clone()),
-            ("paths", paths),
+            ("paths", path_list(self.paths.as_ref())),
         ])
     }
 
     fn describe_actual(step: &Step) -> String {
-        let (rule, source) = (step.rule.as_deref().map(Into::into), step.source.as_deref().map(Into::into));
-        let paths = Some(step.changes.iter().map(|change| change.path.to_string()).collect());
-        ExpectedStep { action: step.action, object: Some(short_name(&step.object)), rule, source, paths }.describe()
+        let exact = ExpectedStep {
+            action: step.action,
+            object: Some(short_name(&step.object)),
+            rule: step.rule.as_deref().map(Into::into),
+            source: step.source.as_deref().map(Into::into),
+            paths: Some(step.changes.iter().map(|change| change.path.to_string()).collect()),
+        };
+        exact.describe()
+    }
+}
+
+/// A bipartite matching of patterns to items, built by augmenting paths.
+struct Matching<'m, T, P> {
+    patterns: &'m [P],
+    items: &'m [&'m T],
+    /// For each item, the position of the pattern that it is paired with.
+    paired_with: Vec<Option<usize>>,
+}
+
+impl<T, P: Pattern<T>> Matching<'_, T, P> {
+    /// Pairs `pattern` with an item, and says whether it could. A pattern that already has that item is moved to
+    /// another, so that a loose pattern cannot take the only item that a stricter one fits.
+    fn pair(&mut self, pattern: usize, visited: &mut [bool]) -> bool {
+        for item in 0..self.items.len() {
+            if visited[item] || !self.patterns[pattern].fits(self.items[item]) {
+                continue;
+            }
+            visited[item] = true;
+            let is_available = match self.paired_with[item] {
+                None => true,
+                Some(other) => self.pair(other, visited),
+            };
+            if is_available {
+                self.paired_with[item] = Some(pattern);
+                return true;
+            }
+        }
+        false
     }
 }
 
 /// Pairs each pattern with an item of its own, in any order. Gives a diff if anything is left over.
-fn pair_off<T, P: Pattern<T>>(title: &str, expected: &[P], actual: &[&T]) -> Vec<String> {
-    // A loose pattern gives its item up when a stricter one needs it.
-    fn place<T, P: Pattern<T>>(
-        pattern: usize,
-        expected: &[P],
-        actual: &[&T],
-        taken: &mut [Option<usize>],
-        tried: &mut [bool],
-    ) -> bool {
-        (0..actual.len()).any(|item| {
-            let is_free = expected[pattern].fits(actual[item])
-                && !std::mem::replace(&mut tried[item], true)
-                && taken[item].is_none_or(|holder| place(holder, expected, actual, taken, tried));
-            taken[item] = if is_free { Some(pattern) } else { taken[item] };
-            is_free
-        })
+fn list_difference<T, P: Pattern<T>>(title: &str, expected: &[P], actual: &[&T]) -> Vec<String> {
+    let mut matching = Matching { patterns: expected, items: actual, paired_with: vec![None; actual.len()] };
+    let mut missing = Vec::new();
+    for (position, pattern) in expected.iter().enumerate() {
+        if !matching.pair(position, &mut vec![false; actual.len()]) {
+            missing.push(pattern);
+        }
     }
-    let mut taken = vec![None; actual.len()];
-    let unmet: Vec<usize> = (0..expected.len())
-        .filter(|pattern| !place(*pattern, expected, actual, &mut taken, &mut vec![false; actual.len()]))
-        .collect();
-    if unmet.is_empty() && taken.iter().all(Option::is_some) {
+    if missing.is_empty() && matching.paired_with.iter().all(Option::is_some) {
         return Vec::new();
     }
-    let missing = unmet.into_iter().map(|pattern| format!("- {}", expected[pattern].describe()));
-    let found = actual
-        .iter()
-        .zip(&taken)
-        .map(|(item, pattern)| format!("{} {}", if pattern.is_some() { ' ' } else { '+' }, P::describe_actual(item)));
-    [format!("{title} (- expected, + found):")].into_iter().chain(missing).chain(found).collect()
+    let mut lines = vec![format!("{title} (- expected, + found):")];
+    for pattern in missing {
+        lines.push(format!("- {}", pattern.describe()));
+    }
+    for (item, pattern) in actual.iter().zip(&matching.paired_with) {
+        let sign = if pattern.is_some() { ' ' } else { '+' };
+        lines.push(format!("{sign} {}", P::describe_actual(item)));
+    }
+    lines
 }
 
 fn field_difference(field: &ExpectedField, expected: &Value, after: &Store, catalog: &Catalog) -> Vec<String> {
+    let Some(path) = parse_path(&field.path) else { return vec![format!("`{}` is not a path", field.path)] };
     let objects: Vec<&Object> = after.iter().filter(|object| is_named(&field.object, object)).collect();
-    let (path, object) = match (parse_path(&field.path), objects.as_slice()) {
-        (None, _) => return vec![format!("`{}` is not a path", field.path)],
-        (Some(path), [object]) => (path, object),
-        (Some(_), _) => {
-            return vec![format!("`{}` names {} of the objects afterwards, not one", field.object, objects.len())];
-        }
+    let [object] = objects[..] else {
+        return vec![format!("`{}` names {} of the objects afterwards, not one", field.object, objects.len())];
     };
     let actual = path.get(object.value()).unwrap_or(&Value::Null);
-    // A misspelt path is always absent.
+    // A misspelt path is always absent, so a test that expects null there would always pass.
     if actual.is_null() && catalog.shape_of(object).at(&path.0).is_none() {
         return vec![format!("the schema of {} has no `{path}`", short_name(object))];
     }
@@ -187,14 +204,11 @@ pub fn compare(
     // A denial or an error that the test does not mention must not pass for a plan with no steps.
     let findings: Vec<&Finding> =
         plan.findings.iter().filter(|finding| expect.findings.is_some() || finding.severity.fails()).collect();
-    let mut lines = pair_off("findings", expect.findings.as_deref().unwrap_or_default(), &findings);
+    let mut lines = list_difference("findings", expect.findings.as_deref().unwrap_or_default(), &findings);
     if let Some(expected) = &expect.steps {
         let counts_marks = expected.iter().any(|step| step.action == Action::Mark);
-        lines.extend(pair_off(
-            "steps",
-            expected,
-            &plan.steps.iter().filter(|step| counts_marks || step.action != Action::Mark).collect::<Vec<_>>(),
-        ));
+        let steps: Vec<&Step> = plan.steps.iter().filter(|step| counts_marks || step.action != Action::Mark).collect();
+        lines.extend(list_difference("steps", expected, &steps));
     }
     for (field, written) in expect.fields.iter().zip(written_fields) {
         lines.extend(field_difference(field, written.get("value").unwrap_or(&Value::Null), after, catalog));
