@@ -57,7 +57,8 @@ fn advice(message: impl Into<String>, help: impl Into<String>) -> Option<Advice>
 }
 
 fn replace(found: &str, replacement: &'static str, reason: &str) -> Option<Advice> {
-    let (message, help) = (format!("`{found}` {reason}"), format!("write `{replacement}`"));
+    let message = format!("`{found}` {reason}");
+    let help = format!("write `{replacement}`");
     Some(Advice { message, help, replacement: Some(replacement) })
 }
 
