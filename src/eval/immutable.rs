@@ -2,8 +2,8 @@
 
 use super::{Fault, Inputs, Scope};
 use crate::ir::{Immutable, RuleSet};
-use crate::object::diff::{Change, diff_under};
-use crate::object::{Object, Path, Value, marks};
+use crate::object::diff::{Additions, Change, diff_under};
+use crate::object::{Object, Path, Segment, Value, marks};
 use crate::schema::Catalog;
 use crate::schema::transitions::frozen_changes;
 
@@ -25,28 +25,32 @@ pub fn restricted_changes(
     scope: &Scope<'_>,
     refused: impl FnOnce() -> Result<Vec<Change>, Fault>,
 ) -> Result<Vec<Change>, Fault> {
-    let (before, after) = match statement.paths.iter().any(|path| path.starts_at("metadata")) {
-        true => (compared(old), compared(new)),
-        false => (old.value().clone(), new.value().clone()),
-    };
+    let names_metadata = statement.paths.iter().any(|path| path.starts_at("metadata"));
+    let value_of = |object: &Object| if names_metadata { compared(object) } else { object.value().clone() };
+    let before = value_of(old);
+    let after = value_of(new);
+    let additions = if statement.once_set { Additions::Ignored } else { Additions::Reported };
     let mut changes: Vec<Change> =
-        statement.paths.iter().flat_map(|path| diff_under(&before, &after, path, statement.once_set)).collect();
+        statement.paths.iter().flat_map(|path| diff_under(&before, &after, path, additions)).collect();
     if statement.fact_fields {
         changes.extend(refused()?.into_iter().filter(|change| !statement.once_set || change.old.is_some()));
     }
     changes.retain(|change| {
         !statement.except.iter().any(|except| except.covers(&change.path) || is_emptied(change, except))
     });
-    match &statement.guard {
-        Some(guard) if !changes.is_empty() && !scope.test(guard)? => Ok(Vec::new()),
-        _ => Ok(distinct(changes)),
+    if !changes.is_empty()
+        && let Some(guard) = &statement.guard
+        && !scope.test(guard)?
+    {
+        return Ok(Vec::new());
     }
+    Ok(distinct(changes))
 }
 
 /// An empty map or list that comes or goes on the way to an exception is part of that exception.
 fn is_emptied(change: &Change, except: &Path) -> bool {
     let is_nothing = |side: &Option<Value>| side.as_ref().is_none_or(Value::is_empty_collection);
-    let is_item = matches!(change.path.0.last(), Some(crate::object::Segment::Index(_)));
+    let is_item = matches!(change.path.0.last(), Some(Segment::Index(_)));
     !is_item && is_nothing(&change.old) && is_nothing(&change.new) && change.path.overlaps(except)
 }
 

@@ -9,90 +9,130 @@ pub struct Change {
     pub new: Option<Value>,
 }
 
+/// Whether it is a change when something that was absent appears.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Additions {
+    Reported,
+    /// The place that the pattern names may be set for the first time. What is added inside it is still a change.
+    Ignored,
+}
+
 /// Every difference. Lists pair by position, and an item that comes or goes is one change.
 pub fn diff(old: &Value, new: &Value) -> Vec<Change> {
-    diff_under(old, new, &Path::default(), false)
+    diff_under(old, new, &Path::default(), Additions::Reported)
 }
 
 /// Every difference, as people see it: an item put into the middle of a list does not change those after it.
 pub fn aligned_diff(old: &Value, new: &Value) -> Vec<Change> {
-    let mut walk = Walk { at: Path::default(), once_set: false, aligns: true, changes: Vec::new() };
-    walk.leaves(Some(old), Some(new));
+    let mut walk = Walk::new(Additions::Reported, Lists::WithoutSharedTail);
+    walk.compare(Some(old), Some(new));
     walk.changes
 }
 
-/// The differences at or below `pattern`. With `once_set`, what was absent may appear.
-pub fn diff_under(old: &Value, new: &Value, pattern: &Path, once_set: bool) -> Vec<Change> {
-    let mut walk = Walk { at: Path::default(), once_set, aligns: false, changes: Vec::new() };
+/// The differences at or below `pattern`.
+pub fn diff_under(old: &Value, new: &Value, pattern: &Path, additions: Additions) -> Vec<Change> {
+    let mut walk = Walk::new(additions, Lists::ByPosition);
     walk.follow(Some(old), Some(new), &pattern.0);
     walk.changes
 }
 
 /// Whether anything differs at or below `pattern`.
 pub fn differs_under(old: &Value, new: &Value, pattern: &Path) -> bool {
-    !diff_under(old, new, pattern, false).is_empty()
+    !diff_under(old, new, pattern, Additions::Reported).is_empty()
+}
+
+/// How two lists of different lengths are compared.
+#[derive(Clone, Copy, PartialEq)]
+enum Lists {
+    ByPosition,
+    /// The items that both end with are left out first.
+    WithoutSharedTail,
 }
 
 struct Walk {
     at: Path,
-    once_set: bool,
-    aligns: bool,
+    additions: Additions,
+    lists: Lists,
     changes: Vec<Change>,
 }
 
 impl Walk {
+    fn new(additions: Additions, lists: Lists) -> Walk {
+        Walk { at: Path::default(), additions, lists, changes: Vec::new() }
+    }
+
+    fn is_ignored(&self, old: Option<&Value>) -> bool {
+        self.additions == Additions::Ignored && old.is_none()
+    }
+
+    /// Goes down what is left of the pattern, and compares what it leads to.
     fn follow(&mut self, old: Option<&Value>, new: Option<&Value>, rest: &[Segment]) {
-        if old == new || (self.once_set && old.is_none()) {
+        if old == new || self.is_ignored(old) {
             return;
         }
         match rest.split_first() {
-            None => self.leaves(old, new),
-            Some((Segment::Each, rest)) => {
-                self.pairs(old, new, &mut |walk, old, new| match old.is_some() && new.is_some() {
-                    true => walk.follow(old, new, rest),
-                    false if walk.once_set && old.is_none() => {}
-                    false => walk.record(old, new),
-                })
-            }
+            None => self.compare(old, new),
+            Some((Segment::Each, rest)) => self.visit_children(old, new, &mut |walk, old, new| {
+                if old.is_some() && new.is_some() {
+                    walk.follow(old, new, rest);
+                } else if !walk.is_ignored(old) {
+                    walk.record(old, new);
+                }
+            }),
             Some((segment, rest)) => {
                 self.at.0.push(segment.clone());
-                self.follow(old.and_then(|v| segment.child_of(v)), new.and_then(|v| segment.child_of(v)), rest);
+                self.follow(child(old, segment), child(new, segment), rest);
                 self.at.0.pop();
             }
         }
     }
 
-    fn leaves(&mut self, old: Option<&Value>, new: Option<&Value>) {
-        let has_children = match (old, new) {
-            _ if old == new => return,
-            (Some(Value::List(old)), Some(Value::List(new))) if self.aligns && old.len() != new.len() => {
-                let shared = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
-                let head = |items: &[Value]| Value::from(items[..items.len() - shared].to_vec());
-                return self.pairs(Some(&head(old)), Some(&head(new)), &mut Walk::leaves);
-            }
-            (Some(Value::Map(_)), Some(Value::Map(_))) | (Some(Value::List(_)), Some(Value::List(_))) => true,
-            (Some(only), None) | (None, Some(only)) => {
-                !matches!(self.at.0.last(), Some(Segment::Index(_))) && only.children().next().is_some()
-            }
-            _ => false,
-        };
-        if has_children { self.pairs(old, new, &mut Walk::leaves) } else { self.record(old, new) }
+    fn compare(&mut self, old: Option<&Value>, new: Option<&Value>) {
+        if old == new {
+            return;
+        }
+        if let (Some(Value::List(old)), Some(Value::List(new))) = (old, new)
+            && self.lists == Lists::WithoutSharedTail
+            && old.len() != new.len()
+        {
+            let shared = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
+            let head = |items: &[Value]| Value::from(items[..items.len() - shared].to_vec());
+            self.visit_children(Some(&head(old)), Some(&head(new)), &mut Walk::compare);
+        } else if self.is_leaf(old, new) {
+            self.record(old, new);
+        } else {
+            self.visit_children(old, new, &mut Walk::compare);
+        }
     }
 
-    fn pairs(
+    /// Whether the difference is one change, rather than one for each child.
+    fn is_leaf(&self, old: Option<&Value>, new: Option<&Value>) -> bool {
+        match (old, new) {
+            (Some(Value::Map(_)), Some(Value::Map(_))) | (Some(Value::List(_)), Some(Value::List(_))) => false,
+            (Some(only), None) | (None, Some(only)) => {
+                let is_list_item = matches!(self.at.0.last(), Some(Segment::Index(_)));
+                is_list_item || only.children().next().is_none()
+            }
+            _ => true,
+        }
+    }
+
+    /// Calls `visit` for each key or position that either side has.
+    fn visit_children(
         &mut self,
         old: Option<&Value>,
         new: Option<&Value>,
-        each: &mut impl FnMut(&mut Walk, Option<&Value>, Option<&Value>),
+        visit: &mut impl FnMut(&mut Walk, Option<&Value>, Option<&Value>),
     ) {
         let mut segments: Vec<Segment> =
             old.into_iter().chain(new).flat_map(Value::children).map(|(at, _)| at).collect();
         segments.sort();
         segments.dedup();
         for segment in segments {
-            let (old, new) = (old.and_then(|v| segment.child_of(v)), new.and_then(|v| segment.child_of(v)));
+            let old_child = child(old, &segment);
+            let new_child = child(new, &segment);
             self.at.0.push(segment);
-            each(self, old, new);
+            visit(self, old_child, new_child);
             self.at.0.pop();
         }
     }
@@ -102,12 +142,99 @@ impl Walk {
     }
 }
 
+fn child<'v>(parent: Option<&'v Value>, segment: &Segment) -> Option<&'v Value> {
+    segment.child_of(parent?)
+}
+
 /// The RFC 7386 patch from `old` to `new`.
 pub fn merge_patch(old: &Value, new: &Value) -> Value {
     let (Value::Map(before), Value::Map(after)) = (old, new) else { return new.clone() };
-    let removed = before.keys().filter(|key| !after.contains(key)).map(|key| (key.clone(), Value::Null));
-    let changed = after.iter().filter(|(key, value)| before.get(key) != Some(value));
-    removed
-        .chain(changed.map(|(key, value)| (key.clone(), merge_patch(before.get(key).unwrap_or(&Value::Null), value))))
-        .collect()
+    let mut patch = Vec::new();
+    for key in before.keys().filter(|key| !after.contains(key)) {
+        patch.push((key.clone(), Value::Null));
+    }
+    for (key, value) in after.iter() {
+        match before.get(key) {
+            Some(previous) if previous == value => {}
+            Some(previous) => patch.push((key.clone(), merge_patch(previous, value))),
+            None => patch.push((key.clone(), value.clone())),
+        }
+    }
+    patch.into_iter().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::object::{arbitrary, value};
+
+    fn described(changes: Vec<Change>) -> Vec<String> {
+        let side = |value: Option<Value>| value.map_or("none".into(), |value| value.to_string());
+        changes.into_iter().map(|Change { path, old, new }| format!("{path}: {} -> {}", side(old), side(new))).collect()
+    }
+
+    #[test]
+    fn a_new_map_is_its_leaves_and_a_new_item_is_one_change() {
+        let old = value!({"gone": 1, "list": [1], "same": 1});
+        let new = value!({"empty": {}, "list": [2, {"a": 1}], "map": {"a": 1, "b": 2}, "same": 1});
+        let expected = [
+            "empty: none -> {}",
+            "gone: 1 -> none",
+            "list[0]: 1 -> 2",
+            r#"list[1]: none -> {"a":1}"#,
+            "map.a: none -> 1",
+            "map.b: none -> 2",
+        ];
+        assert_eq!(described(diff(&old, &new)), expected);
+    }
+
+    #[test]
+    fn an_aligned_diff_does_not_shift_the_items_after_an_insertion() {
+        let old = value!([1, 3]);
+        let new = value!([1, 2, 3]);
+        assert_eq!(described(diff(&old, &new)), ["[1]: 3 -> 2", "[2]: none -> 3"]);
+        assert_eq!(described(aligned_diff(&old, &new)), ["[1]: none -> 2"]);
+    }
+
+    #[test]
+    fn ignored_additions_let_a_field_be_set_once() {
+        let pattern = Path(vec![Segment::Each, Segment::field("a")]);
+        let old = value!([{"a": 1, "b": 1}, {}]);
+        let new = value!([{"a": 2, "b": 2}, {"a": 3}, {"a": 4}]);
+        let changes = |additions| described(diff_under(&old, &new, &pattern, additions));
+        assert_eq!(changes(Additions::Reported), ["[0].a: 1 -> 2", "[1].a: none -> 3", r#"[2]: none -> {"a":4}"#]);
+        assert_eq!(changes(Additions::Ignored), ["[0].a: 1 -> 2"]);
+    }
+
+    #[test]
+    fn a_merge_patch_holds_only_what_changed() {
+        let old = value!({"gone": 1, "list": [1, 2], "map": {"a": 1, "b": 1}, "same": 1});
+        let new = value!({"list": [1], "map": {"a": 1, "b": 2}, "same": 1});
+        assert_eq!(merge_patch(&old, &new), value!({"gone": null, "list": [1], "map": {"b": 2}}));
+    }
+
+    proptest! {
+        #![proptest_config(arbitrary::config())]
+
+        #[test]
+        fn changes_hold_the_values_at_their_paths(old in arbitrary::document(), new in arbitrary::document()) {
+            let changes = diff(&old, &new);
+            prop_assert_eq!(changes.is_empty(), old == new);
+            for change in changes {
+                prop_assert_ne!(&change.old, &change.new);
+                prop_assert_eq!(change.old.as_ref(), change.path.get(&old));
+                prop_assert_eq!(change.new.as_ref(), change.path.get(&new));
+            }
+        }
+
+        #[cfg(feature = "cli")]
+        #[test]
+        fn a_merge_patch_turns_old_into_new(old in arbitrary::document(), new in arbitrary::document()) {
+            let mut patched = serde_json::json!(old);
+            json_patch::merge(&mut patched, &serde_json::json!(merge_patch(&old, &new)));
+            prop_assert_eq!(patched, serde_json::json!(new));
+        }
+    }
 }

@@ -24,25 +24,88 @@ impl Glob {
             return literal == name;
         }
         let mut parts = self.0.split('*');
-        let (first, last) = (parts.next().unwrap_or_default(), parts.next_back().unwrap_or_default());
-        let middle = name.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-        middle.and_then(|middle| parts.try_fold(middle, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+        let prefix = parts.next().unwrap_or("");
+        let suffix = parts.next_back().unwrap_or("");
+        let Some(mut rest) = name.strip_prefix(prefix).and_then(|rest| rest.strip_suffix(suffix)) else { return false };
+        for part in parts {
+            let Some((_, after)) = rest.split_once(part) else { return false };
+            rest = after;
+        }
+        true
     }
 
     /// Whether some name matches both.
     pub fn overlaps(&self, other: &Glob) -> bool {
-        match (self.literal(), other.literal()) {
-            (Some(name), _) => other.matches(name),
-            (_, Some(name)) => self.matches(name),
-            _ => {
-                let ((start, end), (other_start, other_end)) = (self.ends(), other.ends());
-                (start.starts_with(other_start) || other_start.starts_with(start))
-                    && (end.ends_with(other_end) || other_end.ends_with(end))
-            }
+        if let Some(name) = self.literal() {
+            return other.matches(name);
+        }
+        if let Some(name) = other.literal() {
+            return self.matches(name);
+        }
+        // Each one's `*` can take the other's middle, so only the ends can disagree.
+        let prefixes_agree = self.prefix().starts_with(other.prefix()) || other.prefix().starts_with(self.prefix());
+        let suffixes_agree = self.suffix().ends_with(other.suffix()) || other.suffix().ends_with(self.suffix());
+        prefixes_agree && suffixes_agree
+    }
+
+    /// The text before the first `*`.
+    fn prefix(&self) -> &str {
+        self.0.split_once('*').map_or(self.as_str(), |(prefix, _)| prefix)
+    }
+
+    /// The text after the last `*`.
+    fn suffix(&self) -> &str {
+        self.0.rsplit_once('*').map_or(self.as_str(), |(_, suffix)| suffix)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::object::arbitrary;
+
+    #[test]
+    fn a_star_stands_for_any_run_of_characters() {
+        let cases = [
+            ("web", "web", true),
+            ("web", "web-1", false),
+            ("*", "", true),
+            ("web-*", "web-", true),
+            ("*Template", "MachineTemplate", true),
+            ("a*b*c", "a-b-b-c", true),
+            ("a*b*c", "a-c", false),
+            ("ab*ba", "aba", false),
+        ];
+        for (pattern, name, matches) in cases {
+            assert_eq!(Glob::new(pattern).matches(name), matches, "{pattern} and {name}");
         }
     }
 
-    fn ends(&self) -> (&str, &str) {
-        (self.0.split('*').next().unwrap_or_default(), self.0.rsplit('*').next().unwrap_or_default())
+    #[test]
+    fn globs_overlap_if_one_name_can_match_both() {
+        let cases = [
+            ("web-*", "*-prod", true),
+            ("web-*", "web-1", true),
+            ("a*x*b", "a*y*b", true),
+            ("web-*", "db-*", false),
+            ("*-prod", "*-test", false),
+            ("web", "db", false),
+        ];
+        for (a, b, overlaps) in cases {
+            assert_eq!(Glob::new(a).overlaps(&Glob::new(b)), overlaps, "{a} and {b}");
+            assert_eq!(Glob::new(b).overlaps(&Glob::new(a)), overlaps, "{b} and {a}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(arbitrary::config())]
+
+        #[test]
+        fn a_glob_matches_what_its_regex_does(pattern in "[ab*]{0,5}", name in "[ab]{0,5}") {
+            let regex = regex::Regex::new(&format!("^{}$", pattern.replace('*', ".*"))).unwrap();
+            prop_assert_eq!(Glob::new(&pattern).matches(&name), regex.is_match(&name));
+        }
     }
 }

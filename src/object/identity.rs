@@ -214,7 +214,10 @@ impl Object {
 
     /// The name that this object is a revision of, if it carries both marks.
     pub fn revision_of(&self) -> Option<&str> {
-        self.mark(marks::REVISION).and_then(|_| self.mark(marks::REVISION_OF)).filter(|_| !self.is_source())
+        if self.mark(marks::REVISION).is_none() || self.is_source() {
+            return None;
+        }
+        self.mark(marks::REVISION_OF)
     }
 
     pub fn locate(&self, path: &Path) -> Option<Place> {

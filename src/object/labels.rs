@@ -28,6 +28,7 @@ impl Selector {
         if text.trim().is_empty() {
             return Ok(Selector::default());
         }
+        // A comma inside `in (a,b)` does not end the requirement.
         let mut in_set = false;
         let parts = text.split(|c| {
             in_set = c == '(' || (in_set && c != ')');
@@ -42,19 +43,22 @@ impl Selector {
 
     /// Whether any set of labels meets every requirement.
     pub fn is_satisfiable(&self) -> bool {
-        self.0.iter().all(|Requirement { key, .. }| {
-            let tests = || self.0.iter().filter(|other| other.key == *key).map(|other| &other.test);
-            let mut candidates: Vec<Option<String>> = vec![None, Some("\0unlisted".into())];
-            for test in tests() {
-                match test {
-                    Test::In(values) => candidates.extend(values.iter().map(|value| Some(value.to_string()))),
-                    Test::Above(bound) => candidates.push(Some(bound.saturating_add(1).to_string())),
-                    Test::Below(bound) => candidates.push(Some(bound.saturating_sub(1).to_string())),
-                    Test::Exists | Test::Absent | Test::NotIn(_) => {}
-                }
+        self.0.iter().all(|requirement| self.is_satisfiable_for(&requirement.key))
+    }
+
+    fn is_satisfiable_for(&self, key: &str) -> bool {
+        let tests = || self.0.iter().filter(|other| other.key == key).map(|other| &other.test);
+        // The values worth trying: no label, an unlisted value, each listed one, and the number next to each bound.
+        let mut candidates: Vec<Option<String>> = vec![None, Some("\0unlisted".into())];
+        for test in tests() {
+            match test {
+                Test::In(values) => candidates.extend(values.iter().map(|value| Some(value.to_string()))),
+                Test::Above(bound) => candidates.push(Some(bound.saturating_add(1).to_string())),
+                Test::Below(bound) => candidates.push(Some(bound.saturating_sub(1).to_string())),
+                Test::Exists | Test::Absent | Test::NotIn(_) => {}
             }
-            candidates.iter().any(|value| tests().all(|test| test.accepts(value.as_deref())))
-        })
+        }
+        candidates.iter().any(|value| tests().all(|test| test.accepts(value.as_deref())))
     }
 }
 
@@ -88,7 +92,8 @@ impl Requirement {
             return Ok(Requirement { key: checked_key(key.trim())?, test: Test::Absent });
         }
         let (key, rest) = text.split_at(text.find([' ', '\t', '=', '!', '<', '>', '(']).unwrap_or(text.len()));
-        let (key, rest) = (checked_key(key)?, rest.trim());
+        let key = checked_key(key)?;
+        let rest = rest.trim();
         let bound = |text: &str| text.trim().parse().map_err(|_| format!("`{}` is not a whole number", text.trim()));
         let test = if rest.is_empty() {
             Test::Exists
@@ -126,9 +131,15 @@ pub fn is_label_name(text: &str) -> bool {
 }
 
 fn checked_key(key: &str) -> Result<Text, String> {
-    let (domain, name) = key.split_once('/').unwrap_or(("a", key));
-    let is_domain = domain.len() <= 253 && domain.split('.').all(is_label_name) && domain == domain.to_lowercase();
-    if is_domain && is_label_name(name) { Ok(key.into()) } else { Err(format!("`{key}` is not a label key")) }
+    let is_valid = match key.split_once('/') {
+        Some((domain, name)) => is_domain(domain) && is_label_name(name),
+        None => is_label_name(key),
+    };
+    if is_valid { Ok(key.into()) } else { Err(format!("`{key}` is not a label key")) }
+}
+
+fn is_domain(text: &str) -> bool {
+    text.len() <= 253 && text.split('.').all(is_label_name) && text == text.to_lowercase()
 }
 
 fn checked_value(value: &str) -> Result<Text, String> {
@@ -165,5 +176,77 @@ impl fmt::Display for Selector {
 impl serde::Serialize for Selector {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::object::{arbitrary, value};
+
+    fn selector(text: &str) -> Selector {
+        Selector::parse(text).unwrap()
+    }
+
+    #[test]
+    fn each_operator_tests_its_label() {
+        let object = value!({"metadata": {"labels": {"tier": "web", "rank": "5", "canary": true}}});
+        for text in [
+            "",
+            "tier",
+            "!team",
+            "tier==web",
+            "tier in (db, web),rank>4",
+            "team!=a",
+            "team notin (a)",
+            "rank<6",
+            "canary=true",
+        ] {
+            assert!(selector(text).matches(&object), "{text}");
+        }
+        for text in ["team", "!tier", "tier=db", "tier notin (db,web)", "rank>5", "tier<9", "tier,team", "team="] {
+            assert!(!selector(text).matches(&object), "{text}");
+        }
+    }
+
+    #[test]
+    fn mistakes_are_named() {
+        let cases = [
+            ("Example.com/a", "`Example.com/a` is not a label key"),
+            ("a,", "`` is not a label key"),
+            ("a=-b", "`-b` is not a label value"),
+            ("a in b", "the values of `in` and `notin` go in parentheses"),
+            ("a>b", "`b` is not a whole number"),
+            ("a b", "expected `=`, `!=`, `in` or `notin` after `a`"),
+        ];
+        for (text, message) in cases {
+            assert_eq!(Selector::parse(text).unwrap_err(), message);
+        }
+    }
+
+    #[test]
+    fn contradictions_are_unsatisfiable() {
+        for text in ["a=1,b=2", "a,a!=1", "!a,a!=1", "a in (1,2),a!=1", "a>1,a<3"] {
+            assert!(selector(text).is_satisfiable(), "{text}");
+        }
+        for text in ["a=1,a=2", "a,!a", "a in (1,2),a notin (1,2)", "a>1,a<2", "a=x,a>1"] {
+            assert!(!selector(text).is_satisfiable(), "{text}");
+        }
+    }
+
+    /// One requirement, in any spelling.
+    const REQUIREMENT: &str = r"!?[ab]|(x\.io/)?[ab] ?(=|==|!=|>|<) ?[0-3]|[ab] (in|notin) \([0-3](, ?[0-3]){0,2}\)";
+
+    proptest! {
+        #![proptest_config(arbitrary::config())]
+
+        #[test]
+        fn a_printed_selector_reads_back(parts in proptest::collection::vec(REQUIREMENT, 0..4)) {
+            let parsed = selector(&parts.join(","));
+            prop_assert_eq!(parsed.0.len(), parts.len());
+            prop_assert_eq!(selector(&parsed.to_string()), parsed);
+        }
     }
 }

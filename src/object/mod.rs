@@ -1,5 +1,7 @@
 //! Values, paths and the identity of Kubernetes objects. Nothing here knows about rules.
 
+#[cfg(test)]
+pub mod arbitrary;
 pub mod canonical;
 pub mod diff;
 mod glob;
@@ -13,6 +15,7 @@ mod quantity;
 pub mod secret;
 mod special;
 mod store;
+mod text;
 pub mod time;
 mod value;
 mod version;
@@ -22,7 +25,7 @@ pub use identity::{GroupKind, Key, Object, api_version, split_api_version};
 pub(crate) use json::value;
 pub use path::{Path, Segment, is_identifier};
 pub use quantity::Quantity;
-pub use special::Special;
 pub use store::Store;
-pub use value::{Map, Text, Value};
+pub use text::Text;
+pub use value::{Map, Special, Value};
 pub use version::Version;

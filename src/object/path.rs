@@ -131,12 +131,15 @@ fn visit<'v>(value: &'v Value, rest: &[Segment], at: &mut Path, found: &mut dyn 
         at.0.pop();
     };
     if *segment == Segment::Each {
-        value.children().for_each(|(segment, child)| descend(segment, child));
+        for (segment, child) in value.children() {
+            descend(segment, child);
+        }
     } else if let Some(child) = segment.child_of(value) {
         descend(segment.clone(), child);
     }
 }
 
+/// `None` if nothing of `value` is kept.
 fn cut(value: &Value, patterns: &[&[Segment]]) -> Option<Value> {
     if patterns.is_empty() || value.is_null() {
         return None;
@@ -148,19 +151,27 @@ fn cut(value: &Value, patterns: &[&[Segment]]) -> Option<Value> {
         patterns.iter().filter(|pattern| pattern[0].admits(segment)).map(|pattern| &pattern[1..]).collect()
     };
     let kept: Value = match value {
-        Value::Map(map) => map
-            .iter()
-            .filter_map(|(key, child)| Some((key.clone(), cut(child, &below(&Segment::Field(key.clone())))?)))
-            .collect(),
-        Value::List(_) => value
-            .children()
-            .map(|(segment, item)| (item, below(&segment)))
-            .filter(|(_, patterns)| !patterns.is_empty())
-            .map(|(item, patterns)| cut(item, &patterns).unwrap_or_else(Value::empty_map))
-            .collect(),
+        Value::Map(map) => {
+            let cut_entry = |(key, child): &(Text, Value)| {
+                let kept = cut(child, &below(&Segment::Field(key.clone())))?;
+                Some((key.clone(), kept))
+            };
+            map.iter().filter_map(cut_entry).collect()
+        }
+        Value::List(items) => {
+            let mut kept = Vec::new();
+            for (index, item) in items.iter().enumerate() {
+                let patterns = below(&Segment::Index(index));
+                if !patterns.is_empty() {
+                    // An item with nothing to keep stays as `{}`, so that those after it do not move.
+                    kept.push(cut(item, &patterns).unwrap_or_else(Value::empty_map));
+                }
+            }
+            kept.into()
+        }
         _ => return None,
     };
-    (!kept.is_empty_collection()).then_some(kept)
+    if kept.is_empty_collection() { None } else { Some(kept) }
 }
 
 pub fn is_identifier(name: &str) -> bool {
@@ -187,5 +198,86 @@ impl fmt::Display for Path {
 impl serde::Serialize for Path {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::object::{arbitrary, value};
+
+    /// Reads `a.0.*`.
+    fn path(text: &str) -> Path {
+        let segment = |part: &str| match part.parse() {
+            Ok(index) => Segment::Index(index),
+            Err(_) if part == "*" => Segment::Each,
+            Err(_) => Segment::field(part),
+        };
+        Path(text.split('.').map(segment).collect())
+    }
+
+    #[test]
+    fn paths_print_as_rules_and_json_patch_write_them() {
+        assert_eq!(path("spec.ports.0.*.name").to_string(), "spec.ports[0][*].name");
+        let odd = Path::of(&["labels", "a.io/b~c"]);
+        assert_eq!(odd.to_string(), r#"labels["a.io/b~c"]"#);
+        assert_eq!(odd.to_pointer(), "/labels/a.io~1b~0c");
+    }
+
+    #[test]
+    fn a_pattern_covers_what_is_below_it_and_overlaps_what_is_above_too() {
+        let pattern = path("a.*.b");
+        assert!(pattern.covers(&path("a.0.b.c")));
+        assert!(!pattern.covers(&path("a.0")));
+        assert!(!path("a.0.b").covers(&pattern));
+        assert!(pattern.overlaps(&path("a.0")));
+        assert!(!pattern.overlaps(&path("a.0.c")));
+    }
+
+    #[test]
+    fn a_wildcard_visits_items_and_map_values() {
+        let root = value!({"list": [{"n": 1}, {}, {"n": 3}], "map": {"k": {"n": 4}}});
+        let mut found = Vec::new();
+        path("*.*.n").visit(&root, &mut |at, value| found.push(format!("{at}={value}")));
+        assert_eq!(found, ["list[0].n=1", "list[2].n=3", "map.k.n=4"]);
+    }
+
+    #[test]
+    fn set_makes_maps_but_no_list_items() {
+        let mut root = value!({"list": [{}]});
+        path("list.0.a.b").set(&mut root, Value::Int(1));
+        path("list.1.a").set(&mut root, Value::Int(2));
+        assert_eq!(root, value!({"list": [{"a": {"b": 1}}]}));
+    }
+
+    #[test]
+    fn remove_takes_out_only_a_field_that_is_there() {
+        let mut root = value!({"list": [{"a": 1, "b": 2}]});
+        for text in ["list.0.a", "list.0", "other.a"] {
+            path(text).remove(&mut root);
+        }
+        assert_eq!(root, value!({"list": [{"b": 2}]}));
+    }
+
+    #[test]
+    fn cut_keeps_the_positions_of_items() {
+        let root = value!({"list": [{"b": 1}, {"a": 2, "b": 3}], "kept": {"x": 4}, "other": 5});
+        let kept = Path::cut(&[path("list.*.a"), path("kept"), path("absent.a")], &root);
+        assert_eq!(kept, value!({"list": [{}, {"a": 2}], "kept": {"x": 4}}));
+    }
+
+    proptest! {
+        #![proptest_config(arbitrary::config())]
+
+        #[test]
+        fn get_finds_what_set_put(mut root in arbitrary::document(), text in "[abc]([.][abc]){0,3}") {
+            let original = root.clone();
+            let original_text = original.to_string();
+            path(&text).set(&mut root, "new".into());
+            prop_assert_eq!(path(&text).get(&root).and_then(Value::as_str), Some("new"));
+            prop_assert_eq!(original.to_string(), original_text, "a clone must not change");
+        }
     }
 }

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use super::Value;
-
 const NANOS: i128 = 1_000_000_000;
+/// Each suffix is 1000 times the one before it, starting at 10^-9.
 const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
+/// Each suffix is 1024 times the one before it.
 const BINARY: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,42 +27,48 @@ impl PartialEq for Quantity {
     }
 }
 
+/// What a suffix multiplies the number by.
+struct Suffix {
+    notation: Notation,
+    factor: i128,
+    power_of_ten: i64,
+}
+
+impl Suffix {
+    fn parse(text: &str) -> Option<Suffix> {
+        if let Some(index) = DECIMAL.iter().position(|known| *known == text) {
+            return Some(Suffix { notation: Notation::Decimal, factor: 1, power_of_ten: 3 * index as i64 - 9 });
+        }
+        if let Some(index) = BINARY.iter().position(|known| *known == text) {
+            return Some(Suffix { notation: Notation::Binary, factor: 1 << (10 * index), power_of_ten: 0 });
+        }
+        let exponent: i32 = text.strip_prefix(['e', 'E'])?.parse().ok()?;
+        Some(Suffix { notation: Notation::Exponent, factor: 1, power_of_ten: exponent.into() })
+    }
+}
+
+/// `digits` times 10 to the `power`. The server rounds what is too small away from zero.
+fn times_power_of_ten(digits: i128, power: i64) -> Option<i128> {
+    match 10_i128.checked_pow(u32::try_from(power.unsigned_abs()).ok()?) {
+        Some(scale) if power >= 0 => digits.checked_mul(scale),
+        Some(scale) => Some(digits / scale + i128::from(digits % scale != 0)),
+        None if power < 0 || digits == 0 => Some(digits.signum()),
+        None => None,
+    }
+}
+
 impl Quantity {
     pub fn parse(text: &str) -> Option<Quantity> {
         let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-        let (number, suffix) =
-            unsigned.split_at(unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len()));
+        let number_end = unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len());
+        let (number, suffix) = unsigned.split_at(number_end);
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-        let mut digits: i128 =
+        let digits: i128 =
             if fraction.is_empty() { whole.parse().ok()? } else { format!("{whole}{fraction}").parse().ok()? };
-        let (power, notation) = if let Some(index) = DECIMAL.iter().position(|known| *known == suffix) {
-            (3 * index as i64 - 9, Notation::Decimal)
-        } else if let Some(index) = BINARY.iter().position(|known| *known == suffix) {
-            digits = digits.checked_mul(1 << (10 * index))?;
-            (0, Notation::Binary)
-        } else {
-            (i64::from(suffix.strip_prefix(['e', 'E'])?.parse::<i32>().ok()?), Notation::Exponent)
-        };
-        let power = power + 9 - fraction.len() as i64;
-        let scale = 10_i128.checked_pow(u32::try_from(power.unsigned_abs()).ok()?);
-        let size = match scale {
-            Some(scale) if power >= 0 => digits.checked_mul(scale)?,
-            // The server rounds what is too small away from zero.
-            Some(scale) => digits / scale + i128::from(digits % scale != 0),
-            None if power < 0 || digits == 0 => digits.signum(),
-            None => return None,
-        };
-        Some(Quantity { nanos: if text.starts_with('-') { -size } else { size }, notation })
-    }
-
-    /// A field that holds a quantity: a string or a number.
-    pub fn of_field(value: &Value) -> Option<Quantity> {
-        match value {
-            Value::String(text) => Quantity::parse(text),
-            Value::Int(number) => Some(Quantity::whole(*number)),
-            Value::Double(number) => Quantity::parse(&number.to_string()),
-            _ => None,
-        }
+        let suffix = Suffix::parse(suffix)?;
+        let power = suffix.power_of_ten + 9 - fraction.len() as i64;
+        let size = times_power_of_ten(digits.checked_mul(suffix.factor)?, power)?;
+        Some(Quantity { nanos: if text.starts_with('-') { -size } else { size }, notation: suffix.notation })
     }
 
     pub fn whole(number: i64) -> Quantity {
@@ -74,7 +80,10 @@ impl Quantity {
     }
 
     pub fn as_integer(self) -> Option<i64> {
-        i64::try_from(self.nanos / NANOS).ok().filter(|_| self.nanos % NANOS == 0)
+        if self.nanos % NANOS != 0 {
+            return None;
+        }
+        i64::try_from(self.nanos / NANOS).ok()
     }
 
     pub fn as_double(self) -> f64 {
@@ -83,7 +92,8 @@ impl Quantity {
 
     /// Rounded away from zero.
     pub fn in_whole_thousandths(self) -> Quantity {
-        let (step, rest) = (NANOS / 1000, self.nanos % (NANOS / 1000));
+        let step = NANOS / 1000;
+        let rest = self.nanos % step;
         self.plus_nanos(rest.signum() * step - rest).unwrap_or(self)
     }
 
@@ -98,19 +108,11 @@ impl fmt::Display for Quantity {
         if self.nanos == 0 {
             return f.write_str("0");
         }
-        let reduce = |mut number: i128, base: i128, steps: usize| {
-            let mut step = 0;
-            while step + 1 < steps && number % base == 0 {
-                number /= base;
-                step += 1;
-            }
-            (number, step)
-        };
         if self.notation == Notation::Binary && self.nanos % NANOS == 0 && self.nanos.abs() >= 1024 * NANOS {
-            let (number, step) = reduce(self.nanos / NANOS, 1024, BINARY.len());
+            let (number, step) = largest_exact_unit(self.nanos / NANOS, 1024, &BINARY);
             return write!(f, "{number}{}", BINARY[step]);
         }
-        let (number, step) = reduce(self.nanos, 1000, DECIMAL.len());
+        let (number, step) = largest_exact_unit(self.nanos, 1000, &DECIMAL);
         match (self.notation, 3 * step as i32 - 9) {
             (Notation::Exponent, power) if power != 0 => write!(f, "{number}e{power}"),
             _ => write!(f, "{number}{}", DECIMAL[step]),
@@ -118,9 +120,26 @@ impl fmt::Display for Quantity {
     }
 }
 
+/// `number` in the largest unit that keeps it whole, and the index of that unit in `suffixes`.
+fn largest_exact_unit(mut number: i128, base: i128, suffixes: &[&str]) -> (i128, usize) {
+    let mut step = 0;
+    while step + 1 < suffixes.len() && number % base == 0 {
+        number /= base;
+        step += 1;
+    }
+    (number, step)
+}
+
 #[cfg(test)]
 mod tests {
-    use super::Quantity;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::object::arbitrary;
+
+    fn quantity(text: &str) -> Quantity {
+        Quantity::parse(text).unwrap()
+    }
 
     #[test]
     fn spellings_become_canonical() {
@@ -144,6 +163,56 @@ mod tests {
     fn nonsense_is_no_quantity() {
         for text in ["", "Gi", "1GB", "1.2.3", "1e", "1e999999", "--1"] {
             assert_eq!(Quantity::parse(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn suffixes_scale_the_number() {
+        let cases = [
+            ("1n", 1),
+            ("2.5u", 2_500),
+            (".5", NANOS / 2),
+            ("+3k", 3_000 * NANOS),
+            ("1Ki", 1_024 * NANOS),
+            ("1e-3", 1_000_000),
+            ("1E2", 100 * NANOS),
+            ("1E", 10_i128.pow(27)),
+        ];
+        for (written, nanos) in cases {
+            assert_eq!(quantity(written).nanos(), nanos, "{written}");
+        }
+    }
+
+    #[test]
+    fn only_a_whole_number_that_fits_is_an_integer() {
+        assert_eq!(quantity("2Ki").as_integer(), Some(2048));
+        assert_eq!(quantity("-3000m").as_integer(), Some(-3));
+        assert_eq!(quantity("1500m").as_integer(), None);
+        assert_eq!(quantity("8Ei").as_integer(), None);
+    }
+
+    #[test]
+    fn thousandths_round_away_from_zero() {
+        for (written, rounded) in [("1n", "1m"), ("-1500u", "-2m"), ("2m", "2m")] {
+            assert_eq!(quantity(written).in_whole_thousandths().to_string(), rounded);
+        }
+    }
+
+    #[test]
+    fn a_sum_keeps_the_notation_unless_it_overflows() {
+        assert_eq!(quantity("1Gi").plus_nanos(quantity("512Mi").nanos()).unwrap().to_string(), "1536Mi");
+        assert_eq!(quantity("1").plus_nanos(i128::MAX), None);
+    }
+
+    proptest! {
+        #![proptest_config(arbitrary::config())]
+
+        #[test]
+        fn the_canonical_spelling_is_the_same_amount(
+            text in "-?[0-9]{1,6}([.][0-9]{1,4})?([numkMGT]|[KMGT]i|e-?[0-9])?",
+        ) {
+            let amount = quantity(&text);
+            prop_assert_eq!(quantity(&amount.to_string()), amount);
         }
     }
 }

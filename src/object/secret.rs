@@ -57,37 +57,54 @@ pub fn redacted(object: &Value) -> Value {
     if !is_secret(object) {
         return redacted;
     }
-    let places = private_fields(object).map(|(name, _)| vec![name]);
-    for place in places.chain(COPIES.map(|copy| marks::place(copy).to_vec())) {
-        let place = &place[..];
-        match object.at(place) {
-            Some(Value::Map(values)) => {
-                redacted.set_at(place, values.keys().map(|key| (key.clone(), HIDDEN.into())).collect::<Value>());
-            }
-            Some(_) => redacted.set_at(place, HIDDEN),
-            None => {}
-        }
+    for (name, _) in private_fields(object) {
+        hide(&mut redacted, &[name]);
+    }
+    for copy in COPIES {
+        hide(&mut redacted, &marks::place(copy));
     }
     redacted
 }
 
-/// `text`, such as a server's reply, without any value of the Secret `object`, plain or encoded.
-pub fn scrub(text: &str, object: &Value) -> String {
-    let mut spellings = Vec::new();
-    if is_secret(object) {
-        private_fields(object).for_each(|(_, value)| spell(value, &mut spellings));
-    }
-    spellings.sort_by_key(|spelling| std::cmp::Reverse(spelling.len()));
-    spellings.iter().fold(text.to_owned(), |text, spelling| match spelling.len() {
-        0 => text,
-        1..SHORTEST_SCRUBBED => text.replace(&format!("\"{spelling}\""), HIDDEN),
-        _ => text.replace(spelling, HIDDEN),
-    })
+/// Replaces the value at `place`. A map keeps its keys.
+fn hide(secret: &mut Value, place: &[&str]) {
+    let hidden: Value = match secret.at(place) {
+        Some(Value::Map(values)) => values.keys().map(|key| (key.clone(), HIDDEN.into())).collect(),
+        Some(_) => HIDDEN.into(),
+        None => return,
+    };
+    secret.set_at(place, hidden);
 }
 
-fn spell(value: &Value, spellings: &mut Vec<String>) {
+/// `text`, such as a server's reply, without any value of the Secret `object`, plain or encoded.
+pub fn scrub(text: &str, object: &Value) -> String {
+    let mut scrubbed = text.to_owned();
+    if !is_secret(object) {
+        return scrubbed;
+    }
+    let mut spellings = Vec::new();
+    for (_, value) in private_fields(object) {
+        add_spellings(value, &mut spellings);
+    }
+    // The longest go first, since one value can be part of another.
+    spellings.sort_by_key(|spelling| std::cmp::Reverse(spelling.len()));
+    for spelling in &spellings {
+        match spelling.len() {
+            0 => {}
+            1..SHORTEST_SCRUBBED => scrubbed = scrubbed.replace(&format!("\"{spelling}\""), HIDDEN),
+            _ => scrubbed = scrubbed.replace(spelling, HIDDEN),
+        }
+    }
+    scrubbed
+}
+
+/// Adds each way in which a message may show `value`: as it is, escaped as in JSON, and to or from base64.
+fn add_spellings(value: &Value, spellings: &mut Vec<String>) {
     if matches!(value, Value::Map(_) | Value::List(_)) {
-        return value.children().for_each(|(_, child)| spell(child, spellings));
+        for (_, child) in value.children() {
+            add_spellings(child, spellings);
+        }
+        return;
     }
     let text = value.to_message();
     let decoded = STANDARD.decode(&text).ok().and_then(|bytes| String::from_utf8(bytes).ok());

@@ -1,31 +1,20 @@
-//! The values that expressions have beyond JSON's.
+//! Conversions between JSON's values and those that only expressions have.
 
-use super::{Quantity, Value, Version, time};
+use super::{Quantity, Special, Value, time};
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Special {
-    /// Nanoseconds.
-    Duration(i64),
-    /// Nanoseconds since the Unix epoch.
-    Timestamp(i128),
-    Optional(Option<Value>),
-    Quantity(Quantity),
-    Version(Version),
-    Type(&'static str),
+impl Quantity {
+    /// A field that holds a quantity: a string or a number.
+    pub fn of_field(value: &Value) -> Option<Quantity> {
+        match value {
+            Value::String(text) => Quantity::parse(text),
+            Value::Int(number) => Some(Quantity::whole(*number)),
+            Value::Double(number) => Quantity::parse(&number.to_string()),
+            _ => None,
+        }
+    }
 }
 
 impl Special {
-    pub fn type_name(&self) -> &'static str {
-        match self {
-            Special::Duration(_) => "duration",
-            Special::Timestamp(_) => "timestamp",
-            Special::Optional(_) => "optional",
-            Special::Quantity(_) => "quantity",
-            Special::Version(_) => "version",
-            Special::Type(_) => "type",
-        }
-    }
-
     /// The value as JSON holds it.
     pub fn to_plain(&self) -> Value {
         match self {

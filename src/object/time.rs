@@ -67,9 +67,13 @@ pub fn parse_timestamp(text: &str) -> Option<i128> {
 /// Seconds east of UTC for `+HH:MM`, `-HH:MM` or `HH:MM`.
 pub fn parse_offset(text: &str) -> Option<i32> {
     let (hours, minutes) = text.strip_prefix(['+', '-']).unwrap_or(text).split_once(':')?;
-    let (hours, minutes) = (hours.parse::<u8>().ok()?, minutes.parse::<u8>().ok()?);
+    let hours: u8 = hours.parse().ok()?;
+    let minutes: u8 = minutes.parse().ok()?;
+    if hours >= 24 || minutes >= 60 {
+        return None;
+    }
     let seconds = i32::from(hours) * 3600 + i32::from(minutes) * 60;
-    (hours < 24 && minutes < 60).then_some(if text.starts_with('-') { -seconds } else { seconds })
+    Some(if text.starts_with('-') { -seconds } else { seconds })
 }
 
 pub fn to_civil(nanos: i128) -> Option<DateTime> {
@@ -77,6 +81,7 @@ pub fn to_civil(nanos: i128) -> Option<DateTime> {
     EPOCH.checked_add(since).ok()
 }
 
+/// RFC 3339. Every timestamp is within `TIMESTAMPS`, so it has a date.
 pub fn format_timestamp(nanos: i128) -> String {
     to_civil(nanos).map(|civil| format!("{civil}Z")).unwrap_or_default()
 }

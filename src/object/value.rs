@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Special;
-
-pub type Text = compact_str::CompactString;
+use super::{Quantity, Text, Version};
 
 #[derive(Clone, Debug, Default)]
 pub enum Value {
@@ -159,6 +157,32 @@ impl PartialEq for Value {
     }
 }
 
+/// The values that expressions have beyond JSON's.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Special {
+    /// Nanoseconds.
+    Duration(i64),
+    /// Nanoseconds since the Unix epoch.
+    Timestamp(i128),
+    Optional(Option<Value>),
+    Quantity(Quantity),
+    Version(Version),
+    Type(&'static str),
+}
+
+impl Special {
+    pub fn type_name(&self) -> &'static str {
+        match self {
+            Special::Duration(_) => "duration",
+            Special::Timestamp(_) => "timestamp",
+            Special::Optional(_) => "optional",
+            Special::Quantity(_) => "quantity",
+            Special::Version(_) => "version",
+            Special::Type(_) => "type",
+        }
+    }
+}
+
 /// String keys in sorted order, in one allocation.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Map(Arc<[(Text, Value)]>);
@@ -197,7 +221,8 @@ impl Map {
     pub fn entry(&mut self, key: &str) -> &mut Value {
         let index = self.position(key).unwrap_or_else(|index| {
             let (before, after) = Arc::make_mut(&mut self.0).split_at_mut(index);
-            let (before, after) = (before.iter_mut().map(std::mem::take), after.iter_mut().map(std::mem::take));
+            let before = before.iter_mut().map(std::mem::take);
+            let after = after.iter_mut().map(std::mem::take);
             self.0 = before.chain([(key.into(), Value::Null)]).chain(after).collect();
             index
         });

@@ -10,6 +10,15 @@ enum Identifier {
     Word(Text),
 }
 
+impl Identifier {
+    fn parse(text: &str) -> Option<Identifier> {
+        if text.is_empty() || !text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-') {
+            return None;
+        }
+        Some(text.parse().map_or_else(|_| Identifier::Word(text.into()), Identifier::Number))
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Version {
     written: Text,
@@ -31,8 +40,12 @@ impl Version {
     }
 
     pub fn compare(&self, other: &Version) -> Ordering {
-        let rank = |version: &Version| (version.release, version.prerelease.is_empty());
-        (rank(self), &self.prerelease, &self.build).cmp(&(rank(other), &other.prerelease, &other.build))
+        self.release
+            .cmp(&other.release)
+            // A prerelease comes before its release.
+            .then_with(|| self.prerelease.is_empty().cmp(&other.prerelease.is_empty()))
+            .then_with(|| self.prerelease.cmp(&other.prerelease))
+            .then_with(|| self.build.cmp(&other.build))
     }
 }
 
@@ -42,11 +55,64 @@ impl PartialEq for Version {
     }
 }
 
+/// The text before `mark`, and the identifiers after it.
 fn split_identifiers(text: &str, mark: char) -> Option<(&str, Vec<Identifier>)> {
     let Some((rest, suffix)) = text.split_once(mark) else { return Some((text, Vec::new())) };
-    let identifier = |part: &str| {
-        let valid = !part.is_empty() && part.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
-        valid.then(|| part.parse().map_or_else(|_| Identifier::Word(part.into()), Identifier::Number))
-    };
-    Some((rest, suffix.split('.').map(identifier).collect::<Option<_>>()?))
+    Some((rest, suffix.split('.').map(Identifier::parse).collect::<Option<_>>()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::object::arbitrary;
+
+    fn version(text: &str) -> Version {
+        Version::parse(text).unwrap()
+    }
+
+    #[test]
+    fn versions_sort_as_semver_and_then_by_build() {
+        let ascending = [
+            "1.9.0",
+            "1.30.0-2",
+            "1.30.0-alpha",
+            "1.30.0-alpha.1",
+            "1.30.0-beta.2",
+            "1.30.0-beta.11",
+            "v1.30.0",
+            "v1.30.0+k0s.9",
+            "v1.30.0+k0s.10",
+            "1.30.1",
+        ];
+        for (i, a) in ascending.iter().enumerate() {
+            for (j, b) in ascending.iter().enumerate() {
+                assert_eq!(version(a).compare(&version(b)), i.cmp(&j), "{a} and {b}");
+            }
+        }
+    }
+
+    #[test]
+    fn the_v_is_kept_but_does_not_count() {
+        assert_eq!(version("v1.2.3"), version("1.2.3"));
+        assert_eq!(version("v1.2.3").as_written(), "v1.2.3");
+    }
+
+    #[test]
+    fn incomplete_versions_are_refused() {
+        for text in ["", "1.2", "1.2.3.4", "1.2.x", "1.2.3-", "1.2.3+a..b", "1.2.3-a_b"] {
+            assert_eq!(Version::parse(text), None, "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(arbitrary::config())]
+
+        #[test]
+        fn releases_compare_as_numbers(a in [0..12_u64, 0..12, 0..12], b in [0..12_u64, 0..12, 0..12]) {
+            let release = |[major, minor, patch]: [u64; 3]| version(&format!("{major}.{minor}.{patch}"));
+            prop_assert_eq!(release(a).compare(&release(b)), a.cmp(&b));
+        }
+    }
 }
