@@ -6,7 +6,8 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 
 use super::ReadError;
-use super::tree::{self, Positions, Problem, Weight};
+use super::positions::Positions;
+use super::tree::{self, Cause, ParseError, Size};
 use crate::object::origin::{Locate, Origin, Place, Position};
 use crate::object::{Path, Value};
 
@@ -42,28 +43,37 @@ struct Document {
 impl Locate for Document {
     fn locate(&self, path: &Path) -> Place {
         let parse = || Positions::of_documents(self.section.text()).into_iter().nth(self.index).unwrap_or_default();
-        self.section.place(match self.section.bytes.len() < REMEMBERED_BYTES {
-            true => parse().find(path),
-            false => self.positions.get_or_init(|| parse().into()).find(path),
-        })
+        let position = if self.section.bytes.len() < REMEMBERED_BYTES {
+            parse().find(path)
+        } else {
+            self.positions.get_or_init(|| parse().into()).find(path)
+        };
+        self.section.place(position)
     }
+}
+
+/// The documents of one section.
+struct Parsed {
+    documents: Vec<(Value, Origin)>,
+    /// What aliases added to them.
+    aliased: Size,
 }
 
 /// Every document of `text` that is not empty.
 pub fn read_documents(name: &Arc<str>, text: String) -> Result<Vec<(Value, Origin)>, ReadError> {
     let file = Arc::new(File { name: name.clone(), text });
     let sections = json_sections(&file).unwrap_or_else(|| yaml_sections(&file));
-    let parsed: Vec<_> = match file.text.len() < PARALLEL_BYTES {
-        true => sections.iter().map(Section::parse).collect(),
-        false => sections.par_iter().map(Section::parse).collect(),
+    let parsed: Vec<_> = if file.text.len() < PARALLEL_BYTES {
+        sections.iter().map(Section::parse).collect()
+    } else {
+        sections.par_iter().map(Section::parse).collect()
     };
-    let (mut documents, mut aliased) = (Vec::with_capacity(parsed.len()), Weight::default());
+    let mut documents = Vec::with_capacity(parsed.len());
+    let mut aliased = Size::default();
     for (section, parsed) in sections.iter().zip(parsed) {
-        let (values, weight) = parsed?;
-        aliased
-            .add_in_file(weight, file.text.len())
-            .map_err(|cause| ReadError::new(section.place(Position::default()), cause))?;
-        documents.extend(values);
+        let parsed = parsed?;
+        aliased.add_in_file(parsed.aliased, file.text.len()).map_err(|cause| section.error_at_start(cause))?;
+        documents.extend(parsed.documents);
     }
     Ok(documents)
 }
@@ -74,7 +84,9 @@ fn json_sections(file: &Arc<File>) -> Option<Vec<Section>> {
         return None;
     }
     let mut values = serde_json::Deserializer::from_str(&file.text).into_iter::<serde::de::IgnoredAny>();
-    let (mut sections, mut start, mut lines_before) = (Vec::new(), 0, 0);
+    let mut sections = Vec::new();
+    let mut start = 0;
+    let mut lines_before = 0;
     while let Some(value) = values.next() {
         value.ok()?;
         let bytes = start..values.byte_offset();
@@ -89,6 +101,7 @@ fn json_sections(file: &Arc<File>) -> Option<Vec<Section>> {
 fn yaml_sections(file: &Arc<File>) -> Vec<Section> {
     let mut sections = Vec::new();
     let mut current = Section { file: file.clone(), bytes: 0..0, lines_before: 0 };
+    // A directive belongs to the document that the next `---` starts.
     let mut after_directive = false;
     for (number, line) in file.text.split_inclusive('\n').enumerate() {
         let is_separator =
@@ -115,50 +128,66 @@ impl Section {
         Place { file: self.file.name.clone(), position }
     }
 
-    fn parse(&self) -> Result<(Vec<(Value, Origin)>, Weight), ReadError> {
-        let text = self.text();
-        // A `List` has a `metadata` for each of its items.
-        if text.len() > MAX_OBJECT_BYTES
-            && text.contains("apiVersion")
-            && text.len() / MAX_OBJECT_BYTES >= text.matches("metadata").count()
-        {
-            return Err(ReadError::new(
-                self.place(Position::default()),
-                "the document is larger than the limit of 8 MiB for an object",
-            ));
-        }
-        // Files that were joined with `cat` have byte order marks in the middle.
-        let joined = text.contains("\n\u{feff}").then(|| text.replace("\n\u{feff}", "\n"));
-        let json = text.trim_start().starts_with('{').then(|| serde_json::from_str(text).ok()).flatten();
-        let (values, aliased) = match json {
-            Some(value) => (vec![value], Weight::default()),
-            None => tree::parse(joined.as_deref().unwrap_or(text)).map_err(|problem| self.explain(problem))?,
-        };
-        let origin = |index| {
-            let document = Document { section: self.clone(), index, positions: OnceLock::new() };
-            Origin { document: Arc::new(document), within: Path::default() }
-        };
-        let written = values.into_iter().enumerate().filter(|(_, value)| !value.is_null());
-        Ok((written.map(|(index, value)| (value, origin(index))).collect(), aliased))
+    fn error_at_start(&self, cause: impl Into<String>) -> ReadError {
+        ReadError::new(self.place(Position::default()), cause)
     }
 
-    fn explain(&self, problem: Problem) -> ReadError {
-        let is_limit = problem.cause.contains("limit");
-        let is_action = |line: &str| {
-            let code = line.trim_start();
-            !code.starts_with('#')
-                && line
-                    .split_once("{{")
-                    .is_some_and(|(before, after)| !before.contains(['"', '\'']) && after.contains("}}"))
-        };
-        match self.text().lines().position(is_action).filter(|line| !is_limit && *line <= problem.position.line) {
-            Some(line) => ReadError::new(
-                self.place(Position { line: line + 1, column: 1 }),
-                "this is an unrendered Helm template, not YAML",
-            )
-            .help("render it first: `helm template CHART | kmolt … -`"),
-            None if is_limit => ReadError::new(self.place(problem.position), problem.cause),
-            None => ReadError::new(self.place(problem.position), format!("invalid YAML: {}", problem.cause)),
+    fn parse(&self) -> Result<Parsed, ReadError> {
+        if is_too_large(self.text()) {
+            return Err(self.error_at_start("the document is larger than the limit of 8 MiB for an object"));
         }
+        let (values, aliased) = parse_values(self.text()).map_err(|error| self.explain(error))?;
+        let written = values.into_iter().enumerate().filter(|(_, value)| !value.is_null());
+        let documents = written.map(|(index, value)| (value, self.origin(index))).collect();
+        Ok(Parsed { documents, aliased })
     }
+
+    fn origin(&self, index: usize) -> Origin {
+        let document = Document { section: self.clone(), index, positions: OnceLock::new() };
+        Origin { document: Arc::new(document), within: Path::default() }
+    }
+
+    fn explain(&self, error: ParseError) -> ReadError {
+        let message = match error.cause {
+            Cause::OverLimit(message) => return ReadError::new(self.place(error.position), message),
+            Cause::Invalid(message) => message,
+        };
+        if let Some(index) = self.text().lines().position(has_template_action)
+            && index <= error.position.line
+        {
+            let place = self.place(Position { line: index + 1, column: 1 });
+            return ReadError::new(place, "this is an unrendered Helm template, not YAML")
+                .help("render it first: `helm template CHART | kmolt … -`");
+        }
+        ReadError::new(self.place(error.position), format!("invalid YAML: {message}"))
+    }
+}
+
+/// Whether `text` holds an object above the limit. A `List` may be larger: it has a `metadata` for each of its items.
+fn is_too_large(text: &str) -> bool {
+    text.len() > MAX_OBJECT_BYTES
+        && text.contains("apiVersion")
+        && text.len() / MAX_OBJECT_BYTES >= text.matches("metadata").count()
+}
+
+/// The values in `text`, and what aliases added to them.
+fn parse_values(text: &str) -> Result<(Vec<Value>, Size), ParseError> {
+    if text.trim_start().starts_with('{')
+        && let Ok(value) = serde_json::from_str(text)
+    {
+        return Ok((vec![value], Size::default()));
+    }
+    // Files that were joined with `cat` have byte order marks in the middle.
+    if text.contains("\n\u{feff}") {
+        return tree::parse(&text.replace("\n\u{feff}", "\n"));
+    }
+    tree::parse(text)
+}
+
+/// Whether `line` has a Go template's `{{ … }}` outside quotes and comments.
+fn has_template_action(line: &str) -> bool {
+    if line.trim_start().starts_with('#') {
+        return false;
+    }
+    line.split_once("{{").is_some_and(|(before, after)| !before.contains(['"', '\'']) && after.contains("}}"))
 }

@@ -25,10 +25,9 @@ pub fn read(name: &Arc<str>, text: String) -> Result<Manifests, ReadError> {
 impl Manifests {
     /// For input that was named outright, where a document that is no object is a mistake.
     pub fn refuse_skipped(&self) -> Result<(), ReadError> {
-        self.skipped.first().map_or(Ok(()), |place| {
-            Err(ReadError::new(place.clone(), "this document is not a Kubernetes object")
-                .help("an object has `apiVersion`, `kind` and `metadata.name`; render charts and kustomizations first"))
-        })
+        let Some(place) = self.skipped.first() else { return Ok(()) };
+        Err(ReadError::new(place.clone(), "this document is not a Kubernetes object")
+            .help("an object has `apiVersion`, `kind` and `metadata.name`; render charts and kustomizations first"))
     }
 
     pub fn absorb(&mut self, other: Manifests) {
@@ -37,24 +36,8 @@ impl Manifests {
     }
 
     pub fn add(&mut self, value: Value, origin: Origin) -> Result<(), ReadError> {
-        let list_kind = value.str_at(&["kind"]).and_then(|kind| kind.strip_suffix("List"));
-        let is_list = list_kind.is_some_and(|kind| {
-            kind.is_empty() || (value.get("items").is_some() && value.at(&["metadata", "name"]).is_none())
-        });
-        if is_list {
-            if value.get("items").is_some_and(|items| !items.is_null() && items.as_list().is_none()) {
-                return Err(ReadError::new(origin.locate(&Path::of(&["items"])), "`items` must be a list"));
-            }
-            for (index, item) in value.items_at(&["items"]).iter().enumerate() {
-                let (mut item, origin) =
-                    (item.clone(), origin.below(&[Segment::field("items"), Segment::Index(index)]));
-                // The server leaves the type out of the items of a `PodList`.
-                if let (None, Some(kind), Some(api_version)) = (item.get("kind"), list_kind, value.get("apiVersion")) {
-                    item.set_at(&["kind"], kind);
-                    item.set_at(&["apiVersion"], api_version.clone());
-                }
-                self.add(item, origin)?;
-            }
+        if let Some(item_kind) = item_kind(&value) {
+            self.add_items(&value, item_kind, &origin)?;
         } else if value.as_list().is_some_and(|items| items.iter().any(looks_like_object)) {
             for (segment, item) in value.children() {
                 self.add(item.clone(), origin.below(&[segment]))?;
@@ -66,12 +49,38 @@ impl Manifests {
         }
         Ok(())
     }
+
+    fn add_items(&mut self, list: &Value, item_kind: &str, origin: &Origin) -> Result<(), ReadError> {
+        if list.get("items").is_some_and(|items| !items.is_null() && items.as_list().is_none()) {
+            return Err(ReadError::new(origin.locate(&Path::of(&["items"])), "`items` must be a list"));
+        }
+        for (index, item) in list.items_at(&["items"]).iter().enumerate() {
+            let mut item = item.clone();
+            // The server leaves the type out of the items of a `PodList`.
+            if item.get("kind").is_none()
+                && let Some(api_version) = list.get("apiVersion")
+            {
+                item.set_at(&["kind"], item_kind);
+                item.set_at(&["apiVersion"], api_version.clone());
+            }
+            self.add(item, origin.below(&[Segment::field("items"), Segment::Index(index)]))?;
+        }
+        Ok(())
+    }
+}
+
+/// `Pod` for a `PodList`, an empty string for a `List`, and `None` for anything that is no list of objects.
+fn item_kind(value: &Value) -> Option<&str> {
+    let kind = value.str_at(&["kind"])?.strip_suffix("List")?;
+    // A custom resource's kind may end in `List` too, but such an object has a name.
+    let is_list = kind.is_empty() || (value.get("items").is_some() && value.at(&["metadata", "name"]).is_none());
+    is_list.then_some(kind)
 }
 
 /// Two of the three fields make a broken object, which must be reported. Fewer make another tool's file.
 fn looks_like_object(value: &Value) -> bool {
     let group = split_api_version(value.str_at(&["apiVersion"]).unwrap_or_default()).0;
-    let is_tool_configuration = group.ends_with("config.k8s.io") && value.get("metadata").is_none()
+    let is_tool_configuration = (group.ends_with("config.k8s.io") && value.get("metadata").is_none())
         || ["kustomize.config.k8s.io", "skaffold", "kind.x-k8s.io"].contains(&group);
     !is_tool_configuration
         && ["apiVersion", "kind", "metadata"].iter().filter(|field| value.get(field).is_some()).count() >= 2
@@ -80,23 +89,34 @@ fn looks_like_object(value: &Value) -> bool {
 fn to_object(value: Value, origin: Origin) -> Result<Object, ReadError> {
     let is_generated = value.at(&["metadata", "name"]).is_none() && value.at(&["metadata", "generateName"]).is_some();
     let name = if is_generated { "generateName" } else { "name" };
-    for field in [&["apiVersion"][..], &["kind"], &["metadata", name], &["metadata", "namespace"]] {
-        let is_optional = field.ends_with(&["namespace"]);
-        let cause = match value.at(field) {
-            Some(Value::String(text)) if is_optional || !text.is_empty() => continue,
-            None | Some(Value::Null) if is_optional => continue,
-            None | Some(Value::Null | Value::String(_)) => format!("the object has no `{}`", Path::of(field)),
-            Some(other) => format!("`{}` must be a string, not a {}; quote it", Path::of(field), other.type_name()),
-        };
-        return Err(ReadError::new(origin.locate(&Path::of(field)), cause));
-    }
+    check_string(&value, &["apiVersion"], Presence::Required, &origin)?;
+    check_string(&value, &["kind"], Presence::Required, &origin)?;
+    check_string(&value, &["metadata", name], Presence::Required, &origin)?;
+    check_string(&value, &["metadata", "namespace"], Presence::Optional, &origin)?;
     Ok(Object::new(value, Some(origin)))
+}
+
+#[derive(PartialEq)]
+enum Presence {
+    Required,
+    Optional,
+}
+
+fn check_string(object: &Value, field: &[&str], presence: Presence, origin: &Origin) -> Result<(), ReadError> {
+    let cause = match object.at(field) {
+        Some(Value::String(text)) if !text.is_empty() => return Ok(()),
+        None | Some(Value::Null | Value::String(_)) if presence == Presence::Optional => return Ok(()),
+        None | Some(Value::Null | Value::String(_)) => format!("the object has no `{}`", Path::of(field)),
+        Some(other) => format!("`{}` must be a string, not a {}; quote it", Path::of(field), other.type_name()),
+    };
+    Err(ReadError::new(origin.locate(&Path::of(field)), cause))
 }
 
 /// `objects`, each in the namespace that `place` gives it.
 pub fn placed(objects: Vec<Object>, place: impl Fn(Object) -> Object) -> Result<Vec<Object>, ReadError> {
     let placed: Vec<Object> = objects.into_iter().map(place).collect();
-    check_unique(&placed).map(|()| placed)
+    check_unique(&placed)?;
+    Ok(placed)
 }
 
 /// Refuses two objects with one identity, since either could be the one that is meant.

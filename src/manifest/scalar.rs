@@ -30,12 +30,18 @@ fn number(text: &str) -> Option<Value> {
         [b'0', ..] => (8, unsigned),
         _ => (10, unsigned),
     };
-    if let Some(size) = u64::from_str_radix(body, radix).ok().filter(|_| !body.starts_with('+')) {
+    // `from_str_radix` would accept a second sign.
+    if !body.starts_with('+')
+        && let Ok(size) = u64::from_str_radix(body, radix)
+    {
         let whole = if digits.starts_with('-') { -i128::from(size) } else { i128::from(size) };
         return Some(i64::try_from(whole).map_or(Value::Double(whole as f64), Value::Int));
     }
     let is_decimal = unsigned.bytes().all(|b| b.is_ascii_digit() || b".eE+-".contains(&b)) && !text.starts_with("._");
-    digits.parse::<f64>().ok().filter(|number| is_decimal && number.is_finite()).map(Value::number)
+    if !is_decimal {
+        return None;
+    }
+    digits.parse::<f64>().ok().filter(|number| number.is_finite()).map(Value::number)
 }
 
 /// The value of a scalar with one of YAML's own tags, such as `!!str`; `None` if the text does not fit the tag.

@@ -1,14 +1,15 @@
-//! YAML events to values, and to the positions of their fields.
+//! YAML events to values.
 
 use std::collections::HashMap;
 
-use granit_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
 
+use super::positions::position;
 use super::scalar;
 use crate::object::origin::Position;
-use crate::object::{Map, Path, Segment, Text, Value};
+use crate::object::{Map, Text, Value};
 
-pub const MAX_DEPTH: usize = 120;
+const MAX_DEPTH: usize = 120;
 /// How many values and bytes aliases may add to a document.
 const MAX_ALIASED_VALUES: usize = 1_000_000;
 const MAX_ALIASED_BYTES: usize = 32 << 20;
@@ -16,235 +17,234 @@ const MAX_ALIASED_BYTES: usize = 32 << 20;
 const FREE_ALIASED_VALUES: usize = 10_000;
 const MAX_ALIAS_RATIO: usize = 20;
 
-pub struct Problem {
+/// The parser's anchor ID for a node that has no anchor.
+const NO_ANCHOR: usize = 0;
+
+pub struct ParseError {
     pub position: Position,
-    pub cause: String,
+    pub cause: Cause,
 }
 
-fn position(marker: &Marker) -> Position {
-    Position { line: marker.line(), column: marker.col() + 1 }
+pub enum Cause {
+    /// The text is not YAML, or has no JSON form.
+    Invalid(String),
+    /// The text may be valid, but is too deep or too large.
+    OverLimit(String),
 }
 
-fn events(text: &str) -> Parser<'_, StrInput<'_>> {
-    Parser::new_from_str(text)
+impl Cause {
+    fn invalid(message: impl Into<String>) -> Cause {
+        Cause::Invalid(message.into())
+    }
+
+    fn too_deep() -> Cause {
+        Cause::OverLimit(format!("nesting is deeper than the limit of {MAX_DEPTH} levels"))
+    }
 }
 
-/// What a value costs once its aliases are written out.
+impl From<ScanError> for ParseError {
+    fn from(error: ScanError) -> ParseError {
+        let cause = match error.kind() {
+            ErrorKind::RecursionLimitExceeded => Cause::too_deep(),
+            ErrorKind::InputByteLimitExceeded { .. }
+            | ErrorKind::DirectiveByteLimitExceeded { .. }
+            | ErrorKind::TooManyReservedDirectiveParams { .. } => Cause::OverLimit(error.info()),
+            // The anchor is not named: its name would be the text of an unquoted value that starts with `*`.
+            ErrorKind::UnknownAnchor | ErrorKind::MissingAnchorOrAliasName => {
+                Cause::invalid("an alias names no anchor; quote a value that starts with `*`")
+            }
+            _ => Cause::Invalid(error.info()),
+        };
+        ParseError { position: position(error.marker()), cause }
+    }
+}
+
+/// The size of a value once its aliases are written out.
 #[derive(Clone, Copy, Default)]
-pub struct Weight {
+pub struct Size {
     values: usize,
     bytes: usize,
     depth: usize,
 }
 
-impl Weight {
+impl Size {
     /// Adds what aliases added to one more document of a file of `file_bytes`.
-    pub fn add_in_file(&mut self, aliased: Weight, file_bytes: usize) -> Result<(), String> {
-        (self.values, self.bytes) = (self.values + aliased.values, self.bytes + aliased.bytes);
-        let (values, bytes) = (MAX_ALIASED_VALUES + file_bytes, MAX_ALIASED_BYTES + 4 * file_bytes);
-        match self.values <= values && self.bytes <= bytes {
-            true => Ok(()),
-            false => Err(format!("aliases expand beyond the limit of {values} values or {bytes} bytes in this file")),
+    pub fn add_in_file(&mut self, aliased: Size, file_bytes: usize) -> Result<(), String> {
+        self.values += aliased.values;
+        self.bytes += aliased.bytes;
+        let values = MAX_ALIASED_VALUES + file_bytes;
+        let bytes = MAX_ALIASED_BYTES + 4 * file_bytes;
+        if self.values > values || self.bytes > bytes {
+            return Err(format!("aliases expand beyond the limit of {values} values or {bytes} bytes in this file"));
         }
+        Ok(())
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Collection {
+    List,
+    Map,
+}
+
+/// A list or map whose end has not been read yet.
 struct Open {
-    is_map: bool,
+    collection: Collection,
+    /// Where its children start in the builder's `items` or `entries`.
     start: usize,
     anchor: usize,
+    /// The key that waits for its value.
     key: Option<MapKey>,
-    weight: Weight,
+    size: Size,
 }
 
 enum MapKey {
     Name(Text),
+    /// `<<`
     Merge,
 }
 
 #[derive(Default)]
 struct Builder {
     open: Vec<Open>,
+    /// The children of all open lists, in one buffer, so that each list is allocated once.
     items: Vec<Value>,
+    /// The same for open maps.
     entries: Vec<(Text, Value)>,
-    anchors: HashMap<usize, (Value, Weight)>,
-    aliased: Weight,
+    anchors: HashMap<usize, (Value, Size)>,
+    aliased: Size,
     alias_allowance: usize,
     documents: Vec<Value>,
 }
 
 /// The documents of `text`, and what aliases add to them.
-pub fn parse(text: &str) -> Result<(Vec<Value>, Weight), Problem> {
+pub fn parse(text: &str) -> Result<(Vec<Value>, Size), ParseError> {
     let alias_allowance = (FREE_ALIASED_VALUES + MAX_ALIAS_RATIO * text.len()).min(MAX_ALIASED_VALUES);
     let mut builder = Builder { alias_allowance, ..Builder::default() };
-    for event in events(text) {
-        let (event, span) = event.map_err(|error| {
-            let cause = match error.info() {
-                info if info.contains("recursion limit") => too_deep(),
-                // The name would be the text of an unquoted value that starts with `*`.
-                info if info.contains("anchor") => {
-                    "an alias names no anchor; quote a value that starts with `*`".into()
-                }
-                info => info,
-            };
-            Problem { position: position(error.marker()), cause }
-        })?;
-        builder.take(event).map_err(|cause| Problem { position: position(&span.start), cause })?;
+    for event in Parser::new_from_str(text) {
+        let (event, span) = event?;
+        builder.take(event).map_err(|cause| ParseError { position: position(&span.start), cause })?;
     }
     Ok((builder.documents, builder.aliased))
 }
 
-fn too_deep() -> String {
-    format!("nesting is deeper than the limit of {MAX_DEPTH} levels")
-}
-
-fn scalar_value(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, String> {
+fn scalar_value(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, Cause> {
     let value = match tag {
         None if matches!(style, ScalarStyle::Plain { .. }) => scalar::resolve(text).unwrap_or_else(|| text.into()),
         _ => match tag.and_then(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:")) {
-            Some(tag) => scalar::resolve_tagged(&tag, text).ok_or_else(|| format!("the value is not a `!!{tag}`"))?,
+            Some(tag) => scalar::resolve_tagged(&tag, text)
+                .ok_or_else(|| Cause::Invalid(format!("the value is not a `!!{tag}`")))?,
             None => text.into(),
         },
     };
     match value {
-        Value::Double(number) if !number.is_finite() => Err("JSON has no infinity or NaN; quote the value".into()),
+        Value::Double(number) if !number.is_finite() => {
+            Err(Cause::invalid("JSON has no infinity or NaN; quote the value"))
+        }
         value => Ok(value),
     }
 }
 
 impl Builder {
-    fn take(&mut self, event: Event<'_>) -> Result<(), String> {
+    fn take(&mut self, event: Event<'_>) -> Result<(), Cause> {
         match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
-                if let Some(Open { is_map: true, key: key @ None, .. }) = self.open.last_mut()
+                if let Some(Open { collection: Collection::Map, key: key @ None, .. }) = self.open.last_mut()
                     && matches!(style, ScalarStyle::Plain { .. })
                     && value == "<<"
                 {
                     *key = Some(MapKey::Merge);
                     return Ok(());
                 }
-                let weight = Weight { values: 1, bytes: value.len(), depth: 0 };
-                self.finish(scalar_value(&value, style, tag.as_deref())?, anchor_id, weight)
+                let size = Size { values: 1, bytes: value.len(), depth: 0 };
+                self.finish(scalar_value(&value, style, tag.as_deref())?, anchor_id, size)
             }
-            Event::SequenceStart { anchor_id, .. } => self.begin(false, anchor_id),
-            Event::MappingStart { anchor_id, .. } => self.begin(true, anchor_id),
-            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
-                let Some(open) = self.open.pop() else { return Ok(()) };
-                let value = match open.is_map {
-                    true => Map::drain_from(&mut self.entries, open.start).into(),
-                    false => self.items.drain(open.start..).collect(),
-                };
-                self.finish(value, open.anchor, Weight { depth: open.weight.depth + 1, ..open.weight })
-            }
+            Event::SequenceStart { anchor_id, .. } => self.begin(Collection::List, anchor_id),
+            Event::MappingStart { anchor_id, .. } => self.begin(Collection::Map, anchor_id),
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end(),
             Event::Alias { anchor_id, .. } => self.alias(anchor_id),
             _ => Ok(()),
         }
     }
 
-    fn begin(&mut self, is_map: bool, anchor: usize) -> Result<(), String> {
-        let start = if is_map { self.entries.len() } else { self.items.len() };
-        self.open.push(Open { is_map, start, anchor, key: None, weight: Weight { values: 1, ..Weight::default() } });
-        if self.open.len() > MAX_DEPTH { Err(too_deep()) } else { Ok(()) }
+    fn begin(&mut self, collection: Collection, anchor: usize) -> Result<(), Cause> {
+        let start = match collection {
+            Collection::List => self.items.len(),
+            Collection::Map => self.entries.len(),
+        };
+        self.open.push(Open { collection, start, anchor, key: None, size: Size { values: 1, ..Size::default() } });
+        if self.open.len() > MAX_DEPTH { Err(Cause::too_deep()) } else { Ok(()) }
     }
 
-    fn alias(&mut self, anchor: usize) -> Result<(), String> {
-        let (value, weight) = self.anchors.get(&anchor).cloned().ok_or("an alias is inside its own anchor")?;
-        self.aliased.values += weight.values;
-        self.aliased.bytes += weight.bytes;
+    fn end(&mut self) -> Result<(), Cause> {
+        let Some(open) = self.open.pop() else { return Ok(()) };
+        let value = match open.collection {
+            Collection::List => self.items.drain(open.start..).collect(),
+            Collection::Map => Map::drain_from(&mut self.entries, open.start).into(),
+        };
+        self.finish(value, open.anchor, Size { depth: open.size.depth + 1, ..open.size })
+    }
+
+    fn alias(&mut self, anchor: usize) -> Result<(), Cause> {
+        let Some((value, size)) = self.anchors.get(&anchor).cloned() else {
+            return Err(Cause::invalid("an alias is inside its own anchor"));
+        };
+        self.aliased.values += size.values;
+        self.aliased.bytes += size.bytes;
         if self.aliased.values > self.alias_allowance {
-            return Err(format!("aliases expand beyond the limit of {} values", self.alias_allowance));
+            let message = format!("aliases expand beyond the limit of {} values", self.alias_allowance);
+            return Err(Cause::OverLimit(message));
         }
         if self.aliased.bytes > MAX_ALIASED_BYTES.min(100 * self.alias_allowance) {
-            return Err("aliases expand beyond the limit of 100 bytes for each value allowed, or 32 MiB".into());
+            let message = "aliases expand beyond the limit of 100 bytes for each value allowed, or 32 MiB";
+            return Err(Cause::OverLimit(message.into()));
         }
-        if self.open.len() + weight.depth > MAX_DEPTH { Err(too_deep()) } else { self.finish(value, 0, weight) }
+        if self.open.len() + size.depth > MAX_DEPTH {
+            return Err(Cause::too_deep());
+        }
+        self.finish(value, NO_ANCHOR, size)
     }
 
-    fn finish(&mut self, value: Value, anchor: usize, weight: Weight) -> Result<(), String> {
-        if anchor != 0 {
-            self.anchors.insert(anchor, (value.clone(), weight));
+    /// Adds a complete value to the list or map that is open, or else as a document.
+    fn finish(&mut self, value: Value, anchor: usize, size: Size) -> Result<(), Cause> {
+        if anchor != NO_ANCHOR {
+            self.anchors.insert(anchor, (value.clone(), size));
         }
         let Some(parent) = self.open.last_mut() else {
             self.documents.push(value);
             return Ok(());
         };
-        parent.weight.values += weight.values;
-        parent.weight.bytes += weight.bytes;
-        parent.weight.depth = parent.weight.depth.max(weight.depth);
+        parent.size.values += size.values;
+        parent.size.bytes += size.bytes;
+        parent.size.depth = parent.size.depth.max(size.depth);
+        if parent.collection == Collection::List {
+            self.items.push(value);
+            return Ok(());
+        }
         match parent.key.take() {
-            _ if !parent.is_map => self.items.push(value),
             None => parent.key = Some(MapKey::Name(key_text(value)?)),
             Some(MapKey::Name(key)) => self.entries.push((key, value)),
-            Some(MapKey::Merge) => {
-                // Of several merged maps the first wins, so it is added last.
-                for merged in value.as_list().unwrap_or(std::slice::from_ref(&value)).iter().rev() {
-                    self.entries
-                        .extend_from_slice(merged.as_map().ok_or("`<<` merges a map or a list of maps")?.entries());
-                }
-            }
+            Some(MapKey::Merge) => self.merge(&value)?,
+        }
+        Ok(())
+    }
+
+    /// Adds the entries of the value of a `<<` to the open map.
+    fn merge(&mut self, value: &Value) -> Result<(), Cause> {
+        let maps = value.as_list().unwrap_or(std::slice::from_ref(value));
+        // Of several merged maps the first wins, so it is added last.
+        for map in maps.iter().rev() {
+            let map = map.as_map().ok_or_else(|| Cause::invalid("`<<` merges a map or a list of maps"))?;
+            self.entries.extend_from_slice(map.entries());
         }
         Ok(())
     }
 }
 
-fn key_text(key: Value) -> Result<Text, String> {
+fn key_text(key: Value) -> Result<Text, Cause> {
     match key {
         Value::String(text) => Ok(text),
         Value::Bool(_) | Value::Int(_) | Value::Double(_) => Ok(key.to_string().into()),
-        other => Err(format!("a key must be a string, not a {}", other.type_name())),
-    }
-}
-
-/// Where a value starts, and likewise its children. A field starts at its key.
-#[derive(Debug, Default)]
-pub struct Positions {
-    start: Position,
-    items: Vec<Positions>,
-    fields: Vec<(Text, Positions)>,
-}
-
-impl Positions {
-    /// The positions of each document in `text`, which has been parsed once already.
-    pub fn of_documents(text: &str) -> Vec<Positions> {
-        let mut open = vec![(Positions::default(), false, None::<(Text, Position)>)];
-        for (event, span) in events(text).map_while(Result::ok) {
-            let node = Positions { start: position(&span.start), ..Positions::default() };
-            let (mut node, name) = match event {
-                Event::SequenceStart { .. } | Event::MappingStart { .. } => {
-                    open.push((node, matches!(event, Event::MappingStart { .. }), None));
-                    continue;
-                }
-                Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
-                    (open.pop().map(|(node, ..)| node).unwrap_or_default(), Text::default())
-                }
-                Event::Scalar { value, .. } => (node, value.into()),
-                Event::Alias { .. } => (node, Text::default()),
-                _ => continue,
-            };
-            let Some((parent, is_map, key)) = open.last_mut() else { break };
-            match key.take() {
-                _ if !*is_map => parent.items.push(node),
-                None => *key = Some((name, node.start)),
-                Some((name, start)) => {
-                    node.start = start;
-                    parent.fields.push((name, node));
-                }
-            }
-        }
-        open.into_iter().next().map(|(root, ..)| root.items).unwrap_or_default()
-    }
-
-    pub fn find(&self, path: &Path) -> Position {
-        let mut node = self;
-        for segment in &path.0 {
-            let child = match segment {
-                Segment::Field(name) => node.fields.iter().rfind(|(key, _)| key == name).map(|(_, child)| child),
-                Segment::Index(index) => node.items.get(*index),
-                Segment::Each => None,
-            };
-            let Some(child) = child else { break };
-            node = child;
-        }
-        node.start
+        other => Err(Cause::Invalid(format!("a key must be a string, not a {}", other.type_name()))),
     }
 }

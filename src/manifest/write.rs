@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::scalar;
-use crate::object::Value;
+use crate::object::{Map, Value};
 
 /// YAML's limit for a key on the same line as its colon is 1024 characters.
 const LONGEST_SIMPLE_KEY: usize = 1000;
@@ -17,7 +17,9 @@ pub fn to_yaml(value: &Value) -> String {
 pub fn to_stream<'v>(values: impl IntoIterator<Item = &'v Value>) -> String {
     let mut yaml = String::new();
     for value in values {
-        yaml.push_str(if yaml.is_empty() { "" } else { "---\n" });
+        if !yaml.is_empty() {
+            yaml.push_str("---\n");
+        }
         write_node(value, 0, &mut yaml);
     }
     yaml
@@ -30,42 +32,9 @@ fn indent(width: usize, yaml: &mut String) {
 /// Writes from the cursor, which is at column `column`, to the end of a line.
 fn write_node(value: &Value, column: usize, yaml: &mut String) {
     match value {
-        Value::Map(map) if !map.is_empty() => {
-            for (index, (key, member)) in map.iter().enumerate() {
-                indent(if index == 0 { 0 } else { column }, yaml);
-                let start = yaml.len();
-                write_string(key, yaml);
-                if yaml.len() - start > LONGEST_SIMPLE_KEY {
-                    yaml.insert_str(start, "? ");
-                    yaml.push('\n');
-                    indent(column, yaml);
-                }
-                yaml.push(':');
-                let column = if member.as_list().is_some() { column } else { column + 2 };
-                if member.children().next().is_some() {
-                    yaml.push('\n');
-                    indent(column, yaml);
-                } else {
-                    yaml.push(' ');
-                }
-                write_node(member, column, yaml);
-            }
-        }
-        Value::List(items) if !items.is_empty() => {
-            for (index, item) in items.iter().enumerate() {
-                indent(if index == 0 { 0 } else { column }, yaml);
-                yaml.push_str("- ");
-                write_node(item, column + 2, yaml);
-            }
-        }
-        Value::String(text) if column > 0 && fits_block(text) => {
-            yaml.push_str(if text.ends_with('\n') { "|\n" } else { "|-\n" });
-            for line in text.lines() {
-                indent(if line.is_empty() { 0 } else { column }, yaml);
-                yaml.push_str(line);
-                yaml.push('\n');
-            }
-        }
+        Value::Map(map) if !map.is_empty() => write_map(map, column, yaml),
+        Value::List(items) if !items.is_empty() => write_list(items, column, yaml),
+        Value::String(text) if column > 0 && fits_block(text) => write_block(text, column, yaml),
         Value::String(text) => {
             write_string(text, yaml);
             yaml.push('\n');
@@ -73,6 +42,57 @@ fn write_node(value: &Value, column: usize, yaml: &mut String) {
         other => {
             let _ = writeln!(yaml, "{other}");
         }
+    }
+}
+
+fn write_map(map: &Map, column: usize, yaml: &mut String) {
+    for (index, (key, member)) in map.iter().enumerate() {
+        if index > 0 {
+            indent(column, yaml);
+        }
+        write_key(key, column, yaml);
+        // As kubectl does, a list is not indented below its key.
+        let column = if member.as_list().is_some() { column } else { column + 2 };
+        if member.children().next().is_some() {
+            yaml.push('\n');
+            indent(column, yaml);
+        } else {
+            yaml.push(' ');
+        }
+        write_node(member, column, yaml);
+    }
+}
+
+fn write_key(key: &str, column: usize, yaml: &mut String) {
+    let start = yaml.len();
+    write_string(key, yaml);
+    if yaml.len() - start > LONGEST_SIMPLE_KEY {
+        yaml.insert_str(start, "? ");
+        yaml.push('\n');
+        indent(column, yaml);
+    }
+    yaml.push(':');
+}
+
+fn write_list(items: &[Value], column: usize, yaml: &mut String) {
+    for (index, item) in items.iter().enumerate() {
+        if index > 0 {
+            indent(column, yaml);
+        }
+        yaml.push_str("- ");
+        write_node(item, column + 2, yaml);
+    }
+}
+
+/// Writes a string of several lines as a literal block scalar.
+fn write_block(text: &str, column: usize, yaml: &mut String) {
+    yaml.push_str(if text.ends_with('\n') { "|\n" } else { "|-\n" });
+    for line in text.lines() {
+        if !line.is_empty() {
+            indent(column, yaml);
+        }
+        yaml.push_str(line);
+        yaml.push('\n');
     }
 }
 
@@ -103,7 +123,8 @@ fn is_plain(text: &str) -> bool {
 
 fn write_string(text: &str, yaml: &mut String) {
     if is_plain(text) {
-        return yaml.push_str(text);
+        yaml.push_str(text);
+        return;
     }
     yaml.push('"');
     for c in text.chars() {
