@@ -76,11 +76,18 @@ impl Catalog {
 
     /// `object` with `namespace` if it needs one and has none, and without any if its kind is cluster-scoped.
     pub fn place(&self, object: Object, namespace: &str) -> Object {
-        match (self.is_namespaced(object.kind()).unwrap_or(true), object.namespace().is_empty()) {
-            (true, true) => object.edited(|value| value.set_at(&["metadata", "namespace"], namespace)),
-            (false, false) => object.edited(|value| drop(value.remove_at(&["metadata", "namespace"]))),
-            _ => object,
+        let needs_namespace = self.is_namespaced(object.kind()).unwrap_or(true);
+        let has_namespace = !object.namespace().is_empty();
+        if needs_namespace == has_namespace {
+            return object;
         }
+        object.edited(|value| {
+            if needs_namespace {
+                value.set_at(&["metadata", "namespace"], namespace);
+            } else {
+                value.remove_at(&["metadata", "namespace"]);
+            }
+        })
     }
 
     pub fn unknown_kind() -> Shape<'static> {

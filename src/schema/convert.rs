@@ -37,7 +37,9 @@ impl<'d> Converter<'d> {
         let schema = self.definitions.and_then(|definitions| definitions.get(name));
         if name.ends_with(".api.resource.Quantity") {
             self.nodes[index].ty = Type::Quantity;
-        } else if let Some(schema) = schema.filter(|_| self.depth < MAX_REFERENCE_DEPTH) {
+        } else if self.depth < MAX_REFERENCE_DEPTH
+            && let Some(schema) = schema
+        {
             self.nodes[index] = self.node(schema, is_built_in(name).then_some(name));
             if name.ends_with(".runtime.RawExtension") {
                 self.nodes[index].merge = Merge::Atomic;
@@ -74,20 +76,7 @@ impl<'d> Converter<'d> {
         let each = schema.get("items").or(schema.get("additionalProperties")).filter(|each| each.as_map().is_some());
         node.each = each.map(|each| self.convert(each));
         for (name, property) in schema.entries_at(&["properties"]) {
-            let mut index = self.convert(property);
-            let mut default = property.get("default").filter(|default| !default.is_null());
-            // A string whose default is empty is always written out.
-            if built_in.is_some_and(|definition| zero_values::is_dropped(definition, name, self.nodes[index].ty))
-                && default != Some(&"".into())
-            {
-                if is_reference(property) {
-                    index = self.add(self.nodes[index].clone());
-                }
-                self.nodes[index].omit_empty = true;
-                default = default.filter(|default| ![Value::Int(0), false.into()].contains(default));
-            }
-            node.fields.insert(name.clone(), index);
-            node.defaults.extend(default.map(|default| (name.clone(), default.clone())));
+            self.add_field(&mut node, name, property, built_in);
         }
         if node.ty == Type::Struct && schema.is_true_at(&["x-kubernetes-embedded-resource"]) {
             let any = self.add(Node::default());
@@ -95,6 +84,26 @@ impl<'d> Converter<'d> {
         }
         self.depth -= 1;
         node
+    }
+
+    fn add_field(&mut self, node: &mut Node, name: &Text, property: &'d Value, built_in: Option<&str>) {
+        let mut index = self.convert(property);
+        let mut default = property.get("default").filter(|default| !default.is_null());
+        let ty = self.nodes[index].ty;
+        let drops_zero = built_in.is_some_and(|definition| zero_values::is_dropped(definition, name, ty));
+        // A string whose default is empty is always written out.
+        if drops_zero && default != Some(&"".into()) {
+            // Other fields share a definition's node, and may keep their zero values.
+            if is_reference(property) {
+                index = self.add(self.nodes[index].clone());
+            }
+            self.nodes[index].omit_empty = true;
+            default = default.filter(|default| ![Value::Int(0), false.into()].contains(default));
+        }
+        node.fields.insert(name.clone(), index);
+        if let Some(default) = default {
+            node.defaults.insert(name.clone(), default.clone());
+        }
     }
 }
 

@@ -8,43 +8,49 @@ use crate::object::{GroupKind, Value};
 
 /// One schema for each served version.
 pub fn from_crd(crd: &Value) -> Vec<Schema> {
-    let text = |keys: &[&str]| crd.str_at(keys).unwrap_or_default();
-    let served =
-        crd.items_at(&["spec", "versions"]).iter().filter(|version| version.get("served") != Some(&false.into()));
-    let schema = |version: &Value| {
-        let mut converter = Converter::new(None);
-        let root = match version.at(&["schema", "openAPIV3Schema"]) {
-            Some(schema) => converter.convert(schema),
-            None => converter.add(Node::default()),
-        };
-        // The server supplies these three, whatever the CRD says about them.
-        let string = converter.add(Node { ty: Type::String, ..Node::default() });
-        let metadata = copy(object_meta(), &mut converter);
-        let node = &mut converter.nodes[root];
-        node.open |= node.ty != Type::Struct;
-        node.ty = Type::Struct;
-        node.fields.extend([("apiVersion".into(), string), ("kind".into(), string), ("metadata".into(), metadata)]);
-        let serves = |subresource| version.at(&["subresources", subresource]).is_some_and(|value| !value.is_null());
-        Schema {
-            kind: GroupKind::new(text(&["spec", "group"]), text(&["spec", "names", "kind"])),
-            version: version.str_at(&["name"]).unwrap_or_default().into(),
-            plural: text(&["spec", "names", "plural"]).into(),
-            namespaced: text(&["spec", "scope"]) != "Cluster",
-            status: serves("status"),
-            scale: serves("scale"),
-            custom: true,
-            storage: version.is_true_at(&["storage"]),
-            root,
-            nodes: converter.nodes.into(),
-        }
-    };
-    served.map(schema).collect()
+    let versions = crd.items_at(&["spec", "versions"]).iter();
+    let served = versions.filter(|version| version.get("served") != Some(&false.into()));
+    served.map(|version| from_version(crd, version)).collect()
 }
 
+fn from_version(crd: &Value, version: &Value) -> Schema {
+    let mut converter = Converter::new(None);
+    let root = match version.at(&["schema", "openAPIV3Schema"]) {
+        Some(schema) => converter.convert(schema),
+        None => converter.add(Node::default()),
+    };
+    add_standard_fields(root, &mut converter);
+    let text = |keys: &[&str]| crd.str_at(keys).unwrap_or_default();
+    let serves = |subresource| version.at(&["subresources", subresource]).is_some_and(|value| !value.is_null());
+    Schema {
+        kind: GroupKind::new(text(&["spec", "group"]), text(&["spec", "names", "kind"])),
+        version: version.str_at(&["name"]).unwrap_or_default().into(),
+        plural: text(&["spec", "names", "plural"]).into(),
+        namespaced: text(&["spec", "scope"]) != "Cluster",
+        status: serves("status"),
+        scale: serves("scale"),
+        custom: true,
+        storage: version.is_true_at(&["storage"]),
+        root,
+        nodes: converter.nodes.into(),
+    }
+}
+
+/// The server supplies `apiVersion`, `kind` and `metadata`, whatever the CRD says about them.
+fn add_standard_fields(root: usize, converter: &mut Converter<'_>) {
+    let string = converter.add(Node { ty: Type::String, ..Node::default() });
+    let metadata = copy(object_meta(), converter);
+    let node = &mut converter.nodes[root];
+    node.open |= node.ty != Type::Struct;
+    node.ty = Type::Struct;
+    node.fields.extend([("apiVersion".into(), string), ("kind".into(), string), ("metadata".into(), metadata)]);
+}
+
+/// Copies `shape` and all below it into the converter's nodes. Returns the index of the copy.
 fn copy(shape: Shape<'_>, converter: &mut Converter<'_>) -> usize {
     let node = Node {
         fields: shape.declared_fields().map(|(name, field)| (name.clone(), copy(field, converter))).collect(),
-        each: shape.each.map(|_| copy(shape.item(), converter)),
+        each: if shape.each.is_some() { Some(copy(shape.item(), converter)) } else { None },
         ..(*shape).clone()
     };
     converter.add(node)

@@ -36,14 +36,12 @@ struct File {
 }
 
 pub fn read(json: &str) -> Result<Vec<Schema>, String> {
-    let newer =
-        |format| format!("the snapshot has format {format}, and this kmolt reads format {FORMAT}; upgrade kmolt");
-    let file: File = serde_json::from_str(json).map_err(|error| {
-        let format = serde_json::from_str::<serde_json::Value>(json).ok().and_then(|json| json[FORMAT_KEY].as_u64());
-        format.filter(|format| *format != FORMAT).map_or_else(|| format!("the snapshot is damaged: {error}"), newer)
+    let file: File = serde_json::from_str(json).map_err(|error| match declared_format(json) {
+        Some(format) if format != FORMAT => other_format(format),
+        _ => format!("the snapshot is damaged: {error}"),
     })?;
     if file.format != FORMAT {
-        return Err(newer(file.format));
+        return Err(other_format(file.format));
     }
     let children = file.shapes.iter().flat_map(|node| node.fields.values().chain(&node.each));
     if children.chain(file.kinds.iter().map(|kind| &kind.shape)).any(|index| *index >= file.shapes.len()) {
@@ -63,6 +61,15 @@ pub fn read(json: &str) -> Result<Vec<Schema>, String> {
         nodes: nodes.clone(),
     };
     Ok(file.kinds.into_iter().map(schema).collect())
+}
+
+/// The format of a snapshot that may not parse as this format.
+fn declared_format(json: &str) -> Option<u64> {
+    serde_json::from_str::<serde_json::Value>(json).ok()?[FORMAT_KEY].as_u64()
+}
+
+fn other_format(format: u64) -> String {
+    format!("the snapshot has format {format}, and this kmolt reads format {FORMAT}; upgrade kmolt")
 }
 
 pub fn write(kubernetes_version: &str, schemas: &[Schema]) -> String {
@@ -91,6 +98,7 @@ pub fn write(kubernetes_version: &str, schemas: &[Schema]) -> String {
 }
 
 fn to_json(value: &impl Serialize) -> String {
+    // Only a map with keys that are not strings could fail, and these types have none.
     serde_json::to_string(value).unwrap_or_default()
 }
 

@@ -22,7 +22,10 @@ fn walk(old: &Value, new: &Value, shape: Shape<'_>, at: &mut Path, changes: &mut
         }
         return;
     }
-    for (segment, child) in new.children().filter(|_| shape.ty != Type::Any) {
+    if shape.ty == Type::Any {
+        return;
+    }
+    for (segment, child) in new.children() {
         let paired = match &segment {
             Segment::Index(index) if matches!(shape.merge, Merge::Keys(_)) => counterpart(child, *index, old, shape),
             Segment::Field(name) => old.get(name),

@@ -8,12 +8,14 @@ use super::Type;
 /// The definitions and fields that differ from the rule: an empty string is dropped, `0` and `false` are kept.
 static EXCEPTIONS: LazyLock<HashSet<(&str, &str)>> = LazyLock::new(|| {
     let lines = include_str!("zero_values.txt").lines().filter(|line| !line.starts_with('#'));
-    let exceptions = lines.flat_map(|line| {
+    let mut exceptions = HashSet::new();
+    for line in lines {
         let mut words = line.split_whitespace().skip(1);
-        let definition = words.next().unwrap_or_default();
-        words.map(move |field| (definition, field))
-    });
-    exceptions.collect()
+        if let Some(definition) = words.next() {
+            exceptions.extend(words.map(|field| (definition, field)));
+        }
+    }
+    exceptions
 });
 
 /// Whether the server stores an empty `field` of the built-in type `definition` as absent.
