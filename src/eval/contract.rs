@@ -11,56 +11,87 @@ pub fn judge_crd(rules: &RuleSet, crd: &Object) -> (Vec<Finding>, Vec<Text>) {
     let group = crd.value().str_at(&["spec", "group"]).unwrap_or_default();
     let concerned: Vec<&Rule> =
         rules.rules.iter().filter(|rule| rule.selection.kinds.iter().any(|kind| kind.group == group)).collect();
-    let (mut findings, mut asking) = (Vec::new(), Vec::new());
-    for schema in if concerned.is_empty() { Vec::new() } else { from_crd(crd.value()) } {
-        for rule in concerned
-            .iter()
-            .filter(|rule| rule.selection.kinds.iter().any(|kind| kind.matches_version(&schema.kind, &schema.version)))
-        {
-            if rule.checks.iter().any(|check| matches!(check.test, Test::Require(_) | Test::Subresource(_)))
-                && !asking.contains(&rule.name)
-            {
+    let mut findings = Vec::new();
+    let mut asking = Vec::new();
+    // Converting the schemas is the expensive part.
+    if concerned.is_empty() {
+        return (findings, asking);
+    }
+    for schema in from_crd(crd.value()) {
+        for rule in concerned.iter().filter(|rule| selects_version(rule, &schema)) {
+            if asks_of_crds(rule) && !asking.contains(&rule.name) {
                 asking.push(rule.name.clone());
             }
-            findings.extend(rule.checks.iter().filter_map(|check| shortfall(rule, check, &schema, crd)));
+            findings.extend(rule.checks.iter().filter_map(|check| judge_check(rule, check, &schema, crd)));
         }
     }
     (findings, asking)
 }
 
-fn shortfall(rule: &Rule, check: &Check, schema: &Schema, crd: &Object) -> Option<Finding> {
-    let (paths, problems): (Vec<Path>, Vec<String>) = match &check.test {
-        Test::Require(fields) => {
-            let fields = || fields.iter().filter(|field| !field.path.starts_at("metadata"));
-            let missing: Vec<Path> =
-                fields().map(|field| field.path.clone()).filter(|path| schema.shape().at(&path.0).is_none()).collect();
-            let lack =
-                (!missing.is_empty()).then(|| format!("does not declare {}", listed(&missing, missing.len(), "or")));
-            let (others, mistypings): (Vec<Path>, Vec<String>) =
-                fields().filter_map(|field| Some((field.path.clone(), mistyping(field, schema)?))).unzip();
-            ([missing, others].concat(), lack.into_iter().chain(mistypings).collect())
-        }
-        Test::Subresource(Subresource::Status) if !schema.status => {
-            (Vec::new(), vec!["does not serve the status subresource".into()])
-        }
-        Test::Subresource(Subresource::Scale) if !schema.scale => {
-            (Vec::new(), vec!["does not serve the scale subresource".into()])
-        }
-        Test::Subresource(_) | Test::Immutable(_) | Test::Assert(_) => return None,
-    };
-    // A message that interpolates is about an object, not about its CRD.
-    let own_words = check.message.as_ref().and_then(|message| match message.0.as_slice() {
-        [MessagePart::Text(text)] => Some(format!("{text}: ")),
-        _ => None,
-    });
-    let message =
-        format!("{}{} {} {}", own_words.unwrap_or_default(), schema.kind.kind, schema.version, problems.join(" and "));
-    (!problems.is_empty()).then(|| Finding::new(rule, check.severity, crd, message).at(paths).by(&check.site))
+fn selects_version(rule: &Rule, schema: &Schema) -> bool {
+    rule.selection.kinds.iter().any(|kind| kind.matches_version(&schema.kind, &schema.version))
 }
 
-fn mistyping(field: &Field, schema: &Schema) -> Option<String> {
-    let (declared, wanted) = (schema.shape().at(&field.path.0)?.ty, field.ty?);
-    (declared != Type::Any && !wanted.is_declared_by(declared)).then(|| {
-        format!("declares `{}` as {}, not {}", field.path, with_article(declared.name()), with_article(wanted.name()))
-    })
+fn asks_of_crds(rule: &Rule) -> bool {
+    rule.checks.iter().any(|check| matches!(check.test, Test::Require(_) | Test::Subresource(_)))
+}
+
+/// What a CRD lacks for one check.
+#[derive(Default)]
+struct Gaps {
+    paths: Vec<Path>,
+    /// Each continues a sentence that starts with the kind and version.
+    clauses: Vec<String>,
+}
+
+fn judge_check(rule: &Rule, check: &Check, schema: &Schema, crd: &Object) -> Option<Finding> {
+    let gaps = match &check.test {
+        Test::Require(fields) => field_gaps(fields, schema),
+        Test::Subresource(Subresource::Status) if !schema.status => subresource_gap("status"),
+        Test::Subresource(Subresource::Scale) if !schema.scale => subresource_gap("scale"),
+        Test::Subresource(_) | Test::Immutable(_) | Test::Assert(_) => return None,
+    };
+    if gaps.clauses.is_empty() {
+        return None;
+    }
+    let mut message = format!("{} {} {}", schema.kind.kind, schema.version, gaps.clauses.join(" and "));
+    // A message that interpolates is about an object, not about its CRD.
+    if let Some(own) = &check.message
+        && let [MessagePart::Text(text)] = own.0.as_slice()
+    {
+        message = format!("{text}: {message}");
+    }
+    Some(Finding::new(rule, check.severity, crd, message).at(gaps.paths).by(&check.site))
+}
+
+fn subresource_gap(name: &str) -> Gaps {
+    Gaps { paths: Vec::new(), clauses: vec![format!("does not serve the {name} subresource")] }
+}
+
+/// The undeclared fields, then those declared with another type.
+fn field_gaps(fields: &[Field], schema: &Schema) -> Gaps {
+    let fields = || fields.iter().filter(|field| !field.path.starts_at("metadata"));
+    let mut gaps = Gaps::default();
+    for field in fields().filter(|field| schema.shape().at(&field.path.0).is_none()) {
+        gaps.paths.push(field.path.clone());
+    }
+    if !gaps.paths.is_empty() {
+        gaps.clauses.push(format!("does not declare {}", listed(&gaps.paths, gaps.paths.len(), "or")));
+    }
+    for field in fields() {
+        if let Some(clause) = type_mismatch(field, schema) {
+            gaps.paths.push(field.path.clone());
+            gaps.clauses.push(clause);
+        }
+    }
+    gaps
+}
+
+fn type_mismatch(field: &Field, schema: &Schema) -> Option<String> {
+    let declared = schema.shape().at(&field.path.0)?.ty;
+    let wanted = field.ty?;
+    if declared == Type::Any || wanted.is_declared_by(declared) {
+        return None;
+    }
+    Some(format!("declares `{}` as {}, not {}", field.path, with_article(declared.name()), with_article(wanted.name())))
 }

@@ -1,38 +1,47 @@
 //! An object as the server would hold it at admission.
 
-use super::{Inputs, Scope};
+use super::{Inputs, Scope, quirks};
 use crate::ir::{FieldDefault, Node, RuleSet};
 use crate::object::{Object, Path, Segment, Value, secret};
-use crate::schema::Catalog;
 use crate::schema::stored::stored_form;
+use crate::schema::{Catalog, Shape};
 
 /// `object` in stored form, with every default filled in. `old` is what the server holds now, if this is an update.
 pub fn with_defaults(rules: &RuleSet, catalog: &Catalog, object: &Object, old: Option<&Value>) -> Object {
-    fill(rules, catalog, object, old, false)
+    fill(rules, catalog, object, old, Defaults::All)
 }
 
 /// The same for a new object, with only the defaults that the rules can see.
 pub fn defaults_for_checks(rules: &RuleSet, catalog: &Catalog, object: &Object) -> Object {
-    fill(rules, catalog, object, None, true)
+    fill(rules, catalog, object, None, Defaults::VisibleToRules)
 }
 
-fn fill(rules: &RuleSet, catalog: &Catalog, object: &Object, old: Option<&Value>, only_visible: bool) -> Object {
-    let (shape, typed) = (catalog.shape_of(object), catalog.of(object).is_some_and(|schema| !schema.custom));
+#[derive(Clone, Copy, PartialEq)]
+enum Defaults {
+    All,
+    VisibleToRules,
+}
+
+fn fill(rules: &RuleSet, catalog: &Catalog, object: &Object, old: Option<&Value>, wanted: Defaults) -> Object {
+    let shape = catalog.shape_of(object);
+    let is_built_in = catalog.of(object).is_some_and(|schema| !schema.custom);
     let mut value = object.value().clone();
     secret::fold_string_data(&mut value);
-    value = stored_form(&value, shape, typed);
-    let defaults = rules.facts_of(object).flat_map(|facts| &facts.defaults);
-    for default in
-        defaults.filter(|default| (old.is_some() || !default.uses.old) && (default.is_visible || !only_visible))
-    {
+    value = stored_form(&value, shape, is_built_in);
+    for default in rules.facts_of(object).flat_map(|facts| &facts.defaults) {
+        if (default.uses.old && old.is_none()) || (wanted == Defaults::VisibleToRules && !default.is_visible) {
+            continue;
+        }
         for (path, filled) in missing(default, &value, old) {
-            let filled = stored_form(&filled, shape.at(&path.0).unwrap_or(crate::schema::Shape::any()), typed);
-            if !(filled.is_empty_collection() && shape.at(&path.0).is_some_and(|field| field.omit_empty)) {
+            let field = shape.at(&path.0).unwrap_or(Shape::any());
+            let filled = stored_form(&filled, field, is_built_in);
+            let is_dropped = field.omit_empty && filled.is_empty_collection();
+            if !is_dropped {
                 path.set(&mut value, filled);
             }
         }
     }
-    super::quirks::apply(object.kind(), &mut value, old);
+    quirks::apply(object.kind(), &mut value, old);
     object.with_value(value)
 }
 
@@ -40,26 +49,36 @@ fn fill(rules: &RuleSet, catalog: &Catalog, object: &Object, old: Option<&Value>
 fn missing(default: &FieldDefault, object: &Value, old: Option<&Value>) -> Vec<(Path, Value)> {
     let mut filled = Vec::new();
     default.holder.visit(object, &mut |at, holder| {
-        let present = holder.get(&default.field).filter(|present| !present.is_null() && present.as_str() != Some(""));
-        if holder.as_map().is_none() || present.is_some_and(|present| present.as_map().is_none()) {
-            return;
-        }
-        let value = match &default.value.node {
-            Node::Literal(value) => value.clone(),
-            // A default that cannot be computed is one that the server does not fill.
-            _ => Scope::new(&[], Inputs { old, ..Inputs::of(object) })
-                .evaluate_on(&default.value, Some(holder))
-                .map(|value| value.to_plain())
-                .unwrap_or_default(),
-        };
-        let value = match present {
-            None => value,
-            Some(present) if value.entries_at(&[]).iter().all(|(key, _)| present.get(key).is_some()) => return,
-            Some(present) => value.entries_at(&[]).iter().chain(present.entries_at(&[])).cloned().collect(),
-        };
-        if !value.is_null() {
+        if let Some(value) = filled_field(default, holder, Inputs { old, ..Inputs::of(object) }) {
             filled.push((at.join(&[Segment::Field(default.field.clone())]), value));
         }
     });
     filled
+}
+
+/// What the field of `holder` becomes; `None` if it stays as it is.
+fn filled_field(default: &FieldDefault, holder: &Value, inputs: Inputs<'_>) -> Option<Value> {
+    match holder.as_map()?.get(&default.field) {
+        None | Some(Value::Null) => default_value(default, holder, inputs),
+        Some(Value::String(text)) if text.is_empty() => default_value(default, holder, inputs),
+        // A map gets the keys that it lacks.
+        Some(Value::Map(present)) => {
+            let value = default_value(default, holder, inputs)?;
+            let defaults = value.as_map()?;
+            if defaults.keys().all(|key| present.contains(key)) {
+                return None;
+            }
+            Some(defaults.iter().chain(present.iter()).cloned().collect())
+        }
+        Some(_) => None,
+    }
+}
+
+/// A default that is null, or cannot be computed, is one that the server does not fill.
+fn default_value(default: &FieldDefault, holder: &Value, inputs: Inputs<'_>) -> Option<Value> {
+    let value = match &default.value.node {
+        Node::Literal(value) => value.clone(),
+        _ => Scope::new(&[], inputs).evaluate_on(&default.value, Some(holder)).ok()?.to_plain(),
+    };
+    if value.is_null() { None } else { Some(value) }
 }

@@ -1,5 +1,6 @@
 //! Expressions, defaults and checks over one object.
 
+mod budget;
 mod checks;
 mod contract;
 mod defaults;
@@ -7,10 +8,12 @@ mod fault;
 mod finding;
 mod functions;
 mod immutable;
+mod indexing;
 mod interpreter;
 mod joins;
 mod loops;
 mod quirks;
+mod require;
 mod scope;
 
 pub use checks::{Judge, describe_failure};

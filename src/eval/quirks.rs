@@ -2,9 +2,8 @@
 
 use crate::object::{GroupKind, Value, value};
 
-/// Fields whose updates the server discards without a word.
-const KEPT: [(&str, &str, &[&str]); 2] =
-    [("certificates.k8s.io", "CertificateSigningRequest", &["spec"]), ("", "Namespace", &["spec"])];
+/// The groups and kinds whose `spec` the server keeps on an update, without an error.
+const SPEC_IS_KEPT: [(&str, &str); 2] = [("certificates.k8s.io", "CertificateSigningRequest"), ("", "Namespace")];
 const POD_SPECS: [&[&str]; 4] = [
     &["spec"],
     &["template", "spec"],
@@ -14,11 +13,15 @@ const POD_SPECS: [&[&str]; 4] = [
 const TOLERATED: [&str; 2] = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
 
 pub fn apply(kind: &GroupKind, object: &mut Value, old: Option<&Value>) {
-    for (.., field) in KEPT.iter().filter(|(group, name, _)| kind.is(group, name)) {
-        old.and_then(|old| old.at(field)).into_iter().for_each(|kept| object.set_at(field, kept.clone()));
+    if SPEC_IS_KEPT.iter().any(|(group, name)| kind.is(group, name))
+        && let Some(spec) = old.and_then(|old| old.get("spec"))
+    {
+        object.set_at(&["spec"], spec.clone());
     }
     if ["", "apps", "batch"].contains(&kind.group.as_str()) {
-        POD_SPECS.iter().for_each(|place| follow_account_name(object, place));
+        for pod_spec in POD_SPECS {
+            follow_account_name(object, pod_spec);
+        }
     }
     if kind.is("", "Pod") && object.get("spec").is_some() {
         tolerate_lost_nodes(object);
@@ -27,8 +30,12 @@ pub fn apply(kind: &GroupKind, object: &mut Value, old: Option<&Value>) {
 
 /// The deprecated `serviceAccount` is overwritten with `serviceAccountName`, where a default could only fill it.
 fn follow_account_name(object: &mut Value, pod_spec: &[&str]) {
-    let both = object.at(pod_spec).and_then(|spec| spec.get("serviceAccount").zip(spec.get("serviceAccountName")));
-    if let Some(name) = both.filter(|(old, name)| old != name).map(|(_, name)| name.clone()) {
+    if let Some(spec) = object.at(pod_spec)
+        && let Some(deprecated) = spec.get("serviceAccount")
+        && let Some(name) = spec.get("serviceAccountName")
+        && deprecated != name
+    {
+        let name = name.clone();
         object.set_at(&[pod_spec, &["serviceAccount"]].concat(), name);
     }
 }

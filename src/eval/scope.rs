@@ -2,16 +2,17 @@
 
 use std::cell::{Cell, RefCell};
 
+use super::budget::{Budget, COST_LIMIT};
 use super::fault::{Cause, Problem};
-use super::interpreter::Interpreter;
+use super::interpreter::{Environment, Interpreter};
 use super::{Bucket, Fault, Joins};
 use crate::ir::{Binding, Expr, Let, Message, MessagePart, Others, Root, Selection};
-use crate::object::{Object, Value, secret};
+use crate::object::{Object, Value, secret, value};
 use crate::source::Site;
 use crate::wording::shortened;
 
-/// In units of roughly one operation, list item or 16 bytes of text, for one expression with its `let`s.
-pub const COST_LIMIT: usize = 5_000_000;
+/// For all of a rule's `let`s together.
+const LETS_COST_LIMIT: usize = 2 * COST_LIMIT;
 /// An interpolated value is cut to this many bytes.
 const LONGEST_SHOWN: usize = 1000;
 
@@ -40,8 +41,9 @@ impl<'a> Inputs<'a> {
 pub struct Scope<'a> {
     inputs: Inputs<'a>,
     lets: &'a [Let],
+    /// Each `let` is evaluated once, when it is first read.
     values: RefCell<Vec<Option<Result<Value, Fault>>>>,
-    spent: Cell<usize>,
+    budget: Budget,
     /// What the `let`s have cost together. Their values are all kept.
     spent_on_lets: Cell<usize>,
     /// Secrets are read with their values hidden.
@@ -52,8 +54,10 @@ pub struct Scope<'a> {
 
 /// Whether `selection` takes `object`, whose defaults are filled in.
 pub fn selects(selection: &Selection, object: &Object) -> Result<bool, Fault> {
+    if !selection.admits(object) {
+        return Ok(false);
+    }
     match &selection.filter {
-        _ if !selection.admits(object) => Ok(false),
         Some(filter) => Scope::new(&[], Inputs::of(object.value())).test(filter),
         None => Ok(true),
     }
@@ -66,7 +70,7 @@ impl<'a> Scope<'a> {
             inputs,
             lets,
             values,
-            spent: Cell::new(0),
+            budget: Budget::default(),
             spent_on_lets: Cell::new(0),
             redacts: false,
             read_other_secret: Cell::new(false),
@@ -85,22 +89,23 @@ impl<'a> Scope<'a> {
 
     /// Evaluates with `it` bound.
     pub fn evaluate_on(&self, expression: &Expr, it: Option<&Value>) -> Result<Value, Fault> {
-        self.spent.set(0);
-        let value = Interpreter::new(self, it).value(expression)?;
-        self.charge_for(&value).map_err(|problem| self.fault(problem, &expression.site))?;
+        self.budget.reset();
+        let value = self.interpreter(it).value(expression)?;
+        self.charge_for(&value, &expression.site)?;
         Ok(value)
     }
 
     pub fn test(&self, expression: &Expr) -> Result<bool, Fault> {
-        self.spent.set(0);
-        Interpreter::new(self, None).truth(expression)
+        self.budget.reset();
+        self.interpreter(None).truth(expression)
     }
 
     /// The value of the `let` at `index`.
     pub fn named(&self, index: usize) -> Result<Value, Fault> {
-        self.spent.set(0);
+        self.budget.reset();
         let value = self.binding(index)?;
-        self.charge_for(&value).map(|()| value).map_err(|problem| self.fault(problem, &self.lets[index].site))
+        self.charge_for(&value, &self.lets[index].site)?;
+        Ok(value)
     }
 
     /// Whether a value computed so far may hold part of a Secret.
@@ -128,66 +133,65 @@ impl<'a> Scope<'a> {
         text
     }
 
-    pub(super) fn fault(&self, problem: Problem, site: &Site) -> Fault {
-        let message = match problem.value.filter(|_| !self.has_read_secret()) {
-            Some(value) => format!("{}: {}", problem.message, shortened(&value.to_string(), 80)),
-            None => problem.message,
-        };
-        Fault { cause: problem.cause, message, site: site.clone() }
+    fn interpreter<'i>(&'i self, it: Option<&'i Value>) -> Interpreter<'i> {
+        Interpreter::new(self, &self.budget, it)
     }
 
-    pub(super) fn charge(&self, units: usize) -> Result<(), Problem> {
-        self.spent.set(self.spent.get().saturating_add(units));
-        if self.spent.get() <= COST_LIMIT {
-            return Ok(());
-        }
-        Err(Problem::new(format!("the expression exceeds the cost limit of {COST_LIMIT}")).caused_by(Cause::TooCostly))
-    }
-
-    /// Charges for walking all of `value`, whose shared parts can make it far larger than the memory that it takes.
-    pub(super) fn charge_for(&self, value: &Value) -> Result<(), Problem> {
-        match value {
-            Value::String(text) => self.charge(1 + text.len() / 16),
-            Value::List(items) => self.charge(1).and_then(|()| items.iter().try_for_each(|item| self.charge_for(item))),
-            Value::Map(map) => map
-                .iter()
-                .try_for_each(|(key, member)| self.charge(2 + key.len() / 16).and_then(|()| self.charge_for(member))),
-            _ => value.as_optional().flatten().map_or_else(|| self.charge(1), |inner| self.charge_for(inner)),
-        }
+    fn charge_for(&self, value: &Value, site: &Site) -> Result<(), Fault> {
+        self.budget.charge_for(value).map_err(|problem| self.fault(problem, site))
     }
 
     fn shown(&self, object: &Value) -> Value {
         if self.redacts { secret::redacted(object) } else { object.clone() }
     }
 
-    pub(super) fn root(&self, root: Root, it: Option<&Value>) -> Result<Value, Problem> {
-        let value = match root {
-            Root::This => Some(self.shown(self.inputs.this)),
-            Root::Old => self.inputs.old.map(|old| self.shown(old)),
-            Root::It => it.cloned(),
-            Root::Request => self.inputs.caller.map(
-                |caller| crate::object::value!({"userInfo": {"username": caller.username, "groups": caller.groups}}),
-            ),
-        };
-        value.ok_or_else(|| Problem::new(format!("there is no `{}` here", root.name())))
+    fn evaluate_let(&self, binding: &Let) -> Result<Value, Fault> {
+        if self.spent_on_lets.get() > LETS_COST_LIMIT {
+            let message = format!("the rule's `let`s exceed the cost limit of {LETS_COST_LIMIT} together");
+            return Err(self.fault(Problem::new(message).caused_by(Cause::TooCostly), &binding.site));
+        }
+        match &binding.value {
+            Binding::Value(value) => self.interpreter(None).value(value),
+            Binding::All(others) => self.others(others, &binding.site),
+        }
     }
 
-    pub(super) fn binding(&self, index: usize) -> Result<Value, Fault> {
-        if let Some(known) = &self.values.borrow()[index] {
-            return known.clone();
-        }
-        let (binding, spent, spent_on_lets) = (&self.lets[index], self.spent.get(), self.spent_on_lets.get());
-        let value = match &binding.value {
-            _ if spent_on_lets > 2 * COST_LIMIT => {
-                let message = format!("the rule's `let`s exceed the cost limit of {} together", 2 * COST_LIMIT);
-                Err(self.fault(Problem::new(message).caused_by(Cause::TooCostly), &binding.site))
-            }
-            Binding::Value(value) => Interpreter::new(self, None).value(value),
-            Binding::All(others) => self.others(others, &binding.site),
+    /// The objects that an `all` selects.
+    fn others(&self, others: &Others, site: &Site) -> Result<Value, Fault> {
+        let Some(joins) = self.inputs.joins else { return Ok(Vec::new().into()) };
+        let own = Object::new(self.inputs.this.clone(), None);
+        let key = match self.join_key(others, site) {
+            Ok(key) => key,
+            Err(fault) if fault.is_about_the_object() && self.is_ruled_out(others) => return Ok(Vec::new().into()),
+            Err(fault) => return Err(fault),
         };
-        self.spent_on_lets.set(spent_on_lets.saturating_add(self.spent.get() - spent));
-        self.values.borrow_mut()[index] = Some(value.clone());
-        value
+        let buckets = Bucket::read_for(others, key.as_ref());
+        let candidates = joins.candidates(others, own.namespace(), &buckets);
+        self.buckets.borrow_mut().extend(buckets);
+        let candidates =
+            candidates.map_err(|cause| self.fault(Problem::new(cause).caused_by(Cause::Unavailable), site))?;
+        let mut selected = Vec::new();
+        for candidate in candidates.into_iter().filter(|candidate| candidate.key() != own.key()) {
+            if secret::is_secret(candidate.value()) {
+                self.read_other_secret.set(true);
+            }
+            let is_selected = match &others.selection.filter {
+                Some(filter) => self.interpreter(Some(candidate.value())).truth(filter)?,
+                None => true,
+            };
+            if is_selected {
+                selected.push(self.shown(candidate.value()));
+            }
+        }
+        Ok(selected.into())
+    }
+
+    /// This object's side of the equality join, if the `all` has one.
+    fn join_key(&self, others: &Others, site: &Site) -> Result<Option<Value>, Fault> {
+        let Some(join) = &others.join else { return Ok(None) };
+        let key = self.interpreter(None).value(&join.ours)?;
+        self.charge_for(&key, site)?;
+        Ok(Some(key))
     }
 
     /// Whether a part of the `where`, such as a `has(self.…)` that guards the join, is false whatever `it` is.
@@ -195,29 +199,45 @@ impl<'a> Scope<'a> {
         let parts = others.selection.filter.iter().flat_map(Expr::conjuncts);
         parts
             .filter(|part| !part.uses(self.lets).it)
-            .any(|part| matches!(Interpreter::new(self, None).truth(part), Ok(false)))
+            .any(|part| matches!(self.interpreter(None).truth(part), Ok(false)))
+    }
+}
+
+impl Environment for Scope<'_> {
+    fn root(&self, root: Root, it: Option<&Value>) -> Result<Value, Problem> {
+        let value = match root {
+            Root::This => Some(self.shown(self.inputs.this)),
+            Root::Old => self.inputs.old.map(|old| self.shown(old)),
+            Root::It => it.cloned(),
+            Root::Request => self.inputs.caller.map(request_of),
+        };
+        value.ok_or_else(|| Problem::new(format!("there is no `{}` here", root.name())))
     }
 
-    fn others(&self, others: &Others, site: &Site) -> Result<Value, Fault> {
-        let Some(joins) = self.inputs.joins else { return Ok(Vec::new().into()) };
-        let own = Object::new(self.inputs.this.clone(), None);
-        let key = match others.join.as_ref().map(|join| Interpreter::new(self, None).value(&join.ours)).transpose() {
-            Err(fault) if fault.is_about_the_object() && self.is_ruled_out(others) => return Ok(Vec::new().into()),
-            key => key?,
-        };
-        key.iter().try_for_each(|key| self.charge_for(key)).map_err(|problem| self.fault(problem, site))?;
-        let (candidates, buckets) = joins.candidates(others, own.namespace(), key.as_ref());
-        self.buckets.borrow_mut().extend(buckets);
-        let candidates =
-            candidates.map_err(|cause| self.fault(Problem::new(cause).caused_by(Cause::Unavailable), site))?;
-        let mut selected = Vec::new();
-        for candidate in candidates.into_iter().filter(|candidate| candidate.key() != own.key()) {
-            self.read_other_secret.set(self.read_other_secret.get() || secret::is_secret(candidate.value()));
-            let filter = others.selection.filter.as_ref();
-            if filter.map_or(Ok(true), |filter| Interpreter::new(self, Some(candidate.value())).truth(filter))? {
-                selected.push(self.shown(candidate.value()));
-            }
+    fn binding(&self, index: usize) -> Result<Value, Fault> {
+        if let Some(known) = &self.values.borrow()[index] {
+            return known.clone();
         }
-        Ok(selected.into())
+        // The total is read first, so that a `let` that this one reads is not counted twice.
+        let total_before = self.spent_on_lets.get();
+        let spent_before = self.budget.spent();
+        let value = self.evaluate_let(&self.lets[index]);
+        self.spent_on_lets.set(total_before.saturating_add(self.budget.spent() - spent_before));
+        self.values.borrow_mut()[index] = Some(value.clone());
+        value
     }
+
+    fn fault(&self, problem: Problem, site: &Site) -> Fault {
+        let mut message = problem.message;
+        if let Some(value) = problem.value
+            && !self.has_read_secret()
+        {
+            message = format!("{message}: {}", shortened(&value.to_string(), 80));
+        }
+        Fault { cause: problem.cause, message, site: site.clone() }
+    }
+}
+
+fn request_of(caller: &Caller) -> Value {
+    value!({"userInfo": {"username": caller.username, "groups": caller.groups}})
 }

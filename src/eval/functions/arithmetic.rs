@@ -2,7 +2,8 @@
 
 use std::cmp::Ordering;
 
-use super::{Outcome, Problem, ok};
+use super::outcome::{Outcome, fail, ok};
+use crate::eval::fault::Problem;
 use crate::ir::Function as F;
 use crate::object::{Quantity, Special, Value};
 
@@ -39,7 +40,7 @@ pub fn call(function: F, arguments: &[Value]) -> Outcome {
         (F::Add, [Int(a), Int(b)]) => checked(a.checked_add(*b)),
         (F::Subtract, [Int(a), Int(b)]) => checked(a.checked_sub(*b)),
         (F::Multiply, [Int(a), Int(b)]) => checked(a.checked_mul(*b)),
-        (F::Divide | F::Remainder, [Int(_), Int(0)]) => Some(Err(Problem::new("division by zero"))),
+        (F::Divide | F::Remainder, [Int(_), Int(0)]) => fail(Problem::new("division by zero")),
         (F::Divide, [Int(a), Int(b)]) => checked(a.checked_div(*b)),
         (F::Remainder, [Int(a), Int(b)]) => checked(a.checked_rem(*b)),
         (F::Negate, [Double(a)]) => ok(-a),
@@ -71,17 +72,17 @@ fn of_quantity(function: F, amount: Quantity, rest: &[Value]) -> Outcome {
     match (function, rest) {
         (F::Sign, []) => ok(amount.nanos().signum() as i64),
         (F::IsInteger, []) => ok(amount.as_integer().is_some()),
-        (F::AsInteger, []) => Some(
-            amount
-                .as_integer()
-                .map(Value::Int)
-                .ok_or_else(|| Problem::new("the quantity is not a whole number that fits an int")),
-        ),
+        (F::AsInteger, []) => match amount.as_integer() {
+            Some(number) => ok(number),
+            None => fail(Problem::new("the quantity is not a whole number that fits an int")),
+        },
         (F::AsApproximateFloat, []) => ok(amount.as_double()),
         (F::QuantityAdd | F::QuantitySubtract, [other]) => {
             let other = quantity(other).or(other.as_int().map(Quantity::whole))?.nanos();
-            let sum = amount.plus_nanos(if function == F::QuantityAdd { other } else { -other });
-            Some(sum.map(|sum| Special::Quantity(sum).into()).ok_or_else(|| Problem::new("quantity overflow")))
+            match amount.plus_nanos(if function == F::QuantityAdd { other } else { -other }) {
+                Some(sum) => ok(Special::Quantity(sum)),
+                None => fail(Problem::new("quantity overflow")),
+            }
         }
         _ => None,
     }

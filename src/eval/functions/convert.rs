@@ -1,64 +1,115 @@
 //! Conversions between types.
 
-use super::{Outcome, Problem, ok};
+use super::outcome::{Outcome, fail, ok};
+use super::time::timestamp;
+use crate::eval::fault::Problem;
 use crate::ir::Function as F;
 use crate::object::{Quantity, Special, Value, Version, time};
 
 pub fn call(function: F, arguments: &[Value]) -> Outcome {
     let [value] = arguments else { return None };
-    let parsed = |result: Option<Value>, wanted: &str| {
-        Some(result.ok_or_else(|| Problem::about(format!("this is not {wanted}"), value)))
-    };
-    let special = |result: Option<Special>, wanted: &str| parsed(result.map(Value::from), wanted);
-    match (function, value, value.as_special()) {
-        (F::Int, Value::Int(_), _)
-        | (F::Double, Value::Double(_), _)
-        | (F::Bool, Value::Bool(_), _)
-        | (F::String, Value::String(_), _)
-        | (F::Duration, _, Some(Special::Duration(_)))
-        | (F::Timestamp, _, Some(Special::Timestamp(_))) => ok(value.clone()),
-        (F::Int, Value::Double(number), _) => {
-            parsed((number.abs() < i64::MAX as f64).then_some(Value::Int(*number as i64)), "in the range of an int")
+    match function {
+        F::Int => to_int(value),
+        F::Double => to_double(value),
+        F::Bool => to_bool(value),
+        F::String => to_text(value),
+        F::Duration => to_duration(value),
+        F::Timestamp => to_timestamp(value),
+        F::Quantity if may_be_quantity(value) => {
+            converted(Quantity::of_field(value).map(Special::Quantity), value, "a quantity")
         }
-        (F::Int, Value::String(text), _) => parsed(text.parse().ok().map(Value::Int), "an int"),
-        (F::Int, _, Some(Special::Timestamp(nanos))) => ok(nanos.div_euclid(time::SECOND) as i64),
-        (F::Int, _, Some(Special::Duration(nanos))) => ok(*nanos),
-        (F::Double, Value::Int(number), _) => ok(*number as f64),
-        (F::Double, Value::String(text), _) => parsed(text.parse().ok().map(Value::Double), "a double"),
-        (F::Bool, Value::String(text), _) => match text.as_str() {
-            "1" | "t" | "T" | "true" | "TRUE" | "True" => ok(true),
-            "0" | "f" | "F" | "false" | "FALSE" | "False" => ok(false),
-            _ => parsed(None, "true or false"),
+        F::IsQuantity if may_be_quantity(value) => ok(Quantity::of_field(value).is_some()),
+        F::Version => converted(Version::parse(value.as_str()?).map(Special::Version), value, "a semantic version"),
+        _ => None,
+    }
+}
+
+/// `result`, or else the problem that `given` is not what is `wanted`.
+fn converted(result: Option<impl Into<Value>>, given: &Value, wanted: &str) -> Outcome {
+    match result {
+        Some(result) => ok(result),
+        None => fail(Problem::about(format!("this is not {wanted}"), given)),
+    }
+}
+
+fn may_be_quantity(value: &Value) -> bool {
+    matches!(value, Value::String(_) | Value::Int(_) | Value::Double(_))
+}
+
+fn to_int(value: &Value) -> Outcome {
+    match value {
+        Value::Int(number) => ok(*number),
+        Value::Double(number) => {
+            let fits = number.abs() < i64::MAX as f64;
+            converted(fits.then_some(*number as i64), value, "in the range of an int")
+        }
+        Value::String(text) => converted(text.parse::<i64>().ok(), value, "an int"),
+        _ => match value.as_special()? {
+            Special::Timestamp(nanos) => ok(nanos.div_euclid(time::SECOND) as i64),
+            Special::Duration(nanos) => ok(*nanos),
+            _ => None,
         },
-        (F::String, Value::Double(number), _) => ok(double_text(*number)),
-        (F::String, _, Some(Special::Optional(_) | Special::Type(_))) => None,
-        (F::String, Value::Int(_) | Value::Bool(_) | Value::Special(_), _) => ok(value.to_message()),
-        (F::Duration, Value::String(text), _) => {
-            special(time::parse_duration(text).map(Special::Duration), "a duration")
-        }
-        (F::Timestamp, Value::String(text), _) => {
-            special(time::parse_timestamp(text).map(Special::Timestamp), "a timestamp")
-        }
-        (F::Timestamp, Value::Int(seconds), _) => Some(super::time::timestamp(i128::from(*seconds) * time::SECOND)),
-        (F::Quantity, Value::String(_) | Value::Int(_) | Value::Double(_), _) => {
-            special(Quantity::of_field(value).map(Special::Quantity), "a quantity")
-        }
-        (F::IsQuantity, Value::String(_) | Value::Int(_) | Value::Double(_), _) => {
-            ok(Quantity::of_field(value).is_some())
-        }
-        (F::Version, Value::String(text), _) => {
-            special(Version::parse(text).map(Special::Version), "a semantic version")
-        }
+    }
+}
+
+fn to_double(value: &Value) -> Outcome {
+    match value {
+        Value::Double(number) => ok(*number),
+        Value::Int(number) => ok(*number as f64),
+        Value::String(text) => converted(text.parse::<f64>().ok(), value, "a double"),
+        _ => None,
+    }
+}
+
+fn to_bool(value: &Value) -> Outcome {
+    if let Value::Bool(flag) = value {
+        return ok(*flag);
+    }
+    let flag = match value.as_str()? {
+        "1" | "t" | "T" | "true" | "TRUE" | "True" => Some(true),
+        "0" | "f" | "F" | "false" | "FALSE" | "False" => Some(false),
+        _ => None,
+    };
+    converted(flag, value, "true or false")
+}
+
+fn to_text(value: &Value) -> Outcome {
+    match value {
+        Value::String(_) => ok(value.clone()),
+        Value::Double(number) => ok(double_text(*number)),
+        Value::Special(special) if matches!(**special, Special::Optional(_) | Special::Type(_)) => None,
+        Value::Int(_) | Value::Bool(_) | Value::Special(_) => ok(value.to_message()),
+        Value::Null | Value::List(_) | Value::Map(_) => None,
+    }
+}
+
+fn to_duration(value: &Value) -> Outcome {
+    if let Some(Special::Duration(_)) = value.as_special() {
+        return ok(value.clone());
+    }
+    converted(time::parse_duration(value.as_str()?).map(Special::Duration), value, "a duration")
+}
+
+fn to_timestamp(value: &Value) -> Outcome {
+    match value {
+        Value::String(text) => converted(time::parse_timestamp(text).map(Special::Timestamp), value, "a timestamp"),
+        Value::Int(seconds) => timestamp(i128::from(*seconds) * time::SECOND),
+        Value::Special(special) if matches!(**special, Special::Timestamp(_)) => ok(value.clone()),
         _ => None,
     }
 }
 
 /// Go's `%g`, which is what the API server prints.
 fn double_text(number: f64) -> String {
-    let scientific = format!("{number:e}");
-    match scientific.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
-        Some((digits, exponent)) if !(-4..21).contains(&exponent) => format!("{digits}e{exponent:+03}"),
-        None if number.is_infinite() => if number > 0.0 { "+Inf" } else { "-Inf" }.into(),
-        _ => number.to_string(),
+    if number.is_infinite() {
+        return if number > 0.0 { "+Inf".into() } else { "-Inf".into() };
     }
+    let scientific = format!("{number:e}");
+    if let Some((digits, exponent)) = scientific.split_once('e')
+        && let Ok(exponent) = exponent.parse::<i32>()
+        && !(-4..21).contains(&exponent)
+    {
+        return format!("{digits}e{exponent:+03}");
+    }
+    number.to_string()
 }

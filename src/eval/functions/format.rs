@@ -1,14 +1,16 @@
 //! `format` and `strings.quote`.
 
-use super::Problem;
+use crate::eval::fault::Problem;
 use crate::object::{Special, Value};
 
+const DEFAULT_PRECISION: usize = 6;
 const MAX_PRECISION: usize = 100;
 
 pub fn quote(text: &str) -> String {
     let mut quoted = String::from('"');
     for character in text.chars() {
         match character {
+            // These seven are `\a` to `\r`, in order.
             '\x07'..='\r' => quoted.extend(['\\', char::from(b"abtnvfr"[character as usize - 7])]),
             '"' | '\\' => quoted.extend(['\\', character]),
             _ => quoted.push(character),
@@ -18,7 +20,9 @@ pub fn quote(text: &str) -> String {
 }
 
 pub fn format(template: &str, values: &[Value]) -> Result<Value, Problem> {
-    let (mut text, mut values, mut rest) = (String::new(), values.iter(), template);
+    let mut text = String::new();
+    let mut values = values.iter();
+    let mut rest = template;
     while let Some((plain, clause)) = rest.split_once('%') {
         text.push_str(plain);
         if let Some(after) = clause.strip_prefix('%') {
@@ -26,15 +30,7 @@ pub fn format(template: &str, values: &[Value]) -> Result<Value, Problem> {
             rest = after;
             continue;
         }
-        let (precision, clause) = match clause.strip_prefix('.') {
-            Some(digits) => digits.split_at(digits.find(|c: char| !c.is_ascii_digit()).unwrap_or(digits.len())),
-            None => ("6", clause),
-        };
-        let precision = precision
-            .parse()
-            .ok()
-            .filter(|precision| *precision <= MAX_PRECISION)
-            .ok_or_else(|| Problem::new("a precision is a number up to 100"))?;
+        let (precision, clause) = split_precision(clause)?;
         let mut characters = clause.chars();
         let verb = characters.next().ok_or_else(|| Problem::new("the format ends inside a clause"))?;
         let value = values.next().ok_or_else(|| Problem::new("the format has more clauses than values"))?;
@@ -43,6 +39,16 @@ pub fn format(template: &str, values: &[Value]) -> Result<Value, Problem> {
         rest = characters.as_str();
     }
     Ok((text + rest).into())
+}
+
+/// The precision that `clause` starts with, as in `.2f`, and the rest of it.
+fn split_precision(clause: &str) -> Result<(usize, &str), Problem> {
+    let Some(rest) = clause.strip_prefix('.') else { return Ok((DEFAULT_PRECISION, clause)) };
+    let (digits, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len()));
+    match digits.parse() {
+        Ok(precision) if precision <= MAX_PRECISION => Ok((precision, rest)),
+        _ => Err(Problem::new(format!("a precision is a number up to {MAX_PRECISION}"))),
+    }
 }
 
 fn clause_text(verb: char, precision: usize, value: &Value) -> Option<String> {
@@ -67,19 +73,18 @@ fn clause_text(verb: char, precision: usize, value: &Value) -> Option<String> {
     })
 }
 
+/// The value as `%s` shows it.
 fn plain(value: &Value) -> Option<String> {
     Some(match value {
         Value::Double(number) if number.is_finite() => number.to_string(),
         Value::Double(_) => value.to_string().replace('"', ""),
         Value::List(items) => format!("[{}]", items.iter().map(plain).collect::<Option<Vec<_>>>()?.join(", ")),
         Value::Map(map) => {
-            format!(
-                "{{{}}}",
-                map.iter()
-                    .map(|(key, member)| Some(format!("{key}: {}", plain(member)?)))
-                    .collect::<Option<Vec<_>>>()?
-                    .join(", ")
-            )
+            let mut entries = Vec::new();
+            for (key, member) in map.iter() {
+                entries.push(format!("{key}: {}", plain(member)?));
+            }
+            format!("{{{}}}", entries.join(", "))
         }
         _ if matches!(value.as_special(), Some(Special::Optional(_))) => return None,
         _ => value.to_message(),

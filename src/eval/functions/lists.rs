@@ -3,18 +3,17 @@
 use std::cmp::Ordering;
 
 use super::arithmetic::{self, compare};
-use super::{Outcome, Problem, Scope, ok, time};
+use super::outcome::{Outcome, ok};
+use super::time;
+use crate::eval::budget::Budget;
+use crate::eval::fault::Problem;
 use crate::ir::Function as F;
-use crate::object::Value;
+use crate::object::{Special, Value};
 
-pub fn call(scope: &Scope<'_>, function: F, arguments: &[Value]) -> Outcome {
+pub fn call(budget: &Budget, function: F, arguments: &[Value]) -> Outcome {
     use Value::{Int, List};
     if let (F::Range, [Int(count)]) = (function, arguments) {
-        return Some(
-            scope
-                .charge(usize::try_from(*count).unwrap_or(0).saturating_mul(2))
-                .map(|()| (0..*count).map(Int).collect()),
-        );
+        return Some(range(budget, *count));
     }
     let [List(items), rest @ ..] = arguments else { return None };
     let position = |found: Option<usize>| ok(found.map_or(-1, |found| found as i64));
@@ -26,53 +25,73 @@ pub fn call(scope: &Scope<'_>, function: F, arguments: &[Value]) -> Outcome {
         (F::First, []) => ok(Value::optional(items.first().cloned())),
         (F::Last, []) => ok(Value::optional(items.last().cloned())),
         (F::Reverse, []) => ok(items.iter().rev().cloned().collect::<Value>()),
-        (F::Unwrap, []) => ok(items
-            .iter()
-            .map(Value::as_optional)
-            .collect::<Option<Vec<_>>>()?
-            .into_iter()
-            .flatten()
-            .cloned()
-            .collect::<Value>()),
-        (F::Join, []) => join(scope, items, ""),
-        (F::Join, [Value::String(separator)]) => join(scope, items, separator),
-        (F::Sum, []) => items.split_first().map_or(ok(0_i64), |(first, rest)| sum(first, rest)),
+        (F::Unwrap, []) => present_values(items),
+        (F::Join, []) => join(budget, items, ""),
+        (F::Join, [Value::String(separator)]) => join(budget, items, separator),
+        (F::Sum, []) => sum(items),
         (F::Min | F::Least, []) => Some(extreme(items, Ordering::Less)),
         (F::Max | F::Greatest, []) => Some(extreme(items, Ordering::Greater)),
-        (F::Greatest | F::Least, _) => None,
-        (F::IsSorted, []) => Some(
-            items
-                .windows(2)
-                .try_fold(true, |sorted, pair| Ok(sorted && order(&pair[0], &pair[1])?.is_le()))
-                .map(Value::Bool),
-        ),
+        (F::IsSorted, []) => Some(is_sorted(items).map(Value::Bool)),
         (F::Sort, []) => Some(sorted_by_key(items.iter().map(|item| (item.clone(), item.clone())).collect())),
         (F::Flatten, []) => ok(flatten(items, 1)),
         (F::Flatten, [Int(depth @ 0..)]) => ok(flatten(items, *depth)),
-        (F::Slice, [Int(start), Int(end)]) => {
-            let slice = usize::try_from(*start)
-                .ok()
-                .zip(usize::try_from(*end).ok())
-                .and_then(|(start, end)| items.get(start..end));
-            Some(slice.map(|slice| slice.to_vec().into()).ok_or_else(|| Problem::new("the slice is outside the list")))
-        }
-        (F::Distinct, []) => Some(scope.charge(items.len().saturating_pow(2) / 4).map(|()| {
-            items
-                .iter()
-                .enumerate()
-                .filter(|(index, item)| !items[..*index].contains(item))
-                .map(|(_, item)| item.clone())
-                .collect()
-        })),
+        (F::Slice, [Int(start), Int(end)]) => Some(slice(items, *start, *end)),
+        (F::Distinct, []) => Some(distinct(budget, items)),
         (F::SetContains | F::SetEquivalent | F::SetIntersects, [List(others)]) => {
-            let includes = |whole: &[Value], part: &[Value]| part.iter().all(|item| whole.contains(item));
-            Some(scope.charge(items.len().saturating_mul(others.len()) / 2).map(|()| match function {
-                F::SetIntersects => others.iter().any(|item| items.contains(item)).into(),
-                _ => (includes(items, others) && (function == F::SetContains || includes(others, items))).into(),
-            }))
+            Some(compare_sets(budget, function, items, others).map(Value::Bool))
         }
         _ => None,
     }
+}
+
+fn range(budget: &Budget, count: i64) -> Result<Value, Problem> {
+    budget.charge(usize::try_from(count).unwrap_or(0).saturating_mul(2))?;
+    Ok((0..count).map(Value::Int).collect())
+}
+
+/// The values of a list of optionals.
+fn present_values(optionals: &[Value]) -> Outcome {
+    let mut values = Vec::new();
+    for optional in optionals {
+        if let Some(value) = optional.as_optional()? {
+            values.push(value.clone());
+        }
+    }
+    ok(values)
+}
+
+fn is_sorted(items: &[Value]) -> Result<bool, Problem> {
+    for pair in items.windows(2) {
+        if order(&pair[0], &pair[1])?.is_gt() {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn slice(items: &[Value], start: i64, end: i64) -> Result<Value, Problem> {
+    if let (Ok(start), Ok(end)) = (usize::try_from(start), usize::try_from(end))
+        && let Some(slice) = items.get(start..end)
+    {
+        return Ok(slice.iter().cloned().collect());
+    }
+    Err(Problem::new("the slice is outside the list"))
+}
+
+fn distinct(budget: &Budget, items: &[Value]) -> Result<Value, Problem> {
+    budget.charge(items.len().saturating_pow(2) / 4)?;
+    let firsts = items.iter().enumerate().filter(|(index, item)| !items[..*index].contains(item));
+    Ok(firsts.map(|(_, item)| item.clone()).collect())
+}
+
+fn compare_sets(budget: &Budget, function: F, items: &[Value], others: &[Value]) -> Result<bool, Problem> {
+    budget.charge(items.len().saturating_mul(others.len()) / 2)?;
+    let includes = |whole: &[Value], part: &[Value]| part.iter().all(|item| whole.contains(item));
+    Ok(match function {
+        F::SetIntersects => others.iter().any(|item| items.contains(item)),
+        F::SetContains => includes(items, others),
+        _ => includes(items, others) && includes(others, items),
+    })
 }
 
 fn order(a: &Value, b: &Value) -> Result<Ordering, Problem> {
@@ -81,6 +100,7 @@ fn order(a: &Value, b: &Value) -> Result<Ordering, Problem> {
     })
 }
 
+/// The second of each pair, in the order of the first.
 pub fn sorted_by_key(mut keyed: Vec<(Value, Value)>) -> Result<Value, Problem> {
     // One type for all keys makes the order total, which sorting relies on.
     if let Some((first, _)) = keyed.first() {
@@ -96,12 +116,23 @@ pub fn sorted_by_key(mut keyed: Vec<(Value, Value)>) -> Result<Value, Problem> {
 }
 
 fn extreme(items: &[Value], wanted: Ordering) -> Result<Value, Problem> {
-    let first = items.first().ok_or_else(|| Problem::new("an empty list has no smallest or largest item"))?;
-    items.iter().try_fold(first, |best, item| Ok(if order(item, best)? == wanted { item } else { best })).cloned()
+    let mut best = items.first().ok_or_else(|| Problem::new("an empty list has no smallest or largest item"))?;
+    // The first item is compared with itself, so that a type without an order fails even in a list of one.
+    for item in items {
+        if order(item, best)? == wanted {
+            best = item;
+        }
+    }
+    Ok(best.clone())
 }
 
-fn sum(first: &Value, rest: &[Value]) -> Outcome {
-    let mut total = Some(first.clone()).filter(|first| ["int", "double", "duration"].contains(&first.type_name()))?;
+fn sum(items: &[Value]) -> Outcome {
+    let Some((first, rest)) = items.split_first() else { return ok(0_i64) };
+    let is_duration = matches!(first.as_special(), Some(Special::Duration(_)));
+    if !is_duration && !matches!(first, Value::Int(_) | Value::Double(_)) {
+        return None;
+    }
+    let mut total = first.clone();
     for item in rest {
         let pair = [total, item.clone()];
         total = match arithmetic::call(F::Add, &pair).or_else(|| time::call(F::Add, &pair))? {
@@ -112,9 +143,9 @@ fn sum(first: &Value, rest: &[Value]) -> Outcome {
     ok(total)
 }
 
-fn join(scope: &Scope<'_>, items: &[Value], separator: &str) -> Outcome {
+fn join(budget: &Budget, items: &[Value], separator: &str) -> Outcome {
     let parts: Vec<&str> = items.iter().map(Value::as_str).collect::<Option<_>>()?;
-    Some(scope.charge(items.len().saturating_mul(separator.len()) / 16).map(|()| parts.join(separator).into()))
+    Some(budget.charge(items.len().saturating_mul(separator.len()) / 16).map(|()| parts.join(separator).into()))
 }
 
 fn flatten(items: &[Value], depth: i64) -> Vec<Value> {

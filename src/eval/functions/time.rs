@@ -1,26 +1,27 @@
 //! Arithmetic on durations and timestamps, and their parts.
 
+use jiff::civil::DateTime;
 use jiff::tz::TimeZoneDatabase;
 
-use super::{Outcome, Problem, ok};
+use super::outcome::{Outcome, fail, ok};
+use crate::eval::fault::Problem;
 use crate::ir::Function as F;
 use crate::object::Special::{Duration, Timestamp};
 use crate::object::Value;
 use crate::object::time::{self, SECOND};
 
-pub fn timestamp(nanos: i128) -> Result<Value, Problem> {
-    time::TIMESTAMPS
-        .contains(&nanos)
-        .then(|| Timestamp(nanos).into())
-        .ok_or_else(|| Problem::new("the timestamp is outside the years 1 to 9999"))
+pub fn timestamp(nanos: i128) -> Outcome {
+    if !time::TIMESTAMPS.contains(&nanos) {
+        return fail(Problem::new("the timestamp is outside the years 1 to 9999"));
+    }
+    ok(Timestamp(nanos))
 }
 
 fn duration(nanos: i128) -> Outcome {
-    Some(
-        i64::try_from(nanos)
-            .map(|nanos| Duration(nanos).into())
-            .map_err(|_| Problem::new("the duration is longer than 292 years")),
-    )
+    match i64::try_from(nanos) {
+        Ok(nanos) => ok(Duration(nanos)),
+        Err(_) => fail(Problem::new("the duration is longer than 292 years")),
+    }
 }
 
 pub fn call(function: F, arguments: &[Value]) -> Outcome {
@@ -32,21 +33,28 @@ pub fn call(function: F, arguments: &[Value]) -> Outcome {
         (F::Subtract, Duration(a), Some(Duration(b))) => duration(wide(a) - wide(b)),
         (F::Subtract, Timestamp(a), Some(Timestamp(b))) => duration(a - b),
         (F::Add, Timestamp(at), Some(Duration(by))) | (F::Add, Duration(by), Some(Timestamp(at))) => {
-            Some(timestamp(at + wide(by)))
+            timestamp(at + wide(by))
         }
-        (F::Subtract, Timestamp(at), Some(Duration(by))) => Some(timestamp(at - wide(by))),
+        (F::Subtract, Timestamp(at), Some(Duration(by))) => timestamp(at - wide(by)),
         (F::GetHours, Duration(nanos), _) if second.is_none() => ok(nanos / 3_600_000_000_000),
         (F::GetMinutes, Duration(nanos), _) if second.is_none() => ok(nanos / 60_000_000_000),
         (F::GetSeconds, Duration(nanos), _) if second.is_none() => ok(nanos / 1_000_000_000),
         (F::GetMilliseconds, Duration(nanos), _) if second.is_none() => ok(nanos / 1_000_000),
-        (_, Timestamp(nanos), None) if function.name().starts_with("get") => {
-            match second.map_or(Some(0), |zone| offset_at(zone.as_str()?, *nanos)) {
-                Some(offset) => part(function, nanos + i128::from(offset) * SECOND),
-                None => Some(Err(Problem::about("unknown time zone", second?))),
-            }
-        }
+        (_, Timestamp(nanos), None) => part_in_zone(getter(function)?, *nanos, second),
         _ => None,
     }
+}
+
+/// A part of the timestamp `nanos`, in `zone` or else in UTC.
+fn part_in_zone(getter: Getter, nanos: i128, zone: Option<&Value>) -> Outcome {
+    let offset = match zone {
+        None => 0,
+        Some(zone) => match zone.as_str().and_then(|name| offset_at(name, nanos)) {
+            Some(offset) => offset,
+            None => return fail(Problem::about("unknown time zone", zone)),
+        },
+    };
+    ok(getter(time::to_civil(nanos + i128::from(offset) * SECOND)?))
 }
 
 /// The zone's offset in seconds. The bundled database keeps results the same on every machine.
@@ -57,19 +65,22 @@ fn offset_at(zone: &str, nanos: i128) -> Option<i32> {
     })
 }
 
-fn part(function: F, local_nanos: i128) -> Outcome {
-    let local = time::to_civil(local_nanos)?;
-    ok(match function {
-        F::GetFullYear => i64::from(local.year()),
-        F::GetMonth => i64::from(local.month()) - 1,
-        F::GetDate => local.day().into(),
-        F::GetDayOfMonth => i64::from(local.day()) - 1,
-        F::GetDayOfWeek => local.weekday().to_sunday_zero_offset().into(),
-        F::GetDayOfYear => i64::from(local.day_of_year()) - 1,
-        F::GetHours => local.hour().into(),
-        F::GetMinutes => local.minute().into(),
-        F::GetSeconds => local.second().into(),
-        F::GetMilliseconds => local.millisecond().into(),
+type Getter = fn(DateTime) -> i64;
+
+/// `None` for a function that reads no part of a timestamp.
+fn getter(function: F) -> Option<Getter> {
+    let getter: Getter = match function {
+        F::GetFullYear => |local| local.year().into(),
+        F::GetMonth => |local| i64::from(local.month()) - 1,
+        F::GetDate => |local| local.day().into(),
+        F::GetDayOfMonth => |local| i64::from(local.day()) - 1,
+        F::GetDayOfWeek => |local| local.weekday().to_sunday_zero_offset().into(),
+        F::GetDayOfYear => |local| i64::from(local.day_of_year()) - 1,
+        F::GetHours => |local| local.hour().into(),
+        F::GetMinutes => |local| local.minute().into(),
+        F::GetSeconds => |local| local.second().into(),
+        F::GetMilliseconds => |local| local.millisecond().into(),
         _ => return None,
-    })
+    };
+    Some(getter)
 }
