@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{Entry, Report, StepResult};
 use crate::diagnostic::Severity;
 use crate::object::{Key, Object, Path, Value, time};
-use crate::plan::{Action, Step};
+use crate::plan::{Action, Hold, Step};
 
 #[derive(Serialize)]
 struct Document<'r> {
@@ -124,30 +124,33 @@ fn step<'r>(step: &'r Step, result: Option<&'r StepResult>) -> StepRecord<'r> {
     }
 }
 
-pub fn render(report: &Report<'_>) -> String {
-    let holds = report.plan.iter().flat_map(|plan| &plan.holds).map(|hold| HoldRecord {
+fn hold(hold: &Hold) -> HoldRecord<'_> {
+    HoldRecord {
         object: Identity::of(&hold.revision),
         rule: &hold.rule,
         by: hold.holders.iter().map(Identity::of_key).collect(),
         until: hold.until.map(time::format_time),
-    });
-    let blind = report
-        .plan
-        .iter()
-        .flat_map(|plan| &plan.blind)
-        .map(|key| format!("removed fields cannot be seen on {key}: it has no managedFields"));
-    let document = Document {
+    }
+}
+
+pub fn render(report: &Report<'_>) -> String {
+    let mut document = Document {
         version: 1,
         findings: report.entries.iter().map(finding).collect(),
-        steps: report
-            .plan
-            .iter()
-            .flat_map(|plan| &plan.steps)
-            .enumerate()
-            .map(|(index, one)| step(one, report.results.get(index)))
-            .collect(),
-        held: holds.collect(),
-        notes: blind.chain(report.notes.iter().cloned()).collect(),
+        steps: Vec::new(),
+        held: Vec::new(),
+        notes: Vec::new(),
     };
+    if let Some(plan) = report.plan {
+        for (index, planned) in plan.steps.iter().enumerate() {
+            document.steps.push(step(planned, report.results.get(index)));
+        }
+        document.held = plan.holds.iter().map(hold).collect();
+        for key in &plan.blind {
+            document.notes.push(format!("removed fields cannot be seen on {key}: it has no managedFields"));
+        }
+    }
+    document.notes.extend_from_slice(&report.notes);
+    // Only a map with keys that are not strings could fail, and the records have none.
     serde_json::to_string_pretty(&document).unwrap_or_default() + "\n"
 }

@@ -1,7 +1,6 @@
 //! A plan as people read it: each step, the fields that it changes, and why old revisions stay.
 
 use std::collections::BTreeMap;
-use std::fmt::Write as _;
 
 use similar::{ChangeTag, TextDiff};
 
@@ -19,7 +18,7 @@ const MOST_HOLDERS: usize = 3;
 const WIDEST_INLINE: usize = 100;
 const INDENT: &str = "      ";
 
-fn look(action: Action) -> (&'static str, Ink) {
+fn symbol_and_ink(action: Action) -> (&'static str, Ink) {
     match action {
         Action::Create | Action::Run => ("  +", Ink::Green),
         Action::Rotate => ("  +", Ink::Cyan),
@@ -31,71 +30,87 @@ fn look(action: Action) -> (&'static str, Ink) {
 }
 
 pub fn step_line(step: &Step, palette: Palette) -> String {
-    let (symbol, ink) = look(step.action);
-    let rule =
-        step.rule.as_ref().map(|rule| palette.paint(Ink::Dim, format_args!("  (rule {rule})"))).unwrap_or_default();
-    format!(
-        "{} {}{rule}",
-        palette.paint(ink, format_args!("{symbol} {:8}", step.action.name())),
-        palette.paint(Ink::Bold, printable(&step.object.key().to_string()))
-    )
+    let (symbol, ink) = symbol_and_ink(step.action);
+    let action = palette.paint(ink, format_args!("{symbol} {:8}", step.action.name()));
+    let object = palette.paint(Ink::Bold, printable(&step.object.key().to_string()));
+    let mut line = format!("{action} {object}");
+    if let Some(rule) = &step.rule {
+        line += &palette.paint(Ink::Dim, format_args!("  (rule {rule})"));
+    }
+    line
 }
 
 pub fn plan_text(plan: &Plan, palette: Palette) -> String {
     if plan.stopped {
         return "The plan is stopped: nothing would be written.\n".into();
     }
-    let mut text = String::new();
-    for step in &plan.steps {
-        let details = details(step, palette);
-        let _ = writeln!(text, "{}", step_line(step, palette));
-        details.iter().for_each(|line| text.extend([INDENT, line, "\n"]));
-        text += if details.is_empty() { "" } else { "\n" };
-    }
-    if !text.is_empty() && !text.ends_with("\n\n") {
-        text.push('\n');
-    }
+    let mut text = steps_text(&plan.steps, palette);
     if !plan.holds.is_empty() {
-        text += "Old revisions:\n";
-        plan.holds.iter().for_each(|hold| {
-            text +=
-                &format!("  {}\n{INDENT}{}\n", printable(&hold.revision.key().to_string()), printable(&why_kept(hold)))
-        });
-        text.push('\n');
+        text += &holds_text(&plan.holds);
     }
     if !plan.blind.is_empty() {
-        let names = some_of(&plan.blind);
-        let _ = writeln!(
-            text,
-            "Note: removed fields cannot be seen on {}: there are no managedFields and no last-applied annotation. `kubectl get --show-managed-fields` keeps them.\n",
-            printable(&names)
+        text += &format!(
+            "Note: removed fields cannot be seen on {}: there are no managedFields and no last-applied annotation. \
+             `kubectl get --show-managed-fields` keeps them.\n\n",
+            printable(&some_of(&plan.blind))
         );
     }
     text + &palette.paint(Ink::Bold, summary(plan)) + "\n"
 }
 
+/// A blank line follows each step that has details, and the last one.
+fn steps_text(steps: &[Step], palette: Palette) -> String {
+    let mut text = String::new();
+    for step in steps {
+        text += &step_line(step, palette);
+        text.push('\n');
+        let details = details(step, palette);
+        for line in &details {
+            text.extend([INDENT, line, "\n"]);
+        }
+        if !details.is_empty() {
+            text.push('\n');
+        }
+    }
+    if !text.is_empty() && !text.ends_with("\n\n") {
+        text.push('\n');
+    }
+    text
+}
+
+fn holds_text(holds: &[Hold]) -> String {
+    let mut text = String::from("Old revisions:\n");
+    for hold in holds {
+        let revision = hold.revision.key().to_string();
+        text += &format!("  {}\n{INDENT}{}\n", printable(&revision), printable(&why_kept(hold)));
+    }
+    text + "\n"
+}
+
 pub fn summary(plan: &Plan) -> String {
+    if plan.stopped {
+        return "The plan is stopped.".into();
+    }
     let mut counts: BTreeMap<Action, usize> = BTreeMap::new();
-    plan.steps.iter().for_each(|step| *counts.entry(step.action).or_default() += 1);
+    for step in &plan.steps {
+        *counts.entry(step.action).or_default() += 1;
+    }
     let parts: Vec<String> = counts.iter().map(|(action, count)| format!("{count} to {}", action.name())).collect();
-    match (parts.is_empty(), plan.unchanged) {
-        _ if plan.stopped => "The plan is stopped.".into(),
-        (true, 0) => "No changes.".into(),
-        (true, unchanged) => format!("No changes: {} up to date.", counted(unchanged, "object")),
-        (false, 0) => format!("Plan: {}.", parts.join(", ")),
-        (false, unchanged) => format!("Plan: {}; {unchanged} unchanged.", parts.join(", ")),
+    match (parts.as_slice(), plan.unchanged) {
+        ([], 0) => "No changes.".into(),
+        ([], unchanged) => format!("No changes: {} up to date.", counted(unchanged, "object")),
+        (_, 0) => format!("Plan: {}.", parts.join(", ")),
+        (_, unchanged) => format!("Plan: {}; {unchanged} unchanged.", parts.join(", ")),
     }
 }
 
 fn some_of(keys: &[Key]) -> String {
     let named: Vec<String> = keys.iter().take(MOST_HOLDERS).map(Key::to_string).collect();
-    named.join(", ")
-        + &keys
-            .len()
-            .checked_sub(MOST_HOLDERS)
-            .filter(|more| *more > 0)
-            .map(|more| format!(" and {more} more"))
-            .unwrap_or_default()
+    let mut text = named.join(", ");
+    if keys.len() > MOST_HOLDERS {
+        text += &format!(" and {} more", keys.len() - MOST_HOLDERS);
+    }
+    text
 }
 
 fn why_kept(hold: &Hold) -> String {
@@ -105,9 +120,10 @@ fn why_kept(hold: &Hold) -> String {
     }
 }
 
-fn details(step: &Step, palette: Palette) -> Vec<String> {
+/// What the action alone does not say about a step.
+fn remark(step: &Step) -> Option<String> {
     let source = step.source.as_deref().unwrap_or_default();
-    let remark = match (&step.write, &step.replaces) {
+    match (&step.write, &step.replaces) {
         (_, Some(replaced)) => Some(format!("new revision of {source}, replacing {replaced}")),
         (Write::Create, _) if step.live.is_some() => Some("once the old object, which is terminating, has gone".into()),
         (Write::Create, _) if step.source.is_some() => Some(format!("first revision of {source}")),
@@ -121,8 +137,14 @@ fn details(step: &Step, palette: Palette) -> Vec<String> {
             .mark(marks::UNREFERENCED_SINCE)
             .map(|since| format!("old revision of {source}, unreferenced since {since}")),
         _ => None,
-    };
-    let mut lines: Vec<String> = remark.map(|remark| palette.paint(Ink::Dim, printable(&remark))).into_iter().collect();
+    }
+}
+
+fn details(step: &Step, palette: Palette) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let Some(remark) = remark(step) {
+        lines.push(palette.paint(Ink::Dim, printable(&remark)));
+    }
     for change in step.changes.iter().take(MOST_CHANGES) {
         let mut change_lines = change_lines(change, palette);
         if let (Write::Recreate(recreate), Some(first)) = (&step.write, change_lines.first_mut())
@@ -132,16 +154,13 @@ fn details(step: &Step, palette: Palette) -> Vec<String> {
         }
         lines.extend(change_lines);
     }
-    lines.extend(
-        step.changes
-            .len()
-            .checked_sub(MOST_CHANGES)
-            .filter(|more| *more > 0)
-            .map(|more| format!("… and {}", counted(more, "more change"))),
-    );
+    if step.changes.len() > MOST_CHANGES {
+        lines.push(format!("… and {}", counted(step.changes.len() - MOST_CHANGES, "more change")));
+    }
     lines
 }
 
+/// `None` if the value needs several lines.
 fn inline(value: &Value) -> Option<String> {
     let text = if value.as_str() == Some(secret::HIDDEN) { secret::HIDDEN.into() } else { value.to_string() };
     let is_short = value.as_str().map_or(text.len() <= WIDEST_INLINE, |text| !text.trim_end().contains('\n'));
@@ -162,12 +181,27 @@ fn change_lines(Change { path, old, new }: &Change, palette: Palette) -> Vec<Str
     if let Some(values) = old.iter().chain(new).map(inline).collect::<Option<Vec<_>>>() {
         return vec![format!("{head} {}", values.join(" -> "))];
     }
-    let text = |side: &Option<Value>| {
-        side.as_ref().map(|value| value.as_str().map_or_else(|| to_yaml(value), str::to_owned)).unwrap_or_default()
-    };
-    let (old, new) = (text(old), text(new));
-    let diff = TextDiff::from_lines(&old, &new);
     let mut lines = vec![head];
+    lines.extend(line_diff(&as_lines(old.as_ref()), &as_lines(new.as_ref()), palette));
+    if lines.len() > MOST_LINES + 1 {
+        let more = lines.split_off(MOST_LINES).len();
+        lines.push(format!("    … and {}", counted(more, "more line")));
+    }
+    lines
+}
+
+fn as_lines(value: Option<&Value>) -> String {
+    match value {
+        None => String::new(),
+        Some(Value::String(text)) => text.to_string(),
+        Some(other) => to_yaml(other),
+    }
+}
+
+/// The lines that differ, with one line of context.
+fn line_diff(old: &str, new: &str, palette: Palette) -> Vec<String> {
+    let diff = TextDiff::from_lines(old, new);
+    let mut lines = Vec::new();
     for line in diff.grouped_ops(1).iter().flatten().flat_map(|operation| diff.iter_changes(operation)) {
         let content = clipped(line.value().trim_end_matches('\n'));
         lines.push(match line.tag() {
@@ -175,10 +209,6 @@ fn change_lines(Change { path, old, new }: &Change, palette: Palette) -> Vec<Str
             ChangeTag::Delete => palette.paint(Ink::Red, format_args!("    - {content}")),
             ChangeTag::Equal => palette.paint(Ink::Dim, format_args!("    | {content}")),
         });
-    }
-    if lines.len() > MOST_LINES + 1 {
-        let more = lines.split_off(MOST_LINES).len();
-        lines.push(format!("    … and {}", counted(more, "more line")));
     }
     lines
 }

@@ -14,10 +14,15 @@ const LONGEST_EXCERPT_LINE: usize = 400;
 
 pub fn render(report: &Report<'_>, palette: Palette) -> String {
     let mut sections: Vec<String> = report.entries.iter().map(|entry| entry_text(entry, palette)).collect();
-    sections.extend(report.plan.filter(|_| report.results.is_empty()).map(|plan| plan_text(plan, palette)));
-    sections.extend(
-        (!report.notes.is_empty()).then(|| report.notes.iter().map(|note| format!("{}\n", printable(note))).collect()),
-    );
+    // `apply` has printed each step with its result already.
+    if let Some(plan) = report.plan
+        && report.results.is_empty()
+    {
+        sections.push(plan_text(plan, palette));
+    }
+    if !report.notes.is_empty() {
+        sections.push(report.notes.iter().map(|note| format!("{}\n", printable(note))).collect());
+    }
     sections.join("\n")
 }
 
@@ -26,16 +31,19 @@ fn entry_text(entry: &Entry, palette: Palette) -> String {
     let label = palette.paint(ink, format_args!("{}[{}]", entry.severity.name(), printable(&entry.rule)));
     let mut text = format!("{label}: {}\n", palette.paint(Ink::Bold, printable(&entry.summary())));
     let excerpt = entry.excerpt.as_ref().and_then(|site| excerpt(site, palette));
-    if let Some(place) = entry.place.as_ref().filter(|_| entry.object.is_some() || excerpt.is_none()) {
-        let by = entry.statement.as_ref().map(|statement| format!(", by {statement}")).unwrap_or_default();
-        let _ = writeln!(
-            text,
-            "  {} {}",
-            palette.paint(Ink::Dim, "at"),
-            printable(&format!("{place}:{}{by}", place.position.column))
-        );
+    // An excerpt names its own place, but not that of an object.
+    if let Some(place) = &entry.place
+        && (entry.object.is_some() || excerpt.is_none())
+    {
+        let mut location = format!("{place}:{}", place.position.column);
+        if let Some(statement) = &entry.statement {
+            location += &format!(", by {statement}");
+        }
+        let _ = writeln!(text, "  {} {}", palette.paint(Ink::Dim, "at"), printable(&location));
     }
-    text += &excerpt.unwrap_or_default();
+    if let Some(excerpt) = excerpt {
+        text += &excerpt;
+    }
     for line in &entry.details {
         let _ = writeln!(text, "  | {}", printable(line));
     }
@@ -45,6 +53,7 @@ fn entry_text(entry: &Entry, palette: Palette) -> String {
     text
 }
 
+/// A diagnostic with no message, so that miette draws only the source lines.
 #[derive(Debug)]
 struct Excerpt {
     source: NamedSource<String>,
@@ -71,7 +80,7 @@ impl miette::Diagnostic for Excerpt {
 
 /// The lines of `site`, underlined.
 fn excerpt(site: &Site, palette: Palette) -> Option<String> {
-    let (source, span) = (&site.source, site.span);
+    let Site { source, span } = site;
     let end = source.line_end(span.end);
     if span.start == span.end
         || source.text[source.line_start(span.start)..end].lines().any(|line| line.len() > LONGEST_EXCERPT_LINE)
