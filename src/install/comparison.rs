@@ -1,7 +1,8 @@
 //! `immutable` and `require` as CEL. Values travel as optionals, so that nothing here can fail.
 
-use super::cel::{NEW, OLD, and, member, or, quoted};
+use super::cel::{FALSE, NEW, OLD, TRUE, and, not, optional_member, or, quoted};
 use crate::ir::{Field, FieldType};
+use crate::object::diff::Additions;
 use crate::object::{Path, Segment, marks};
 
 fn key_literal(segment: &Segment) -> Option<String> {
@@ -13,10 +14,12 @@ fn key_literal(segment: &Segment) -> Option<String> {
 }
 
 fn step(value: &str, segment: &Segment) -> String {
-    segment.as_field().map_or_else(
-        || format!("{value}[?{}]", key_literal(segment).unwrap_or_default()),
-        |field| member(value, "?", field),
-    )
+    match segment {
+        Segment::Field(name) => optional_member(value, name),
+        Segment::Index(index) => format!("{value}[?{index}]"),
+        // Callers write a loop for a `[*]` instead. This is not CEL, so the server would refuse the policy.
+        Segment::Each => format!("{value}[*]"),
+    }
 }
 
 /// The list or map in an optional. Anything else, such as the null that an emptied map can become, has no children.
@@ -32,12 +35,21 @@ fn ignored() -> Vec<Path> {
 }
 
 /// A test that nothing at `paths` differs between the old object and the new, `except` aside.
-pub fn unchanged(paths: &[Path], except: &[Path], once_set: bool) -> String {
+pub fn unchanged(paths: &[Path], except: &[Path], additions: Additions) -> String {
     let except = [except, &ignored()].concat();
     let except: Vec<&[Segment]> = except.iter().map(|path| path.0.as_slice()).collect();
-    and(paths.iter().map(|path| {
-        Pair { old: OLD.into(), new: NEW.into(), at: Path::default(), except: except.clone() }.follow(&path.0, once_set)
-    }))
+    let root = Pair { old: OLD.into(), new: NEW.into(), at: Path::default(), except };
+    and(paths.iter().map(|path| root.follow(&path.0, additions)))
+}
+
+/// What is asked of the children of a list or map.
+#[derive(Clone, Copy)]
+struct Descent<'s> {
+    /// The part of the path that is still to be followed in each child.
+    rest: &'s [Segment],
+    additions: Additions,
+    /// Under a `[*]` every child must be on both sides. Elsewhere only a list's items must.
+    is_wildcard: bool,
 }
 
 /// One place in both objects.
@@ -63,65 +75,89 @@ impl<'p> Pair<'p> {
         self.except.iter().any(|except| except.is_empty())
     }
 
-    fn follow(&self, rest: &[Segment], once_set: bool) -> String {
-        let is_new = if once_set { format!("!{}.hasValue()", self.old) } else { "false".into() };
+    fn follow(&self, rest: &[Segment], additions: Additions) -> String {
+        if self.is_excepted() {
+            return TRUE.into();
+        }
+        // Comparing whole values is cheap, and nearly always enough, so it comes before any loop.
+        let is_equal = format!("{} == {}", self.old, self.new);
         match rest.split_first() {
-            _ if self.is_excepted() => "true".into(),
-            None if self.except.is_empty() => or([is_new, format!("{} == {}", self.old, self.new)]),
-            // Comparing whole values is cheap, and nearly always enough.
-            None => or([is_new, format!("{} == {}", self.old, self.new), self.children(&[], false, false)]),
             Some((Segment::Each, rest)) => {
-                or([format!("{} == {}", self.old, self.new), self.children(rest, once_set, true)])
+                or([is_equal, self.children(Descent { rest, additions, is_wildcard: true })])
             }
-            Some((segment, rest)) => self.named(segment).follow(rest, once_set),
+            Some((segment, rest)) => self.named(segment).follow(rest, additions),
+            None => {
+                let mut tests = Vec::new();
+                if additions == Additions::Ignored {
+                    tests.push(format!("!{}.hasValue()", self.old));
+                }
+                tests.push(is_equal);
+                if !self.except.is_empty() {
+                    tests.push(self.children(Descent {
+                        rest: &[],
+                        additions: Additions::Reported,
+                        is_wildcard: false,
+                    }));
+                }
+                or(tests)
+            }
         }
     }
 
-    /// Pairs the items or fields. Under a `[*]` each must have a partner; elsewhere only a list's items must.
-    fn children(&self, rest: &[Segment], once_set: bool, is_wildcard: bool) -> String {
-        let mut singled: Vec<&Segment> =
-            self.except.iter().map(|except| &except[0]).filter(|segment| **segment != Segment::Each).collect();
-        singled.sort();
-        singled.dedup();
-        let paired = |pair: Pair<'p>, key_is_position: String| match (pair.is_excepted(), once_set) {
-            (true, _) => "true".into(),
-            (false, true) => or([
-                format!("!{}.hasValue()", pair.old),
-                and([format!("{}.hasValue()", pair.new), pair.follow(rest, true)]),
-            ]),
-            (false, false) => {
-                let may_be_alone = if is_wildcard { "false".into() } else { super::cel::not(&key_is_position) };
-                and([
-                    or([may_be_alone, format!("{}.hasValue() == {}.hasValue()", pair.old, pair.new)]),
-                    pair.follow(rest, false),
-                ])
-            }
-        };
+    /// Compares the items or fields: in a loop, but one by one those that an exception names.
+    fn children(&self, descent: Descent<'_>) -> String {
+        let named = self.named_by_exceptions();
         let key = format!("k{}", self.at.0.len());
-        let is_annotations = self.at == Path::of(&["metadata", "annotations"]);
-        let timers = marks::BOOKKEEPING_PREFIXES
-            .iter()
-            .filter(|_| is_annotations)
-            .map(|prefix| format!("{key}.startsWith({})", quoted(prefix)));
-        let is_singled = or(singled
-            .iter()
-            .filter_map(|segment| key_literal(segment))
-            .map(|literal| format!("dyn({key}) == {literal}"))
-            .chain(timers));
-        let other = paired(
-            self.child(&Segment::Each, format!("{}[?{key}]", self.old), format!("{}[?{key}]", self.new)),
-            format!("type({key}) == int"),
-        );
-        let each_old =
-            format!("{}.all({key}, x{key}, {})", iterable(&self.old), or([is_singled.clone(), other.clone()]));
-        let each_added = format!(
-            "{}.all({key}, x{key}, {})",
-            iterable(&self.new),
-            or([is_singled, format!("{}[?{key}].hasValue()", self.old), other])
-        );
-        let named =
-            singled.iter().map(|segment| paired(self.named(segment), matches!(segment, Segment::Index(_)).to_string()));
-        and([each_old, each_added].into_iter().chain(named))
+        let is_skipped = self.is_skipped_in_loop(&key, &named);
+        let child = self.child(&Segment::Each, format!("{}[?{key}]", self.old), format!("{}[?{key}]", self.new));
+        let is_unchanged = child.is_unchanged_child(descent, &format!("type({key}) == int"));
+        let was_there = format!("{}.hasValue()", child.old);
+        let for_all = |value: &str, test: String| format!("{}.all({key}, x{key}, {test})", iterable(value));
+        let mut tests = vec![
+            for_all(&self.old, or([is_skipped.clone(), is_unchanged.clone()])),
+            for_all(&self.new, or([is_skipped, was_there, is_unchanged])),
+        ];
+        for segment in named {
+            let is_list_item = if matches!(segment, Segment::Index(_)) { TRUE } else { FALSE };
+            tests.push(self.named(segment).is_unchanged_child(descent, is_list_item));
+        }
+        and(tests)
+    }
+
+    fn named_by_exceptions(&self) -> Vec<&'p Segment> {
+        let mut named: Vec<&Segment> =
+            self.except.iter().map(|except| &except[0]).filter(|segment| **segment != Segment::Each).collect();
+        named.sort();
+        named.dedup();
+        named
+    }
+
+    /// A test that the loop variable `key` is one of `named`, or one of kmolt's timer annotations.
+    fn is_skipped_in_loop(&self, key: &str, named: &[&Segment]) -> String {
+        let literals = named.iter().filter_map(|segment| key_literal(segment));
+        let mut tests: Vec<String> = literals.map(|literal| format!("dyn({key}) == {literal}")).collect();
+        if self.at == Path::of(&["metadata", "annotations"]) {
+            for prefix in marks::BOOKKEEPING_PREFIXES {
+                tests.push(format!("{key}.startsWith({})", quoted(prefix)));
+            }
+        }
+        or(tests)
+    }
+
+    /// The test for this pair as one child of its parent. `is_list_item` is itself a CEL test.
+    fn is_unchanged_child(&self, descent: Descent<'_>, is_list_item: &str) -> String {
+        if self.is_excepted() {
+            return TRUE.into();
+        }
+        let Pair { old, new, .. } = self;
+        let below = self.follow(descent.rest, descent.additions);
+        match descent.additions {
+            Additions::Ignored => or([format!("!{old}.hasValue()"), and([format!("{new}.hasValue()"), below])]),
+            Additions::Reported => {
+                let may_be_on_one_side = if descent.is_wildcard { FALSE.into() } else { not(is_list_item) };
+                and([or([may_be_on_one_side, format!("{old}.hasValue() == {new}.hasValue()")]), below])
+            }
+        }
     }
 }
 
@@ -134,11 +170,8 @@ fn present(value: String, rest: &[Segment], field: &Field) -> String {
     match rest.split_first() {
         Some((Segment::Each, rest)) => {
             let item = format!("x{}", rest.len());
-            format!(
-                "{}.all(k{item}, {item}, {})",
-                iterable(&value),
-                present(format!("optional.of({item})"), rest, field)
-            )
+            let test = present(format!("optional.of({item})"), rest, field);
+            format!("{}.all(k{item}, {item}, {test})", iterable(&value))
         }
         Some((segment, rest)) => present(step(&value, segment), rest, field),
         None => match field.ty {

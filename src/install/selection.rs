@@ -1,14 +1,18 @@
 //! Selections as a policy's match constraints and conditions.
 
-use super::cel::{NEW, and, not, or, quoted};
-use super::{NAME, NAMESPACE, known_kinds};
+use k8s_openapi::api::admissionregistration::v1::RuleWithOperations;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
+
+use super::cel::{NEW, TRUE, and, not, or, quoted};
+use super::kinds::known_kinds;
+use super::metadata::{NAME, NAMESPACE};
 use crate::ir::{KindPattern, Selection};
 use crate::object::labels::{Requirement, Test};
-use crate::object::{Glob, GroupKind, Value, marks, value};
+use crate::object::{Glob, GroupKind, Text, marks};
 use crate::runtime::certificate;
 use crate::schema::Catalog;
 
-const PROBE: &str = "topology.cluster.x-k8s.io/dry-run";
+const CLUSTER_API_DRY_RUN: &str = "topology.cluster.x-k8s.io/dry-run";
 /// What `install` makes outside its namespace. No rule may keep it from being upgraded.
 const OWN_OBJECTS: [(&str, &str, &str); 6] = [
     ("rbac.authorization.k8s.io", "ClusterRole", NAME),
@@ -19,43 +23,77 @@ const OWN_OBJECTS: [(&str, &str, &str); 6] = [
     ("admissionregistration.k8s.io", "MutatingWebhookConfiguration", certificate::NAME),
 ];
 
-pub fn outside_own_namespace() -> Value {
-    value!({"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": [NAMESPACE]}]})
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operation {
+    Create,
+    Update,
 }
 
-/// The plural, where the pattern is one known kind. Otherwise every resource of the group is matched, then its kind tested.
+impl Operation {
+    fn name(self) -> &'static str {
+        match self {
+            Operation::Create => "CREATE",
+            Operation::Update => "UPDATE",
+        }
+    }
+}
+
+pub fn outside_own_namespace() -> LabelSelector {
+    label_selector(&[Requirement {
+        key: "kubernetes.io/metadata.name".into(),
+        test: Test::NotIn(vec![NAMESPACE.into()]),
+    }])
+}
+
+/// The plural, where the pattern is one known kind. Otherwise every resource of the group is matched, and then the
+/// kind is tested.
 fn plural_of<'c>(pattern: &KindPattern, catalog: &'c Catalog) -> Option<&'c str> {
-    pattern.literal().and_then(|_| known_kinds(pattern, catalog).first().map(|schema| schema.plural.as_str()))
+    pattern.literal()?;
+    known_kinds(pattern, catalog).first().map(|schema| schema.plural.as_str())
 }
 
-pub fn resource_rule(pattern: &KindPattern, catalog: &Catalog, operations: &[&str]) -> Value {
-    let (version, plural) = (pattern.version.as_deref().unwrap_or("*"), plural_of(pattern, catalog).unwrap_or("*"));
-    value!({"apiGroups": [pattern.group], "apiVersions": [version], "resources": [plural], "operations": operations})
+pub fn resource_rule(pattern: &KindPattern, catalog: &Catalog, operations: &[Operation]) -> RuleWithOperations {
+    RuleWithOperations {
+        api_groups: Some(vec![pattern.group.to_string()]),
+        api_versions: Some(vec![pattern.version.as_deref().unwrap_or("*").into()]),
+        resources: Some(vec![plural_of(pattern, catalog).unwrap_or("*").into()]),
+        operations: Some(operations.iter().map(|operation| operation.name().into()).collect()),
+        scope: None,
+    }
 }
 
-/// The server tries it on the old and the new object. It cannot compare numbers.
-pub fn object_selector(requirements: &[Requirement]) -> Value {
-    let expression = |Requirement { key, test }: &Requirement| match test {
-        Test::Exists | Test::Above(_) | Test::Below(_) => value!({"key": key, "operator": "Exists"}),
-        Test::Absent => value!({"key": key, "operator": "DoesNotExist"}),
-        Test::In(values) => value!({"key": key, "operator": "In", "values": values}),
-        Test::NotIn(values) => value!({"key": key, "operator": "NotIn", "values": values}),
+/// The server tries it on the old and the new object.
+pub fn object_selector(requirements: &[Requirement]) -> Option<LabelSelector> {
+    if requirements.is_empty() { None } else { Some(label_selector(requirements)) }
+}
+
+/// A `LabelSelector` cannot compare numbers, so for `>` and `<` it only asks that the label exist.
+fn label_selector(requirements: &[Requirement]) -> LabelSelector {
+    let expression = |Requirement { key, test }: &Requirement| {
+        let (operator, values) = match test {
+            Test::Exists | Test::Above(_) | Test::Below(_) => ("Exists", None),
+            Test::Absent => ("DoesNotExist", None),
+            Test::In(values) => ("In", Some(values)),
+            Test::NotIn(values) => ("NotIn", Some(values)),
+        };
+        let values = values.map(|values| values.iter().map(Text::to_string).collect());
+        LabelSelectorRequirement { key: key.to_string(), operator: operator.into(), values }
     };
-    if requirements.is_empty() {
-        Value::Null
-    } else {
-        value!({"matchExpressions": requirements.iter().map(expression).collect::<Value>()})
-    }
+    LabelSelector { match_expressions: Some(requirements.iter().map(expression).collect()), match_labels: None }
 }
 
-fn fits(text: &str, glob: &Glob) -> String {
-    match glob.literal() {
-        Some(literal) => format!("{text} == {}", quoted(literal)),
-        None => format!(
-            "{text}.matches({})",
-            quoted(&format!("^{}$", glob.as_str().split('*').map(regex::escape).collect::<Vec<_>>().join(".*")))
-        ),
+fn matches_glob(text: &str, glob: &Glob) -> String {
+    if let Some(literal) = glob.literal() {
+        return format!("{text} == {}", quoted(literal));
     }
+    let parts: Vec<String> = glob.as_str().split('*').map(regex::escape).collect();
+    let pattern = format!("^{}$", parts.join(".*"));
+    format!("{text}.matches({})", quoted(&pattern))
+}
+
+/// No globs at all match everything.
+fn matches_any(text: &str, globs: &[Glob]) -> String {
+    if globs.is_empty() { TRUE.into() } else { or(globs.iter().map(|glob| matches_glob(text, glob))) }
 }
 
 pub fn mark(object: &str, key: &str) -> String {
@@ -64,60 +102,67 @@ pub fn mark(object: &str, key: &str) -> String {
 
 pub fn is_kind(kinds: &[KindPattern]) -> String {
     or(kinds.iter().map(|pattern| {
-        let version = pattern.version.iter().map(|version| format!("request.kind.version == {}", quoted(version)));
-        and([format!("request.kind.group == {}", quoted(&pattern.group)), fits("request.kind.kind", &pattern.kind)]
-            .into_iter()
-            .chain(version))
+        let mut tests = vec![
+            format!("request.kind.group == {}", quoted(&pattern.group)),
+            matches_glob("request.kind.kind", &pattern.kind),
+        ];
+        if let Some(version) = &pattern.version {
+            tests.push(format!("request.kind.version == {}", quoted(version)));
+        }
+        and(tests)
     }))
 }
 
 /// What the resource rules leave open, and what no update changes.
 pub fn is_in_scope(selection: &Selection, catalog: &Catalog) -> String {
-    let any_of = |text: &str, globs: &[Glob]| {
-        if globs.is_empty() { "true".into() } else { or(globs.iter().map(|glob| fits(text, glob))) }
-    };
-    let kind = if selection.kinds.iter().all(|pattern| plural_of(pattern, catalog).is_some()) {
-        "true".into()
-    } else {
-        is_kind(&selection.kinds)
-    };
-    let names = [format!("{NEW}.metadata.?name.orValue('')"), format!("{}.orValue('')", mark(NEW, marks::REVISION_OF))];
-    let own = OWN_OBJECTS.iter().filter(|(group, kind, _)| {
-        selection.kinds.iter().any(|pattern| pattern.matches_kind(&GroupKind::new(group, kind)))
-    });
-    let is_own = or(own.map(|(_, kind, name)| format!("(request.kind.kind == '{kind}' && {} == '{name}')", names[0])));
+    let resources_are_exact = selection.kinds.iter().all(|pattern| plural_of(pattern, catalog).is_some());
+    let kind = if resources_are_exact { TRUE.into() } else { is_kind(&selection.kinds) };
+    let namespace = format!("{NEW}.metadata.?namespace.orValue('')");
+    let name = format!("{NEW}.metadata.?name.orValue('')");
+    let revision_of = format!("{}.orValue('')", mark(NEW, marks::REVISION_OF));
     and([
         kind,
-        any_of(&format!("{NEW}.metadata.?namespace.orValue('')"), &selection.namespaces),
-        or(names.iter().map(|name| any_of(name, selection.name.as_slice()))),
-        not(&is_own),
+        matches_any(&namespace, &selection.namespaces),
+        or([matches_any(&name, selection.name.as_slice()), matches_any(&revision_of, selection.name.as_slice())]),
+        not(&is_own_object(selection, &name)),
     ])
 }
 
+/// A test for those of `OWN_OBJECTS` that `selection` could take. `name` is the expression for the object's name.
+fn is_own_object(selection: &Selection, name: &str) -> String {
+    let mut tests = Vec::new();
+    for (group, kind, own_name) in OWN_OBJECTS {
+        if selection.kinds.iter().any(|pattern| pattern.matches_kind(&GroupKind::new(group, kind))) {
+            tests.push(format!("(request.kind.kind == '{kind}' && {name} == '{own_name}')"));
+        }
+    }
+    or(tests)
+}
+
 /// Cluster API finds out whether a template may be changed by trying it in a dry run.
-pub fn is_probe() -> String {
-    format!("(request.?dryRun.orValue(false) && {NEW}.metadata.?annotations[?'{PROBE}'].hasValue())")
+pub fn is_cluster_api_dry_run() -> String {
+    format!("(request.?dryRun.orValue(false) && {NEW}.metadata.?annotations[?'{CLUSTER_API_DRY_RUN}'].hasValue())")
 }
 
 pub fn has_labels(object: &str, requirements: &[Requirement]) -> String {
-    and(requirements.iter().map(|Requirement { key, test }| {
-        let label = format!("{object}.metadata.?labels[?{}]", quoted(key));
-        let is_listed = |values: &[crate::object::Text]| {
-            format!(
-                "{label}.optMap(x, x in [{}]).orValue(false)",
-                values.iter().map(|value| quoted(value)).collect::<Vec<_>>().join(", ")
-            )
-        };
-        let compared = |operator, bound| {
-            format!("{label}.optMap(x, x.matches('^[0-9]{{1,18}}$') && int(x) {operator} {bound}).orValue(false)")
-        };
-        match test {
-            Test::Exists => format!("{label}.hasValue()"),
-            Test::Absent => format!("!{label}.hasValue()"),
-            Test::In(values) => is_listed(values),
-            Test::NotIn(values) => not(&is_listed(values)),
-            Test::Above(bound) => compared(">", bound),
-            Test::Below(bound) => compared("<", bound),
-        }
-    }))
+    and(requirements.iter().map(|requirement| has_label(object, requirement)))
+}
+
+fn has_label(object: &str, Requirement { key, test }: &Requirement) -> String {
+    let label = format!("{object}.metadata.?labels[?{}]", quoted(key));
+    let is_listed = |values: &[Text]| {
+        let literals: Vec<String> = values.iter().map(|value| quoted(value)).collect();
+        format!("{label}.optMap(x, x in [{}]).orValue(false)", literals.join(", "))
+    };
+    let compared = |operator, bound| {
+        format!("{label}.optMap(x, x.matches('^[0-9]{{1,18}}$') && int(x) {operator} {bound}).orValue(false)")
+    };
+    match test {
+        Test::Exists => format!("{label}.hasValue()"),
+        Test::Absent => format!("!{label}.hasValue()"),
+        Test::In(values) => is_listed(values),
+        Test::NotIn(values) => not(&is_listed(values)),
+        Test::Above(bound) => compared(">", bound),
+        Test::Below(bound) => compared("<", bound),
+    }
 }

@@ -3,8 +3,9 @@
 //! The server refuses an object whose check *fails to evaluate* with reason `Invalid`, on which `kubectl apply --force`
 //! deletes that object. So a check is written as a test that cannot fail: "this evaluates, and to true".
 
-use super::cel::{Writer, and, member, not, or};
-use crate::ir::{Expr, Fold, Function, Node};
+use super::cel::{TRUE, and, not, optional_member, or};
+use super::expression::Writer;
+use crate::ir::{Expr, Fold, Function, Loop, Node};
 use crate::object::Value;
 
 impl Writer<'_> {
@@ -18,10 +19,8 @@ impl Writer<'_> {
             Node::Call { function: Function::Not, arguments, .. } => this.comes_to(&arguments[0], !wanted),
             Node::Loop(each) if matches!(each.fold, Fold::All | Fold::Exists) => {
                 let body = this.comes_to(&each.body, wanted);
-                and([
-                    this.is_usable(&each.range),
-                    this.each(each, if (each.fold == Fold::All) == wanted { "all" } else { "exists" }, &body),
-                ])
+                let quantifier = if (each.fold == Fold::All) == wanted { "all" } else { "exists" };
+                and([this.is_usable(&each.range), this.each(each, quantifier, &body)])
             }
             Node::Literal(Value::Bool(value)) => (*value == wanted).to_string(),
             Node::Call { .. } | Node::Has { .. } if wanted => and([this.evaluates(expression), this.value(expression)]),
@@ -31,11 +30,8 @@ impl Writer<'_> {
 
     /// `expression` evaluates, and not to null.
     fn is_usable(&mut self, expression: &Expr) -> String {
-        let is_present = if self.may_be_null(expression) {
-            format!("({} != null)", self.dynamic(expression))
-        } else {
-            "true".into()
-        };
+        let is_present =
+            if self.may_be_null(expression) { format!("({} != null)", self.dynamic(expression)) } else { TRUE.into() };
         and([self.evaluates(expression), is_present])
     }
 
@@ -50,7 +46,7 @@ impl Writer<'_> {
     /// A test that `expression` meets no missing field, null, or unparsable quantity or number.
     pub fn evaluates(&mut self, expression: &Expr) -> String {
         self.counted(|this| match &expression.node {
-            Node::Literal(_) | Node::Root(_) | Node::Local(..) => "true".into(),
+            Node::Literal(_) | Node::Root(_) | Node::Local(..) => TRUE.into(),
             Node::Let(index, _) => this.variable(*index, "_evaluates", Self::evaluates),
             Node::Select { optional: false, .. } | Node::Index { optional: false, .. }
                 if !this.is_optional(expression) =>
@@ -59,31 +55,8 @@ impl Writer<'_> {
             }
             Node::And(..) | Node::Or(..) => this.decides(expression),
             Node::Loop(each) if matches!(each.fold, Fold::All | Fold::Exists) => this.decides(expression),
-            Node::Loop(each) => {
-                let body = this.evaluates(&each.body);
-                let body = each
-                    .filter
-                    .as_ref()
-                    .map_or(body.clone(), |filter| and([this.evaluates(filter), or([not(&this.value(filter)), body])]));
-                let items = match each.fold {
-                    _ if body == "true" => body,
-                    Fold::OptMap | Fold::OptFlatMap => this.each(each, "optMap", &body) + ".orValue(true)",
-                    Fold::All
-                    | Fold::Exists
-                    | Fold::ExistsOne
-                    | Fold::Filter
-                    | Fold::Map
-                    | Fold::TransformMap
-                    | Fold::SortBy => this.each(each, "all", &body),
-                };
-                and([this.is_usable(&each.range), items])
-            }
-            Node::Choice(parts) => match (this.evaluates(&parts[1]), this.evaluates(&parts[2])) {
-                (then, otherwise) if then == otherwise => and([this.evaluates(&parts[0]), then]),
-                (then, otherwise) => {
-                    and([this.evaluates(&parts[0]), format!("({} ? {then} : {otherwise})", this.value(&parts[0]))])
-                }
-            },
+            Node::Loop(each) => this.loop_evaluates(each),
+            Node::Choice(parts) => this.choice_evaluates(parts),
             Node::Call { function, arguments, .. } => this.call_evaluates(*function, arguments),
             Node::Select { .. } | Node::Index { .. } | Node::Has { .. } | Node::List(_) | Node::Map(_) => {
                 and(expression.children().into_iter().map(|child| this.evaluates(child)))
@@ -91,6 +64,31 @@ impl Writer<'_> {
         })
     }
 
+    fn loop_evaluates(&mut self, each: &Loop) -> String {
+        let mut body = self.evaluates(&each.body);
+        if let Some(filter) = &each.filter {
+            body = and([self.evaluates(filter), or([not(&self.value(filter)), body])]);
+        }
+        let items = if body == TRUE {
+            body
+        } else if matches!(each.fold, Fold::OptMap | Fold::OptFlatMap) {
+            self.each(each, "optMap", &body) + ".orValue(true)"
+        } else {
+            self.each(each, "all", &body)
+        };
+        and([self.is_usable(&each.range), items])
+    }
+
+    fn choice_evaluates(&mut self, [condition, then, otherwise]: &[Expr; 3]) -> String {
+        let then = self.evaluates(then);
+        let otherwise = self.evaluates(otherwise);
+        let condition_evaluates = self.evaluates(condition);
+        let chosen =
+            if then == otherwise { then } else { format!("({} ? {then} : {otherwise})", self.value(condition)) };
+        and([condition_evaluates, chosen])
+    }
+
+    /// Logic absorbs the errors of some of its parts, so it evaluates whenever it comes to true or to false.
     fn decides(&mut self, logic: &Expr) -> String {
         or([self.comes_to(logic, true), self.comes_to(logic, false)])
     }
@@ -101,7 +99,7 @@ impl Writer<'_> {
             Node::Select { operand, optional, .. } | Node::Index { operand, optional, .. } => {
                 *optional || self.is_optional(operand)
             }
-            Node::Let(index, _) => self.bound(*index).is_some_and(|value| self.is_optional(value)),
+            Node::Let(index, _) => self.let_expression(*index).is_some_and(|value| self.is_optional(value)),
             Node::Call { function, .. } => {
                 matches!(function, OptionalNone | OptionalOf | OptionalOfNonZero | Or | First | Last)
             }
@@ -120,41 +118,33 @@ impl Writer<'_> {
 
     /// One optional chain tests a whole run of selections.
     fn is_there(&mut self, expression: &Expr) -> String {
-        let (mut base, mut steps, mut tests) = (expression, String::new(), Vec::new());
+        let mut base = expression;
+        let mut steps = String::new();
+        let mut tests = Vec::new();
         loop {
             let (operand, step) = match &base.node {
-                Node::Select { operand, field, optional: false } => (operand, member("", "?", field)),
+                Node::Select { operand, field, optional: false } => (operand, optional_member("", field)),
                 Node::Index { operand, index, optional: false } => {
                     tests.push(self.is_usable(index));
                     (operand, format!("[?{}]", self.value(index)))
                 }
                 _ => break,
             };
-            (base, steps) = (operand, step + &steps);
+            steps.insert_str(0, &step);
+            base = operand;
         }
-        and([self.is_usable(base)]
-            .into_iter()
-            .chain(tests)
-            .chain([format!("{}{steps}.hasValue()", self.dynamic(base))]))
+        tests.insert(0, self.is_usable(base));
+        tests.push(format!("{}{steps}.hasValue()", self.dynamic(base)));
+        and(tests)
     }
 
     fn call_evaluates(&mut self, function: Function, arguments: &[Expr]) -> String {
         use Function as F;
-        let takes_null = |position| {
-            matches!(
-                function,
-                F::Equal | F::NotEqual | F::Dyn | F::Type | F::OptionalOf | F::OptionalOfNonZero | F::OrValue
-            ) || (function == F::In && position == 0)
-        };
-        let mut tests: Vec<String> = arguments
-            .iter()
-            .enumerate()
-            .map(
-                |(position, argument)| {
-                    if takes_null(position) { self.evaluates(argument) } else { self.is_usable(argument) }
-                },
-            )
-            .collect();
+        let mut tests = Vec::new();
+        for (position, argument) in arguments.iter().enumerate() {
+            let test = if takes_null(function, position) { self.evaluates(argument) } else { self.is_usable(argument) };
+            tests.push(test);
+        }
         // An int-or-string field may hold either.
         if let (F::Less | F::LessOrEqual | F::Greater | F::GreaterOrEqual, [left, right]) = (function, arguments) {
             for (literal, field) in [(left, right), (right, left)] {
@@ -165,17 +155,22 @@ impl Writer<'_> {
                 }
             }
         }
-        let Some(last) =
-            arguments.last().filter(|last| !matches!(&last.node, Node::Literal(value) if *value != Value::Int(0)))
-        else {
-            return and(tests);
-        };
+        let Some(last) = arguments.last().filter(|last| !is_nonzero_literal(last)) else { return and(tests) };
+        if !matches!(function, F::Or | F::OrValue) {
+            tests.push(self.precondition(function, last));
+        } else if let Some(fallback_evaluates) = tests.pop() {
+            // The fallback of an optional that has a value is never computed.
+            tests.push(or([format!("{}.hasValue()", self.value(&arguments[0])), fallback_evaluates]));
+        }
+        and(tests)
+    }
+
+    /// What `function` needs of the value of its `last` argument.
+    fn precondition(&mut self, function: Function, last: &Expr) -> String {
+        use Function as F;
         let mut if_text_matches =
             |pattern: &str| format!("(type({0}) != string || {0}.matches('{pattern}'))", self.dynamic(last));
-        let precondition = match function {
-            F::Or | F::OrValue => {
-                or([format!("{}.hasValue()", self.value(&arguments[0])), tests.pop().unwrap_or_default()])
-            }
+        match function {
             F::Value => format!("{}.hasValue()", self.value(last)),
             F::Min | F::Max | F::Greatest | F::Least => format!("(size({}) > 0)", self.value(last)),
             F::Divide | F::Remainder => format!("(type({0}) != int || {0} != 0)", self.dynamic(last)),
@@ -186,8 +181,21 @@ impl Writer<'_> {
             F::Double => if_text_matches("^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]{1,2})?$"),
             F::Duration => if_text_matches("^[-+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|ms|s|m|h))+)$"),
             F::Timestamp => if_text_matches("^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}([.][0-9]+)?(Z|[-+][0-9:]{5})$"),
-            _ => "true".into(),
-        };
-        and(tests.into_iter().chain([precondition]))
+            _ => TRUE.into(),
+        }
     }
+}
+
+fn takes_null(function: Function, position: usize) -> bool {
+    use Function as F;
+    match function {
+        F::Equal | F::NotEqual | F::Dyn | F::Type | F::OptionalOf | F::OptionalOfNonZero | F::OrValue => true,
+        F::In => position == 0,
+        _ => false,
+    }
+}
+
+/// Such an argument gets no precondition. Zero does, since it may be a divisor.
+fn is_nonzero_literal(argument: &Expr) -> bool {
+    matches!(&argument.node, Node::Literal(value) if *value != Value::Int(0))
 }

@@ -1,127 +1,211 @@
 //! The evaluator's Deployment, and what goes with it.
 
-use super::selection::{is_kind, outside_own_namespace, resource_rule};
-use super::{NAME, NAMESPACE, Settings, manifest};
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::apps::v1::{Deployment, DeploymentSpec};
+use k8s_openapi::api::core::v1::{
+    Capabilities, ConfigMap, ConfigMapVolumeSource, Container, ContainerPort, EnvVar, HTTPGetAction, Namespace,
+    PodSecurityContext, PodSpec, PodTemplateSpec, Probe, ResourceRequirements, SeccompProfile, SecurityContext,
+    Service, ServiceAccount, ServicePort, ServiceSpec, TopologySpreadConstraint, Volume, VolumeMount,
+};
+use k8s_openapi::api::policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec};
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+
+use super::metadata::{NAME, NAME_LABEL, NAMESPACE, cluster_scoped, in_own_namespace};
+use super::settings::Settings;
 use crate::compile::Compiled;
 use crate::failure::Failure;
-use crate::ir::{KindPattern, RuleSet};
 use crate::object::{Value, value};
-use crate::runtime::certificate;
-use crate::schema::Catalog;
 
-const RULES: &str = "kmolt-rules";
-const MOUNT: &str = "/etc/kmolt/rules";
+const RULES_CONFIG_MAP: &str = "kmolt-rules";
+const RULES_VOLUME: &str = "rules";
+const RULES_FOLDER: &str = "/etc/kmolt/rules";
 const MAX_CONFIG_MAP_BYTES: usize = 1 << 20;
+/// The user and the group that the evaluator runs as.
+const NONROOT_ID: i64 = 65532;
+
+/// A port that the evaluator listens on.
+pub struct Listener {
+    name: &'static str,
+    /// The environment variable that gives the evaluator the address.
+    variable: &'static str,
+    container_port: i32,
+    service_port: i32,
+}
+
+const METRICS: Listener =
+    Listener { name: "metrics", variable: "KMOLT_LISTEN", container_port: 8080, service_port: 8080 };
+pub const WEBHOOK: Listener =
+    Listener { name: "webhook", variable: "KMOLT_WEBHOOK_LISTEN", container_port: 8443, service_port: 443 };
+
+impl Listener {
+    fn env_var(&self) -> EnvVar {
+        EnvVar { name: self.variable.into(), value: Some(format!("0.0.0.0:{}", self.container_port)), value_from: None }
+    }
+
+    fn port(&self) -> ContainerPort {
+        ContainerPort { name: Some(self.name.into()), container_port: self.container_port, ..Default::default() }
+    }
+
+    pub fn service(&self, name: &str) -> Service {
+        let port = ServicePort {
+            name: Some(self.name.into()),
+            port: self.service_port,
+            target_port: Some(IntOrString::String(self.name.into())),
+            ..Default::default()
+        };
+        let spec = ServiceSpec { selector: Some(pod_labels()), ports: Some(vec![port]), ..Default::default() };
+        Service { metadata: in_own_namespace(name), spec: Some(spec), status: None }
+    }
+}
 
 pub fn namespace() -> Value {
-    manifest(
-        "v1",
-        "Namespace",
-        "",
-        NAMESPACE,
-        value!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}),
-    )
+    let labels = BTreeMap::from([("pod-security.kubernetes.io/enforce".into(), "restricted".into())]);
+    let metadata = ObjectMeta { labels: Some(labels), ..cluster_scoped(NAMESPACE) };
+    value!(Namespace { metadata, ..Default::default() })
 }
 
-fn pods() -> Value {
-    value!({"app.kubernetes.io/name": NAME})
+pub fn service_account() -> Value {
+    value!(ServiceAccount { metadata: in_own_namespace(NAME), ..Default::default() })
 }
 
-fn service(name: &str, port_name: &str, port: u16) -> Value {
-    manifest(
-        "v1",
-        "Service",
-        NAMESPACE,
-        name,
-        value!({"spec": {"selector": pods(), "ports": [{"name": port_name, "port": port, "targetPort": port_name}]}}),
-    )
+pub fn generate(compiled: &Compiled, settings: &Settings) -> Result<Vec<Value>, Failure> {
+    let rules = rules_config_map(compiled)?;
+    Ok(vec![
+        value!(rules),
+        value!(deployment(settings)),
+        value!(disruption_budget()),
+        value!(METRICS.service("kmolt-metrics")),
+    ])
 }
 
-pub fn generate(compiled: &Compiled, catalog: &Catalog, settings: &Settings) -> Result<Vec<Value>, Failure> {
+fn rules_config_map(compiled: &Compiled) -> Result<ConfigMap, Failure> {
     let files = compiled.in_one_folder();
     if files.iter().map(|(_, text)| text.len()).sum::<usize>() > MAX_CONFIG_MAP_BYTES {
         return Err(Failure::new("the rule files together exceed a ConfigMap's limit of 1 MiB"));
     }
-    let data: Value = files.into_iter().map(|(name, text)| (name.into(), text.into())).collect();
-    let budget = value!({"spec": {"maxUnavailable": 1, "unhealthyPodEvictionPolicy": "AlwaysAllow", "selector": {"matchLabels": pods()}}});
-    let mut objects = vec![
-        manifest("v1", "ConfigMap", NAMESPACE, RULES, value!({"data": data})),
-        deployment(settings),
-        manifest("policy/v1", "PodDisruptionBudget", NAMESPACE, NAME, budget),
-        service("kmolt-metrics", "metrics", 8080),
-    ];
+    let data = files.into_iter().collect();
+    Ok(ConfigMap { metadata: in_own_namespace(RULES_CONFIG_MAP), data: Some(data), ..Default::default() })
+}
+
+fn pod_labels() -> BTreeMap<String, String> {
+    BTreeMap::from([(NAME_LABEL.into(), NAME.into())])
+}
+
+fn pod_selector() -> LabelSelector {
+    LabelSelector { match_labels: Some(pod_labels()), match_expressions: None }
+}
+
+fn disruption_budget() -> PodDisruptionBudget {
+    let spec = PodDisruptionBudgetSpec {
+        max_unavailable: Some(IntOrString::Int(1)),
+        unhealthy_pod_eviction_policy: Some("AlwaysAllow".into()),
+        selector: Some(pod_selector()),
+        ..Default::default()
+    };
+    PodDisruptionBudget { metadata: in_own_namespace(NAME), spec: Some(spec), status: None }
+}
+
+fn deployment(settings: &Settings) -> Deployment {
+    let template = PodTemplateSpec {
+        metadata: Some(ObjectMeta { labels: Some(pod_labels()), ..Default::default() }),
+        spec: Some(pod_spec(settings)),
+    };
+    let spec = DeploymentSpec { replicas: Some(2), selector: pod_selector(), template, ..Default::default() };
+    Deployment { metadata: in_own_namespace(NAME), spec: Some(spec), status: None }
+}
+
+fn pod_spec(settings: &Settings) -> PodSpec {
+    let security_context = PodSecurityContext {
+        run_as_non_root: Some(true),
+        run_as_user: Some(NONROOT_ID),
+        run_as_group: Some(NONROOT_ID),
+        seccomp_profile: Some(SeccompProfile { type_: "RuntimeDefault".into(), localhost_profile: None }),
+        ..Default::default()
+    };
+    let spread_over_nodes = TopologySpreadConstraint {
+        max_skew: 1,
+        topology_key: "kubernetes.io/hostname".into(),
+        when_unsatisfiable: "ScheduleAnyway".into(),
+        label_selector: Some(pod_selector()),
+        ..Default::default()
+    };
+    let rules = Volume {
+        name: RULES_VOLUME.into(),
+        config_map: Some(ConfigMapVolumeSource { name: RULES_CONFIG_MAP.into(), ..Default::default() }),
+        ..Default::default()
+    };
+    PodSpec {
+        service_account_name: Some(NAME.into()),
+        security_context: Some(security_context),
+        node_selector: Some(BTreeMap::from([("kubernetes.io/os".into(), "linux".into())])),
+        topology_spread_constraints: Some(vec![spread_over_nodes]),
+        containers: vec![container(settings)],
+        volumes: Some(vec![rules]),
+        ..Default::default()
+    }
+}
+
+fn container(settings: &Settings) -> Container {
+    let listeners: &[Listener] = if settings.webhook { &[METRICS, WEBHOOK] } else { &[METRICS] };
+    let security_context = SecurityContext {
+        allow_privilege_escalation: Some(false),
+        read_only_root_filesystem: Some(true),
+        capabilities: Some(Capabilities { drop: Some(vec!["ALL".into()]), add: None }),
+        ..Default::default()
+    };
+    let rules = VolumeMount {
+        name: RULES_VOLUME.into(),
+        mount_path: RULES_FOLDER.into(),
+        read_only: Some(true),
+        ..Default::default()
+    };
+    Container {
+        name: NAME.into(),
+        image: Some(settings.image.clone()),
+        args: Some(arguments(settings)),
+        env: Some(listeners.iter().map(Listener::env_var).collect()),
+        ports: Some(listeners.iter().map(Listener::port).collect()),
+        liveness_probe: Some(probe("/healthz")),
+        readiness_probe: Some(probe("/readyz")),
+        resources: Some(resources()),
+        security_context: Some(security_context),
+        volume_mounts: Some(vec![rules]),
+        ..Default::default()
+    }
+}
+
+fn arguments(settings: &Settings) -> Vec<String> {
+    let always = ["run", "-r", RULES_FOLDER, "--leader-elect", "--lease-namespace", NAMESPACE, "--log-format", "json"];
+    let mut arguments = Vec::from(always.map(String::from));
+    for namespace in &settings.bundles {
+        arguments.extend(["--bundles".into(), namespace.clone()]);
+    }
+    if settings.audit {
+        arguments.push("--dry-run".into());
+    }
     if settings.webhook {
-        // The evaluator fills it, so that an export holds no key.
-        objects.push(manifest("v1", "Secret", NAMESPACE, certificate::NAME, value!({"type": "Opaque"})));
-        objects.extend([service(certificate::NAME, "webhook", 443), webhook(&compiled.rules, catalog)?]);
+        arguments.push("--webhook".into());
     }
-    Ok(objects)
+    if let Some(most) = settings.deletions_per_minute {
+        arguments.push(format!("--max-deletions-per-minute={most}"));
+    }
+    arguments
 }
 
-fn deployment(settings: &Settings) -> Value {
-    let mut arguments =
-        vec!["run", "-r", MOUNT, "--leader-elect", "--lease-namespace", NAMESPACE, "--log-format", "json"];
-    arguments.extend(settings.bundles.iter().flat_map(|namespace| ["--bundles", namespace]));
-    arguments.extend(settings.audit.then_some("--dry-run").into_iter().chain(settings.webhook.then_some("--webhook")));
-    let budget = settings.deletions_per_minute.map(|most| format!("--max-deletions-per-minute={most}"));
-    arguments.extend(budget.as_deref());
-    let listeners = [("metrics", "KMOLT_LISTEN", 8080), ("webhook", "KMOLT_WEBHOOK_LISTEN", 8443)];
-    let listeners = &listeners[..1 + usize::from(settings.webhook)];
-    let probe =
-        |path: &str| value!({"httpGet": {"path": path, "port": "metrics"}, "timeoutSeconds": 5, "failureThreshold": 6});
-    let container = value!({
-        "name": NAME,
-        "image": settings.image,
-        "args": arguments,
-        "env": listeners.iter().map(|(_, variable, port)| value!({"name": variable, "value": format!("0.0.0.0:{port}")})).collect::<Value>(),
-        "ports": listeners.iter().map(|(name, _, port)| value!({"name": name, "containerPort": port})).collect::<Value>(),
-        "livenessProbe": probe("/healthz"),
-        "readinessProbe": probe("/readyz"),
-        "resources": {"requests": {"cpu": "50m", "memory": "128Mi"}, "limits": {"memory": "1Gi"}},
-        "securityContext": {"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}},
-        "volumeMounts": [{"name": "rules", "mountPath": MOUNT, "readOnly": true}],
-    });
-    let pod = value!({
-        "serviceAccountName": NAME,
-        "securityContext": {"runAsNonRoot": true, "runAsUser": 65532, "runAsGroup": 65532, "seccompProfile": {"type": "RuntimeDefault"}},
-        "nodeSelector": {"kubernetes.io/os": "linux"},
-        "topologySpreadConstraints": [{"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway", "labelSelector": {"matchLabels": pods()}}],
-        "containers": [container],
-        "volumes": [{"name": "rules", "configMap": {"name": RULES}}],
-    });
-    let spec = value!({"replicas": 2, "selector": {"matchLabels": pods()}, "template": {"metadata": {"labels": pods()}, "spec": pod}});
-    manifest("apps/v1", "Deployment", NAMESPACE, NAME, value!({"spec": spec}))
+fn probe(path: &str) -> Probe {
+    let request =
+        HTTPGetAction { path: Some(path.into()), port: IntOrString::String(METRICS.name.into()), ..Default::default() };
+    Probe { http_get: Some(request), timeout_seconds: Some(5), failure_threshold: Some(6), ..Default::default() }
 }
 
-fn webhook(rules: &RuleSet, catalog: &Catalog) -> Result<Value, Failure> {
-    let rotated = rules.rules.iter().filter(|rule| rule.rotate.is_some()).flat_map(|rule| &rule.selection.kinds);
-    let referrers = rotated
-        .flat_map(|kind| rules.facts_touching(kind))
-        .flat_map(|facts| &facts.referrers)
-        .filter(|referrers| !referrers.holds);
-    let mut users: Vec<KindPattern> = referrers.flat_map(|referrers| &referrers.kinds).cloned().collect();
-    users.sort();
-    users.dedup();
-    if users.is_empty() {
-        return Err(Failure::new("the webhook would have nothing to do: no rule rotates a kind that has users")
-            .help("leave out `--webhook`"));
+fn resources() -> ResourceRequirements {
+    let amount = |resource: &str, amount: &str| (resource.to_owned(), Quantity(amount.into()));
+    ResourceRequirements {
+        requests: Some(BTreeMap::from([amount("cpu", "50m"), amount("memory", "128Mi")])),
+        limits: Some(BTreeMap::from([amount("memory", "1Gi")])),
+        claims: None,
     }
-    let webhook = value!({
-        "name": "sources.kmolt.dev",
-        "admissionReviewVersions": ["v1"],
-        "clientConfig": {"service": {"namespace": NAMESPACE, "name": certificate::NAME, "path": "/mutate"}},
-        "failurePolicy": "Ignore",
-        "sideEffects": "None",
-        "timeoutSeconds": 4,
-        "namespaceSelector": outside_own_namespace(),
-        "matchConditions": [{"name": "is-a-user", "expression": is_kind(&users)}],
-        "rules": users.iter().map(|kind| resource_rule(kind, catalog, &["CREATE", "UPDATE"])).collect::<Value>(),
-    });
-    Ok(manifest(
-        "admissionregistration.k8s.io/v1",
-        "MutatingWebhookConfiguration",
-        "",
-        certificate::NAME,
-        value!({"webhooks": [webhook]}),
-    ))
 }

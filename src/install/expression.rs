@@ -1,0 +1,191 @@
+//! Expressions as the API server's CEL.
+
+use k8s_openapi::api::admissionregistration::v1::Variable;
+
+use super::cel::{OLD, member, optional_member, quoted};
+use crate::ir::{Binding, Expr, Function, Let, Loop, Node, Root, Style};
+use crate::object::{Special, Value, marks};
+
+/// Testing for errors repeats subexpressions, which multiplies when they nest.
+const MAX_WRITTEN_BYTES: usize = 2 << 20;
+
+/// `request` as rules see it, with both fields always present.
+const REQUEST: &str = "{'userInfo': {\
+    'username': dyn(request.userInfo.?username.orValue('')), \
+    'groups': dyn(request.userInfo.?groups.orValue([]))}}";
+
+/// The `variables` of one policy, each after those that it reads.
+#[derive(Default)]
+pub struct Variables {
+    pub defined: Vec<Variable>,
+    written_bytes: usize,
+}
+
+impl Variables {
+    pub fn is_too_large(&self) -> bool {
+        self.written_bytes > MAX_WRITTEN_BYTES
+    }
+}
+
+pub struct Writer<'w> {
+    pub variables: &'w mut Variables,
+    pub lets: &'w [Let],
+    /// What `self` is.
+    pub this: &'static str,
+    /// Keeps the `let`s of different rules apart.
+    pub prefix: String,
+    /// The objects may be revisions, whose name is the one that people wrote.
+    pub sees_revisions: bool,
+}
+
+impl<'w> Writer<'w> {
+    /// Calls `write`, unless the policy is too large already.
+    pub(super) fn counted(&mut self, write: impl FnOnce(&mut Self) -> String) -> String {
+        let text = if self.variables.is_too_large() { String::new() } else { write(self) };
+        self.variables.written_bytes += text.len();
+        text
+    }
+
+    pub(super) fn let_expression(&self, index: usize) -> Option<&'w Expr> {
+        match &self.lets[index].value {
+            Binding::Value(value) => Some(value),
+            Binding::All(_) => None,
+        }
+    }
+
+    /// The policy variable for the `let` at `index`. `write` defines it on first use.
+    pub(super) fn variable(&mut self, index: usize, suffix: &str, write: fn(&mut Self, &Expr) -> String) -> String {
+        let side = if self.this == OLD { "was" } else { "let" };
+        let name = format!("{}{side}{index}_{}{suffix}", self.prefix, self.lets[index].name);
+        let is_defined = self.variables.defined.iter().any(|variable| variable.name == name);
+        if !is_defined && let Some(value) = self.let_expression(index) {
+            let expression = write(self, value);
+            self.variables.defined.push(Variable { name: name.clone(), expression });
+        }
+        format!("variables.{name}")
+    }
+
+    /// Kubernetes wants lists and the arms of `?:` to have one type, which `dyn` gives them.
+    pub(super) fn dynamic(&mut self, expression: &Expr) -> String {
+        let text = self.value(expression);
+        if expression.as_chain().is_some_and(|(root, _)| root != Root::Request) { text } else { format!("dyn({text})") }
+    }
+
+    /// The expression itself, in a form that can take a method.
+    pub fn value(&mut self, expression: &Expr) -> String {
+        self.counted(|this| match &expression.node {
+            Node::Literal(value) => literal(value),
+            Node::Root(Root::This | Root::It) => this.this.into(),
+            Node::Root(Root::Old) => OLD.into(),
+            Node::Root(Root::Request) => REQUEST.into(),
+            Node::Let(index, _) => this.variable(*index, "", Self::dynamic),
+            Node::Local(index, _) => format!("v{index}"),
+            Node::Select { operand, optional: false, .. } if this.sees_revisions && is_name(expression) => {
+                let metadata = this.value(operand);
+                format!("{metadata}.?annotations[?'{}'].orValue({metadata}.name)", marks::REVISION_OF)
+            }
+            Node::Select { operand, field, optional: false } => member(&this.value(operand), field),
+            Node::Select { operand, field, optional: true } => optional_member(&this.value(operand), field),
+            Node::Has { operand, field } => format!("{}.hasValue()", optional_member(&this.value(operand), field)),
+            Node::Index { operand, index, optional } => {
+                let mark = if *optional { "?" } else { "" };
+                format!("{}[{mark}{}]", this.dynamic(operand), this.value(index))
+            }
+            Node::Call { function, arguments, .. } => this.call(*function, arguments),
+            Node::And(left, right) => format!("({} && {})", this.value(left), this.value(right)),
+            Node::Or(left, right) => format!("({} || {})", this.value(left), this.value(right)),
+            Node::Choice(parts) => {
+                let [condition, then, otherwise] = &**parts;
+                format!("({} ? {} : {})", this.value(condition), this.dynamic(then), this.dynamic(otherwise))
+            }
+            Node::List(items) => this.list(items),
+            Node::Map(entries) => this.map(entries),
+            Node::Loop(each) => {
+                let parts: Vec<String> = each.filter.iter().chain([&each.body]).map(|part| this.value(part)).collect();
+                this.each(each, each.name(), &parts.join(", "))
+            }
+        })
+    }
+
+    fn list(&mut self, items: &[(Expr, bool)]) -> String {
+        let mut written = Vec::new();
+        for (item, optional) in items {
+            written.push(if *optional { format!("?{}", self.optional_dynamic(item)) } else { self.dynamic(item) });
+        }
+        format!("[{}]", written.join(", "))
+    }
+
+    fn map(&mut self, entries: &[(Expr, Expr, bool)]) -> String {
+        let mut written = Vec::new();
+        for (key, value, optional) in entries {
+            let key = self.dynamic(key);
+            if *optional {
+                written.push(format!("?{key}: {}", self.optional_dynamic(value)));
+            } else {
+                written.push(format!("{key}: {}", self.dynamic(value)));
+            }
+        }
+        format!("{{{}}}", written.join(", "))
+    }
+
+    /// Like `dynamic`, for the value inside an optional.
+    fn optional_dynamic(&mut self, optional: &Expr) -> String {
+        format!("{}.optMap(o, dyn(o))", self.value(optional))
+    }
+
+    /// The macro `name` over the range and the variables of `each`.
+    pub(super) fn each(&mut self, each: &Loop, name: &str, body: &str) -> String {
+        let variables: Vec<String> =
+            (each.first_local..each.first_local + each.variables.len()).map(|index| format!("v{index}")).collect();
+        format!("{}.{name}({}, {body})", self.value(&each.range), variables.join(", "))
+    }
+
+    fn call(&mut self, function: Function, arguments: &[Expr]) -> String {
+        use Function as F;
+        let name = function.name();
+        let needs_dyn = matches!(
+            function,
+            F::Equal
+                | F::NotEqual
+                | F::In
+                | F::OrValue
+                | F::OptionalOf
+                | F::SetContains
+                | F::SetEquivalent
+                | F::SetIntersects
+        );
+        let values: Vec<String> = arguments
+            .iter()
+            .map(|argument| if needs_dyn { self.dynamic(argument) } else { self.value(argument) })
+            .collect();
+        match (function, function.style(), values.as_slice()) {
+            (F::Label | F::Annotation, _, [object, key]) => {
+                format!("{object}.?metadata.?{name}s[?{key}].orValue(dyn(null))")
+            }
+            (F::Greatest | F::Least, _, [list]) => {
+                format!("{list}.{}()", if function == F::Greatest { "max" } else { "min" })
+            }
+            (F::Quantity | F::IsQuantity, _, [amount]) => format!("{name}(string({amount}))"),
+            (_, Style::Operator, [operand]) => format!("({name}{operand})"),
+            (_, Style::Operator, [left, right]) => format!("({left} {name} {right})"),
+            (F::Matches, _, [target, rest @ ..]) | (_, Style::Method, [target, rest @ ..]) => {
+                format!("{target}.{name}({})", rest.join(", "))
+            }
+            _ => format!("{name}({})", values.join(", ")),
+        }
+    }
+}
+
+fn is_name(expression: &Expr) -> bool {
+    expression.as_chain().is_some_and(|(_, fields)| fields == ["metadata", "name"])
+}
+
+fn literal(value: &Value) -> String {
+    match (value, value.as_special()) {
+        (Value::String(text), _) => quoted(text),
+        (Value::Int(..0), _) => format!("({value})"),
+        (Value::Double(number), _) => format!("({number:?})"),
+        (_, Some(Special::Type(name @ ("null" | "optional")))) => format!("{name}_type"),
+        _ => value.to_message(),
+    }
+}

@@ -1,0 +1,62 @@
+//! A check's message as the `message` and `messageExpression` of a validation.
+
+use super::cel::{NEW, quoted};
+use super::statements::Translator;
+use crate::eval::describe_failure;
+use crate::ir::reads::Reads;
+use crate::ir::{Check, Expr, MessagePart, Rule};
+use crate::object::{GroupKind, secret};
+
+pub struct Message {
+    /// With `…` for each value. The server falls back on it if the expression fails.
+    pub text: String,
+    /// Only a message that interpolates has one.
+    pub expression: Option<String>,
+}
+
+impl Message {
+    pub fn plain(text: String) -> Message {
+        Message { text, expression: None }
+    }
+
+    pub fn of_check(check: &Check, translator: &mut Translator<'_>) -> Message {
+        let Some(message) = &check.message else { return Message::plain(describe_failure(&check.test)) };
+        let rule = translator.rule;
+        let mut text = String::new();
+        let mut pieces = Vec::new();
+        let mut interpolates = false;
+        for part in &message.0 {
+            let fixed = match part {
+                MessagePart::Text(text) => text.replace(['\n', '\r'], " "),
+                MessagePart::Value(value) if value.uses(&rule.lets).admission_obstacle().is_some() => "…".into(),
+                MessagePart::Value(value) if may_show_secret(rule, value) => secret::HIDDEN.into(),
+                MessagePart::Value(value) => {
+                    pieces.push(interpolated(value, translator));
+                    text += "…";
+                    interpolates = true;
+                    continue;
+                }
+            };
+            pieces.push(quoted(&fixed));
+            text += &fixed;
+        }
+        Message { text, expression: interpolates.then(|| pieces.join(" + ")) }
+    }
+
+    /// The text as the server wants it: on one line, and not empty.
+    pub fn one_line(&self) -> String {
+        let words: Vec<&str> = self.text.split_whitespace().collect();
+        if words.is_empty() { "refused".into() } else { words.join(" ") }
+    }
+}
+
+fn may_show_secret(rule: &Rule, value: &Expr) -> bool {
+    rule.selection.kinds.iter().any(|kind| kind.matches_kind(&GroupKind::new("", "Secret")))
+        && Reads::of([value], &rule.lets).this.ends().iter().any(secret::holds_values)
+}
+
+/// CEL for the text of `value`, or `?` if it cannot be evaluated.
+fn interpolated(value: &Expr, translator: &mut Translator<'_>) -> String {
+    let mut writer = translator.writer(translator.rule, NEW);
+    format!("({} ? '%s'.format([dyn({})]) : '?')", writer.evaluates(value), writer.value(value))
+}

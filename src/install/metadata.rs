@@ -1,0 +1,39 @@
+//! The names and labels of what is installed.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+
+use crate::object::{Object, Value, marks};
+
+pub const NAMESPACE: &str = "kmolt-system";
+/// The name of the ServiceAccount, the Deployment and the roles.
+pub const NAME: &str = "kmolt";
+/// The owner mark by which an upgrade and `uninstall` find what was installed.
+pub const OWNER: &str = "kmolt-install";
+/// The label that has `NAME` on every installed object and on the evaluator's Pods.
+pub const NAME_LABEL: &str = "app.kubernetes.io/name";
+
+pub fn cluster_scoped(name: &str) -> ObjectMeta {
+    ObjectMeta { name: Some(name.into()), ..Default::default() }
+}
+
+pub fn in_own_namespace(name: &str) -> ObjectMeta {
+    ObjectMeta { namespace: Some(NAMESPACE.into()), ..cluster_scoped(name) }
+}
+
+/// `body` with an identity. `namespace` is empty for a cluster-scoped kind.
+pub fn manifest(api_version: &str, kind: &str, namespace: &str, name: &str, mut body: Value) -> Value {
+    body.set_at(&["apiVersion"], api_version);
+    body.set_at(&["kind"], kind);
+    body.set_at(&["metadata", "name"], name);
+    if !namespace.is_empty() {
+        body.set_at(&["metadata", "namespace"], namespace);
+    }
+    body
+}
+
+/// `value` with the labels of an installed object.
+pub fn marked(mut value: Value) -> Object {
+    value.set_at(&["metadata", "labels", NAME_LABEL], NAME);
+    value.set_at(&marks::place(marks::OWNER), OWNER);
+    Object::new(value.without_nulls(), None)
+}
