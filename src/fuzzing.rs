@@ -10,7 +10,7 @@ use crate::eval::{Inputs, Scope};
 use crate::install::{Settings, installation};
 use crate::manifest;
 use crate::object::{Object, Value, value};
-use crate::plan::{self, Context, Options, World};
+use crate::plan::{self, Context, Mode, Options, World};
 use crate::report::{Entry, Format, Palette, Report};
 use crate::schema::{Catalog, KubernetesVersion};
 use crate::source::Source;
@@ -44,15 +44,16 @@ fn deployment(replicas: i64) -> Object {
 
 /// Any text ends in diagnostics, or in rules that can be planned and installed. Formatting it settles at once.
 pub fn rules(text: &str) {
-    let (source, catalog) = (Source::new("rules", text), Catalog::new(KubernetesVersion::NEWEST));
+    let source = Source::new("rules", text);
+    let catalog = Catalog::new(KubernetesVersion::NEWEST);
     if let Ok(formatted) = syntax::format(&source) {
         assert_eq!(syntax::format(&Source::new("rules", formatted.as_str())).ok(), Some(formatted));
     }
     let compiled = compile(&[source], &NoPrelude, &catalog);
     show(&compiled.diagnostics);
     if !compiled.has_errors() {
-        let (now, options) = (jiff::Timestamp::UNIX_EPOCH, &Options::default());
-        let context = Context { rules: &compiled.rules, catalog: &catalog, now, options };
+        let options = &Options::new(Mode::Offline);
+        let context = Context { rules: &compiled.rules, catalog: &catalog, now: jiff::Timestamp::UNIX_EPOCH, options };
         plan::plan(context, &[deployment(2)], &mut World::new(context, [deployment(1)]));
         installation(&compiled, &catalog, &Settings::default()).unwrap();
     }
@@ -107,7 +108,8 @@ fn the_kept_inputs_pass() {
     ];
     for (name, target) in targets {
         let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/inputs").join(name);
-        for path in crate::files::walk(&folder, &[""]).unwrap() {
+        for entry in std::fs::read_dir(folder).unwrap() {
+            let path = entry.unwrap().path();
             println!("{}", path.display());
             target(&std::fs::read(path).unwrap());
         }

@@ -3,15 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::Timestamp;
 
 use super::cluster_arguments::{Install, Run, Uninstall};
-use crate::cluster::Connection;
-use crate::eval::Caller;
-use crate::object::labels::is_label_name;
-use crate::object::time;
-use crate::report::Format;
+use super::flags::{ChangeFlags, ClusterFlags, OutputFlags, RuleFlags, duration};
 
 /// Rules for how Kubernetes objects may change: a linter for CI and an evaluator for the cluster.
 #[derive(Parser)]
@@ -69,99 +65,6 @@ pub enum Command {
     Schemas(Schemas),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
-}
-
-#[derive(Args, Clone, Default)]
-pub struct RuleFlags {
-    /// A rule file, or a folder of them [default: from kmolt.yaml]
-    #[arg(short, long = "rules", value_name = "RULES")]
-    pub rules: Vec<PathBuf>,
-    /// CRDs, OpenAPI v3 documents or a snapshot: a file or a folder
-    #[arg(long, value_name = "PATH")]
-    pub schemas: Vec<PathBuf>,
-}
-
-#[derive(Args, Clone, Default)]
-#[command(next_help_heading = "Cluster")]
-pub struct ClusterFlags {
-    /// The kubeconfig file [default: $KUBECONFIG, else ~/.kube/config]
-    #[arg(long, value_name = "FILE")]
-    pub kubeconfig: Option<PathBuf>,
-    /// The kubeconfig context
-    #[arg(long, value_name = "NAME")]
-    pub context: Option<String>,
-    /// The namespace of objects that name none
-    #[arg(short, long)]
-    pub namespace: Option<String>,
-    /// The user that `request.userInfo` shows, and that a cluster is asked to impersonate
-    #[arg(long = "as", value_name = "USER")]
-    pub user: Option<String>,
-    /// A group of that user
-    #[arg(long = "as-group", value_name = "GROUP")]
-    pub groups: Vec<String>,
-}
-
-impl ClusterFlags {
-    pub fn connection(&self) -> Connection {
-        Connection {
-            kubeconfig: self.kubeconfig.clone(),
-            context: self.context.clone(),
-            user: self.user.clone(),
-            groups: self.groups.clone(),
-        }
-    }
-
-    pub fn caller(&self) -> Caller {
-        Caller { username: self.user.clone().unwrap_or_default(), groups: self.groups.clone() }
-    }
-
-    pub fn offline_namespace(&self) -> &str {
-        self.namespace.as_deref().unwrap_or("default")
-    }
-}
-
-#[derive(Args, Clone, Default)]
-pub struct OutputFlags {
-    /// The format of the report
-    #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "text")]
-    pub format: Format,
-    /// Exit with 1 on warnings too
-    #[arg(long)]
-    pub deny_warnings: bool,
-}
-
-#[derive(Args, Clone, Default)]
-pub struct ChangeFlags {
-    /// Plan as if it were this time
-    #[arg(long, value_name = "RFC3339")]
-    pub now: Option<Timestamp>,
-    /// Mark the objects as belonging to this name
-    #[arg(long, value_name = "NAME", value_parser = owner)]
-    pub owner: Option<String>,
-    /// Delete the owner's objects that are not among the manifests
-    #[arg(long, requires = "owner")]
-    pub prune: bool,
-    /// Let an input with no objects prune everything of the owner's
-    #[arg(long, requires = "prune")]
-    pub allow_empty: bool,
-    /// Take over fields and objects that belong to someone else
-    #[arg(long)]
-    pub force_conflicts: bool,
-}
-
-fn owner(name: &str) -> Result<String, &'static str> {
-    if is_label_name(name) {
-        Ok(name.into())
-    } else {
-        Err("an owner is a label value: up to 63 letters, digits, `-`, `_` and `.`")
-    }
-}
-
-pub fn duration(text: &str) -> Result<Duration, &'static str> {
-    time::parse_duration(text)
-        .and_then(|nanos| u64::try_from(nanos).ok())
-        .map(Duration::from_nanos)
-        .ok_or("write it like `90s` or `5m`")
 }
 
 #[derive(Args)]
@@ -275,13 +178,19 @@ pub struct Render {
     #[command(flatten)]
     pub rules: RuleFlags,
     /// Print a YAML stream or a JSON `List`
-    #[arg(short = 'o', long = "output", value_name = "FORMAT", value_parser = ["yaml", "json"])]
-    pub format: Option<String>,
+    #[arg(short = 'o', long = "output", value_name = "FORMAT")]
+    pub format: Option<ManifestFormat>,
     /// Render as if it were this time
     #[arg(long, value_name = "RFC3339")]
     pub now: Option<Timestamp>,
     #[command(flatten)]
     pub access: ClusterFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ManifestFormat {
+    Yaml,
+    Json,
 }
 
 #[derive(Args)]

@@ -3,59 +3,62 @@
 use std::collections::BTreeSet;
 
 use super::arguments::Check;
-use super::config::{Config, given_or};
-use super::inputs::{Cluster, Project, read_desired, skipped_note};
-use super::{Exit, block_on, terminal};
-use crate::plan::{self, Options, Plan, judge_live};
+use super::connected::{Cluster, Groups};
+use super::exit::Exit;
+use super::flags::time_or_now;
+use super::inputs::{compile_offline, read_desired, skipped_note, warn_of_missing_schemas};
+use super::terminal;
+use super::threads::block_on;
+use crate::cluster::survey;
+use crate::plan::{self, Mode, Options, Plan, judge_live};
+use crate::project::Project;
+use crate::project::config::{Config, given_or};
 use crate::report::{Entry, Report};
 use crate::wording::{counted, listed};
 
 pub fn check(arguments: Check) -> Exit {
-    let config = Config::with_flags(&arguments.rules)?.require_rules()?;
-    if arguments.cluster {
-        return block_on(check_cluster(&arguments, &config));
-    }
-    let mut manifests = read_desired(&given_or(&arguments.paths, config.manifests.clone()), false)?;
-    let project = Project::offline(&config, &manifests.objects)?;
-    project.warn_of_missing_schemas();
-    let objects = project.place(std::mem::take(&mut manifests.objects), arguments.access.offline_namespace())?;
-    let options = Options { caller: Some(arguments.access.caller()), ..Options::default() };
-    let plan = plan::check(project.context(&options, arguments.now), &objects);
-    let exit = finish(&arguments, &project, &plan, objects.len(), skipped_note(&manifests));
+    let config = arguments.rules.config()?.require_rules()?;
+    if arguments.cluster { block_on(check_cluster(&arguments, &config)) } else { check_files(&arguments, &config) }
+}
+
+fn check_files(arguments: &Check, config: &Config) -> Exit {
+    let manifests = read_desired(&given_or(&arguments.paths, &config.manifests))?;
+    let skipped = skipped_note(&manifests);
+    let project = compile_offline(config, &manifests.objects)?;
+    warn_of_missing_schemas(&project);
+    let objects = project.place(manifests.objects, arguments.access.offline_namespace())?;
+    let options = Options::offline(arguments.access.caller());
+    let plan = plan::check(project.context(&options, time_or_now(arguments.now)), &objects);
+    let exit = finish(arguments, &project, &plan, objects.len(), skipped);
     // The process is about to end, and freeing each object would take a good part of the run.
     std::mem::forget(objects);
     exit
 }
 
 async fn check_cluster(arguments: &Check, config: &Config) -> Exit {
-    let (cluster, project) = Cluster::open(config, &arguments.access, &[], false).await?;
-    let options = Options { from_server: true, ..Options::default() };
-    let context = project.context(&options, arguments.now);
-    let (world, keys) = cluster.reader(context).survey(arguments.access.namespace.as_deref()).await?;
-    for kind in context
-        .rules
-        .rules
-        .iter()
-        .flat_map(|rule| &rule.selection.kinds)
-        .filter(|kind| cluster.discovery.matching(kind, context.catalog).is_empty())
-    {
-        terminal::warn(&format!("the cluster does not serve `{kind}`, so none was checked; is it spelt right?"));
+    let (cluster, project) = Cluster::open(config, &arguments.access, &[], Groups::InUse).await?;
+    let options = Options::new(Mode::ClusterPreview);
+    let context = project.context(&options, time_or_now(arguments.now));
+    let survey = survey(cluster.reader(context), arguments.access.namespace.as_deref()).await?;
+    for kind in context.rules.rules.iter().flat_map(|rule| &rule.selection.kinds) {
+        if cluster.discovery.matching(kind, context.catalog).is_empty() {
+            terminal::warn(&format!("the cluster does not serve `{kind}`, so none was checked; is it spelt right?"));
+        }
     }
     let mut plan = Plan::default();
-    keys.iter().for_each(|key| plan.absorb(judge_live(context, &world, key, None)));
+    for key in &survey.subjects {
+        plan.merge(judge_live(context, &survey.world, key, None));
+    }
     plan.sort();
-    finish(arguments, &project, &plan, keys.len(), None)
+    finish(arguments, &project, &plan, survey.subjects.len(), None)
 }
 
 fn finish(arguments: &Check, project: &Project, plan: &Plan, objects: usize, skipped: Option<String>) -> Exit {
     let rules = &project.compiled.rules.rules;
     let selecting: BTreeSet<&str> = plan.selected.iter().map(|rule| rule.as_str()).collect();
     let failing: BTreeSet<&str> = plan.findings.iter().map(|finding| finding.origin.name()).collect();
-    let idle: Vec<&str> = rules
-        .iter()
-        .map(|rule| rule.name.as_str())
-        .filter(|name| !selecting.contains(name) && !failing.contains(name))
-        .collect();
+    let names = rules.iter().map(|rule| rule.name.as_str());
+    let idle: Vec<&str> = names.filter(|name| !selecting.contains(name) && !failing.contains(name)).collect();
     let mut report = Report {
         command: "check",
         entries: Entry::of_findings(&plan.findings),
@@ -63,12 +66,14 @@ fn finish(arguments: &Check, project: &Project, plan: &Plan, objects: usize, ski
         notes: skipped.into_iter().collect(),
         ..Report::default()
     };
+    let tally = report.tally().unwrap_or("no findings".into());
     report.notes.push(format!(
-        "Checked {} against {}: {}.",
+        "Checked {} against {}: {tally}.",
         counted(objects, "object"),
-        counted(rules.len(), "rule"),
-        report.tally().unwrap_or("no findings".into())
+        counted(rules.len(), "rule")
     ));
-    report.notes.extend((!idle.is_empty()).then(|| format!("Selected nothing: {}.", listed(&idle, idle.len(), "and"))));
+    if !idle.is_empty() {
+        report.notes.push(format!("Selected nothing: {}.", listed(&idle, idle.len(), "and")));
+    }
     terminal::finish(&report, &arguments.output)
 }

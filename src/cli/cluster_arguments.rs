@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 
-use super::arguments::{ClusterFlags, RuleFlags, duration};
+use super::flags::{ClusterFlags, RuleFlags, duration};
 use crate::object::labels::{Selector, is_label_name};
 
 #[derive(Args)]
@@ -52,13 +52,19 @@ pub struct Run {
     #[arg(long, value_name = "FILE", requires = "tls_cert")]
     pub tls_key: Option<PathBuf>,
     /// The format of the log, on standard error
-    #[arg(long, value_name = "FORMAT", default_value = "text", value_parser = ["text", "json"])]
-    pub log_format: String,
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    pub log_format: LogFormat,
     /// error, warn, info or debug
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     pub log_level: tracing::Level,
     #[command(flatten)]
     pub access: ClusterFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
 }
 
 fn namespace(name: &str) -> Result<String, &'static str> {

@@ -1,110 +1,120 @@
 //! `explain`: a lint's page, or what the rules make of each object.
 
-use std::fmt::Write;
+use std::path::Path;
+
+use jiff::Timestamp;
 
 use super::arguments::Explain;
-use super::config::Config;
-use super::inputs::{Project, read_desired};
-use super::{Exit, Status, terminal};
+use super::exit::{Exit, Status};
+use super::inputs::{compile_offline, read_desired};
+use super::terminal;
 use crate::diagnostic::Code;
 use crate::eval::{Inputs, Scope, selects};
 use crate::failure::Failure;
-use crate::ir::{Binding, Rule};
+use crate::ir::{Binding, Rule, Selection};
 use crate::object::{Object, Value};
 use crate::plan::{Context, Options, World};
+use crate::project::file::is_standard_input;
 use crate::report::printable;
 use crate::wording::{listed, nearest, shortened};
 
 const LONGEST_VALUE: usize = 400;
 
 pub fn explain(arguments: Explain) -> Exit {
-    let names = || Code::ALL.iter().map(|code| code.name());
     let text = match arguments.subjects.as_slice() {
-        [] => names().map(|name| format!("{name}\n")).collect(),
-        [word]
-            if arguments.rules.rules.is_empty()
-                && !word.is_file()
-                && !word.to_string_lossy().contains(['/', '.'])
-                && word.as_os_str() != "-" =>
-        {
-            let word = word.to_string_lossy();
-            match Code::from_name(&word).and_then(Code::page) {
-                Some(page) => format!("# {page}\n"),
-                None if std::path::Path::new(&*word).is_dir() => explain_objects(&arguments)?,
-                None => {
-                    let help = nearest(&word, names())
-                        .map_or("`kmolt explain` lists the codes".into(), |near| format!("did you mean `{near}`?"));
-                    return Err(Failure::new(format!("`{word}` is neither a lint's code nor a file")).help(help));
-                }
-            }
-        }
+        [] => code_names().map(|name| format!("{name}\n")).collect(),
+        [word] if arguments.rules.rules.is_empty() && may_be_code(word) => explain_word(&arguments, word)?,
         _ => explain_objects(&arguments)?,
     };
-    terminal::print(&text).map(|()| Status::Fine)
+    terminal::print(&text)?;
+    Ok(Status::Fine)
+}
+
+fn code_names() -> impl Iterator<Item = &'static str> {
+    Code::ALL.iter().map(|code| code.name())
+}
+
+fn may_be_code(word: &Path) -> bool {
+    !word.is_file() && !is_standard_input(word) && !word.to_string_lossy().contains(['/', '.'])
+}
+
+/// A code wins over a folder of the same name.
+fn explain_word(arguments: &Explain, word: &Path) -> Result<String, Failure> {
+    let name = word.to_string_lossy();
+    if let Some(page) = Code::from_name(&name).and_then(Code::page) {
+        return Ok(format!("# {page}\n"));
+    }
+    if word.is_dir() {
+        return explain_objects(arguments);
+    }
+    let help = match nearest(&name, code_names()) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => "`kmolt explain` lists the codes".into(),
+    };
+    Err(Failure::new(format!("`{name}` is neither a lint's code nor a file")).help(help))
 }
 
 fn explain_objects(arguments: &Explain) -> Result<String, Failure> {
-    let objects = read_desired(&arguments.subjects, false)?.objects;
-    let project = Project::offline(&Config::with_flags(&arguments.rules)?.require_rules()?, &objects)?;
+    let objects = read_desired(&arguments.subjects)?.objects;
+    let project = compile_offline(&arguments.rules.config()?.require_rules()?, &objects)?;
     let objects = project.place(objects, arguments.access.offline_namespace())?;
-    let options = Options { caller: Some(arguments.access.caller()), ..Options::default() };
-    let context = project.context(&options, None);
+    let options = Options::offline(arguments.access.caller());
+    let context = project.context(&options, Timestamp::now());
     let world = World::new(context, objects.iter().cloned());
-    let mut text = String::new();
-    for object in &objects {
-        let _ = writeln!(text, "{}{}", if text.is_empty() { "" } else { "\n" }, printable(&object.key().to_string()));
-        for line in
-            context.rules.rules.iter().flat_map(|rule| explain_rule(context, &world, rule, &context.seen(object)))
-        {
-            let _ = writeln!(text, "  {}", printable(&line));
-        }
-    }
-    Ok(text)
+    let paragraphs: Vec<String> = objects.iter().map(|object| explain_object(context, &world, object)).collect();
+    Ok(paragraphs.join("\n"))
 }
 
-fn explain_rule(context: Context<'_>, world: &World, rule: &Rule, object: &Object) -> Vec<String> {
-    if let Some(reason) = why_not(rule, object) {
-        return vec![format!("{}: not selected: {reason}", rule.name)];
+fn explain_object(context: Context<'_>, world: &World, object: &Object) -> String {
+    let seen = context.seen(object);
+    let mut lines = vec![object.key().to_string()];
+    for rule in &context.rules.rules {
+        if let Some(reason) = why_not_selected(&rule.selection, &seen) {
+            lines.push(format!("  {}: not selected: {reason}", rule.name));
+        } else {
+            lines.push(format!("  {}: selected", rule.name));
+            lines.extend(let_lines(context, world, rule, &seen));
+        }
     }
+    lines.iter().map(|line| format!("{}\n", printable(line))).collect()
+}
+
+fn let_lines(context: Context<'_>, world: &World, rule: &Rule, object: &Object) -> Vec<String> {
     let inputs =
         Inputs { caller: context.options.caller.as_ref(), joins: Some(&world.joins), ..Inputs::of(object.value()) };
     let scope = Scope::new(&rule.lets, inputs).redacting();
-    let lets = rule.lets.iter().enumerate().map(|(index, binding)| {
-        let key = |other: &Value| Object::new(other.clone(), None).key().to_string();
+    let mut lines = Vec::new();
+    for (index, binding) in rule.lets.iter().enumerate() {
         let shown = match (scope.named(index), &binding.value) {
             (Err(fault), _) => format!("error: {}", fault.message),
-            (Ok(others), Binding::All(_)) => {
-                format!("[{}]", others.items_at(&[]).iter().map(key).collect::<Vec<_>>().join(", "))
-            }
+            (Ok(others), Binding::All(_)) => keys_of(others.items_at(&[])),
             (Ok(value), Binding::Value(_)) => value.to_string(),
         };
-        format!("  {} = {}", binding.name, shortened(&shown, LONGEST_VALUE))
-    });
-    [format!("{}: selected", rule.name)].into_iter().chain(lets).collect()
+        lines.push(format!("    {} = {}", binding.name, shortened(&shown, LONGEST_VALUE)));
+    }
+    lines
 }
 
-fn why_not(rule: &Rule, object: &Object) -> Option<String> {
-    let selection = &rule.selection;
+fn keys_of(objects: &[Value]) -> String {
+    let keys: Vec<String> = objects.iter().map(|object| Object::new(object.clone(), None).key().to_string()).collect();
+    format!("[{}]", keys.join(", "))
+}
+
+fn why_not_selected(selection: &Selection, object: &Object) -> Option<String> {
     if !selection.admits_kind(object) {
-        return Some(format!(
-            "it is `{}/{}`, not {}",
-            object.api_version(),
-            object.kind().kind,
-            listed(&selection.kinds, 4, "or")
-        ));
-    } else if !selection.admits_namespace(object) {
-        return Some(format!(
-            "its namespace is `{}`, not {}",
-            object.namespace(),
-            listed(selection.namespaces.iter().map(|glob| glob.as_str()), 4, "or")
-        ));
-    } else if !selection.admits_name(object) {
+        let kinds = listed(&selection.kinds, 4, "or");
+        return Some(format!("it is `{}/{}`, not {kinds}", object.api_version(), object.kind().kind));
+    }
+    if !selection.admits_namespace(object) {
+        let namespaces = listed(selection.namespaces.iter().map(|glob| glob.as_str()), 4, "or");
+        return Some(format!("its namespace is `{}`, not {namespaces}", object.namespace()));
+    }
+    if !selection.admits_name(object) {
         return Some(format!("its name is not `{}`", selection.name.as_ref()?.as_str()));
-    } else if !selection.admits_labels(object) {
-        return Some(format!(
-            "its labels do not meet {}",
-            listed(selection.labels.0.iter().filter(|requirement| !requirement.matches(object.value())), 4, "or")
-        ));
+    }
+    if !selection.admits_labels(object) {
+        let unmet = selection.labels.0.iter().filter(|requirement| !requirement.matches(object.value()));
+        return Some(format!("its labels do not meet {}", listed(unmet, 4, "or")));
     }
     match selects(selection, object) {
         Ok(true) => None,

@@ -1,69 +1,86 @@
 //! `lint` and `compile`.
 
+use std::cmp::Reverse;
 use std::path::Path;
 
 use super::arguments::{Compile, Lint};
-use super::config::Config;
-use super::inputs::{Project, catalog_of, compile_files};
-use super::{Exit, Status, terminal};
+use super::exit::{Exit, Status};
+use super::inputs::compile_offline;
+use super::output_file::{Readers, write_file};
+use super::terminal;
 use crate::compile::Compiled;
 use crate::failure::Failure;
-use crate::report::{Entry, Report};
-use crate::schema::{Catalog, KubernetesVersion};
+use crate::project::Draft;
+use crate::report::{Entry, Report, json};
 use crate::wording::counted;
 
 /// One mend can bring the next problem to light.
 const MAX_FIX_ROUNDS: usize = 20;
 
 pub fn lint(arguments: Lint) -> Exit {
-    let config = Config::with_rule_paths(&arguments.rules, &arguments.paths)?;
-    let catalog = catalog_of(Catalog::new(KubernetesVersion::NEWEST), &config, [])?;
-    let mut compiled = compile_files(&config, &catalog)?;
+    let config = arguments.rules.config_with(&arguments.paths)?;
+    let schemas = config.read_schemas()?;
+    let read_and_compile = || Draft::read(&config.rules, schemas.clone()).map(|draft| draft.compile_with(&[]).compiled);
+    let mut compiled = read_and_compile()?;
     let mut mended = 0;
-    for _ in (0..MAX_FIX_ROUNDS).take_while(|_| arguments.fix) {
-        match apply_fixes(&compiled)? {
-            0 => break,
-            count => mended += count,
+    if arguments.fix {
+        for _ in 0..MAX_FIX_ROUNDS {
+            match apply_fixes(&compiled)? {
+                0 => break,
+                count => mended += count,
+            }
+            compiled = read_and_compile()?;
         }
-        compiled = compile_files(&config, &catalog)?;
     }
-    let mut report = Report {
-        command: "lint",
-        entries: compiled.diagnostics.iter().map(Entry::from).collect(),
-        ..Report::default()
-    };
-    let size =
-        format!("{} in {}", counted(compiled.rules.rules.len(), "rule"), counted(compiled.sources.len(), "file"));
-    report.notes.extend((mended > 0).then(|| format!("Mended {}.", counted(mended, "problem"))));
-    report.notes.push(format!("{size}: {}.", report.tally().unwrap_or("no problems".into())));
-    let fixable = compiled.diagnostics.iter().filter(|diagnostic| diagnostic.fix.is_some()).count();
-    report.notes.extend((fixable > 0).then(|| format!("`kmolt lint --fix` can mend {fixable}.")));
-    terminal::finish(&report, &arguments.output)
+    terminal::finish(&report(&compiled, mended), &arguments.output)
 }
 
+fn report(compiled: &Compiled, mended: usize) -> Report<'static> {
+    let entries = compiled.diagnostics.iter().map(Entry::from).collect();
+    let mut report = Report { command: "lint", entries, ..Report::default() };
+    if mended > 0 {
+        report.notes.push(format!("Mended {}.", counted(mended, "problem")));
+    }
+    let size =
+        format!("{} in {}", counted(compiled.rules.rules.len(), "rule"), counted(compiled.sources.len(), "file"));
+    report.notes.push(format!("{size}: {}.", report.tally().unwrap_or("no problems".into())));
+    let fixable = compiled.diagnostics.iter().filter(|diagnostic| diagnostic.fix.is_some()).count();
+    if fixable > 0 {
+        report.notes.push(format!("`kmolt lint --fix` can mend {fixable}."));
+    }
+    report
+}
+
+/// Returns how many were applied. One that overlaps another waits for the next round.
 fn apply_fixes(compiled: &Compiled) -> Result<usize, Failure> {
     let mut count = 0;
     for source in compiled.sources.iter().filter(|source| Path::new(&*source.name).is_file()) {
         let own = compiled.diagnostics.iter().filter(|diagnostic| diagnostic.site.source.name == source.name);
         let mut fixes: Vec<_> = own.filter_map(|diagnostic| diagnostic.fix.as_ref()).collect();
-        fixes.sort_by_key(|fix| std::cmp::Reverse(fix.span));
-        let (mut text, mut untouched) = (source.text.clone(), source.text.len());
+        // From the end, so that the offsets of the others stay right.
+        fixes.sort_by_key(|fix| Reverse(fix.span));
+        let mut text = source.text.clone();
+        let mut untouched = text.len();
         for fix in fixes {
             if fix.span.end <= untouched {
                 text.replace_range(fix.span.range(), &fix.text);
-                (untouched, count) = (fix.span.start, count + 1);
+                untouched = fix.span.start;
+                count += 1;
             }
         }
         if text != source.text {
-            terminal::write_file(Path::new(&*source.name), &text, false)?;
+            write_file(Path::new(&*source.name), &text, Readers::Usual)?;
         }
     }
     Ok(count)
 }
 
 pub fn print_ir(arguments: Compile) -> Exit {
-    let Compiled { mut rules, sources, .. } =
-        Project::offline(&Config::with_rule_paths(&arguments.rules, &arguments.paths)?, [])?.compiled;
-    rules.facts.retain(|facts| arguments.std || sources.iter().any(|source| source.name == facts.site.source.name));
-    terminal::print(&(serde_json::to_string_pretty(&rules).unwrap_or_default() + "\n")).map(|()| Status::Fine)
+    let config = arguments.rules.config_with(&arguments.paths)?;
+    let Compiled { mut rules, sources, .. } = compile_offline(&config, [])?.compiled;
+    if !arguments.std {
+        rules.facts.retain(|facts| sources.iter().any(|source| source.name == facts.site.source.name));
+    }
+    terminal::print(&json::pretty(&rules)?)?;
+    Ok(Status::Fine)
 }

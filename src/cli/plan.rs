@@ -1,61 +1,99 @@
 //! `plan`.
 
+use std::path::{Path, PathBuf};
+
 use super::arguments;
-use super::config::{Config, given_or};
-use super::inputs::{Cluster, Project, read_desired, skipped_note};
-use super::{Exit, Status, block_on, git, terminal};
+use super::connected::{Cluster, Groups};
+use super::exit::{Exit, Status};
+use super::flags::time_or_now;
+use super::inputs::{compile_offline, require_objects, skipped_note, warn_of_missing_schemas};
+use super::output_file::{Readers, write_file};
+use super::terminal;
+use super::threads::block_on;
+use crate::cluster::gather;
 use crate::failure::Failure;
-use crate::files;
 use crate::object::{Object, Value, value};
-use crate::plan::{self, Options, Plan, Reach, World};
-use crate::report::{Entry, Report};
+use crate::plan::{self, Mode, Plan, World};
+use crate::project::config::{Config, given_or};
+use crate::project::file::{is_standard_input, name_of};
+use crate::project::git::Commit;
+use crate::project::{read_manifests, read_manifests_from};
+use crate::report::{Entry, Report, json};
 
 pub fn plan(arguments: arguments::Plan) -> Exit {
-    let config = Config::with_flags(&arguments.rules)?;
-    let paths = given_or(&arguments.paths, config.manifests.clone());
+    let config = arguments.rules.config()?;
+    let paths = given_or(&arguments.paths, &config.manifests);
+    check_paths(&arguments, &paths)?;
+    let manifests = read_manifests(&paths)?;
     // With no manifests at all, the plan shows what the evaluator would do with the live objects.
     let is_preview = paths.is_empty() && !arguments.live.is_empty() && !arguments.change.prune;
-    if paths.iter().chain(&arguments.live).filter(|path| path.as_os_str() == "-").count() > 1 {
-        return Err(Failure::new("standard input can be read only once"));
+    if !is_preview && !arguments.change.allow_empty {
+        require_objects(&paths, &manifests)?;
     }
-    let after = arguments.after.as_ref().and_then(|file| file.canonicalize().ok());
-    if let Some(path) = paths.iter().find(|path| after.is_some() && path.canonicalize().ok() == after) {
-        return Err(Failure::new(format!("`--after` would overwrite the manifest `{}`", path.display()))
-            .help("it names a file to write the resulting objects to; choose another"));
-    }
-    let mut manifests = read_desired(&paths, is_preview || arguments.change.allow_empty)?;
-    let desired = std::mem::take(&mut manifests.objects);
+    let notes = skipped_note(&manifests).into_iter().collect();
+
     let (plan, world) = if arguments.cluster {
-        block_on(against_cluster(&arguments, &config, desired))?
+        block_on(against_cluster(&arguments, &config, manifests.objects))?
     } else {
         let live = match &arguments.since {
-            Some(commit) => git::manifests_at(commit, &paths)?,
-            None => files::read_manifests(&arguments.live)?,
+            Some(reference) => read_earlier(reference, &paths)?,
+            None => read_live(&arguments.live)?,
         };
-        if live.objects.is_empty() && arguments.since.is_none() {
-            terminal::warn("`--live` holds no objects, so everything is new");
-        }
-        against_files(&arguments, &config, desired, live.objects)?
+        against_files(&arguments, &config, manifests.objects, live)?
     };
     if let Some(file) = &arguments.after {
-        let mut list = value!({"apiVersion": "v1", "kind": "List"});
-        list.set_at(&["items"], world.objects().iter().map(|object| object.value().clone()).collect::<Value>());
-        // It holds whatever Secrets the input does.
-        terminal::write_file(file, &(serde_json::to_string_pretty(&list).unwrap_or_default() + "\n"), true)?;
+        write_after(file, &world)?;
     }
+    // The process is about to end, and freeing each object would take a good part of the run.
     std::mem::forget(world);
+
     let entries = Entry::of_findings(&plan.findings);
-    let report = Report {
-        command: "plan",
-        entries,
-        plan: Some(&plan),
-        notes: skipped_note(&manifests).into_iter().collect(),
-        ..Report::default()
-    };
+    let report = Report { command: "plan", entries, plan: Some(&plan), notes, ..Report::default() };
     match terminal::finish(&report, &arguments.output)? {
         Status::Fine if arguments.exit_code && !plan.steps.is_empty() => Ok(Status::HasSteps),
         status => Ok(status),
     }
+}
+
+fn check_paths(arguments: &arguments::Plan, manifests: &[PathBuf]) -> Result<(), Failure> {
+    if manifests.iter().chain(&arguments.live).filter(|path| is_standard_input(path)).count() > 1 {
+        return Err(Failure::new("standard input can be read only once"));
+    }
+    let Some(Ok(after)) = arguments.after.as_deref().map(Path::canonicalize) else { return Ok(()) };
+    if let Some(path) = manifests.iter().find(|path| path.canonicalize().is_ok_and(|real| real == after)) {
+        let failure = Failure::new(format!("`--after` would overwrite the manifest `{}`", path.display()));
+        return Err(failure.help("it names a file to write the resulting objects to; choose another"));
+    }
+    Ok(())
+}
+
+fn read_earlier(reference: &str, paths: &[PathBuf]) -> Result<Vec<Object>, Failure> {
+    let commit = Commit { reference };
+    for path in paths {
+        if !commit.has(path)? {
+            let advice = "if it was moved, name a folder that holds both places";
+            terminal::warn(&format!(
+                "`{}` did not exist at `{reference}`, so all of it is new; {advice}",
+                name_of(path)
+            ));
+        }
+    }
+    Ok(read_manifests_from(&commit, paths)?.objects)
+}
+
+fn read_live(paths: &[PathBuf]) -> Result<Vec<Object>, Failure> {
+    let objects = read_manifests(paths)?.objects;
+    if objects.is_empty() {
+        terminal::warn("`--live` holds no objects, so everything is new");
+    }
+    Ok(objects)
+}
+
+fn write_after(file: &Path, world: &World) -> Result<(), Failure> {
+    let mut list = value!({"apiVersion": "v1", "kind": "List"});
+    list.set_at(&["items"], world.objects().iter().map(|object| object.value().clone()).collect::<Value>());
+    // It holds whatever Secrets the input does.
+    write_file(file, &json::pretty(&list)?, Readers::OnlyOwner)
 }
 
 fn against_files(
@@ -64,12 +102,14 @@ fn against_files(
     desired: Vec<Object>,
     live: Vec<Object>,
 ) -> Result<(Plan, World), Failure> {
-    let project = Project::offline(config, live.iter().chain(&desired))?;
-    project.warn_of_missing_schemas();
+    let project = compile_offline(config, live.iter().chain(&desired))?;
+    warn_of_missing_schemas(&project);
     let namespace = arguments.access.offline_namespace();
-    let (desired, live) = (project.place(desired, namespace)?, project.place(live, namespace)?);
-    let options = Options { caller: Some(arguments.access.caller()), ..arguments.change.options(&arguments.access) };
-    let context = project.context(&options, arguments.change.now);
+    let desired = project.place(desired, namespace)?;
+    let live = project.place(live, namespace)?;
+    let mut options = arguments.change.options(Mode::Offline, &arguments.access);
+    options.caller = Some(arguments.access.caller());
+    let context = project.context(&options, time_or_now(arguments.change.now));
     let mut world = World::new(context, live);
     Ok((plan::plan(context, &desired, &mut world), world))
 }
@@ -79,17 +119,16 @@ async fn against_cluster(
     config: &Config,
     desired: Vec<Object>,
 ) -> Result<(Plan, World), Failure> {
-    let (cluster, project) = Cluster::open(config, &arguments.access, &desired, arguments.change.prune).await?;
+    let mut options = arguments.change.options(Mode::ClusterPreview, &arguments.access);
+    let groups = Groups::for_pruning(&options.pruning);
+    let (cluster, project) = Cluster::open(config, &arguments.access, &desired, groups).await?;
     let desired = project.place(desired, &cluster.namespace)?;
     cluster.check_served(&desired)?;
-    let options = Options {
-        caller: cluster.caller(&project).await?,
-        reach: Reach::Desired,
-        from_server: true,
-        ..arguments.change.options(&arguments.access)
-    };
-    let context = project.context(&options, arguments.change.now);
-    let mut gathered = cluster.reader(context).gather(&desired).await?;
-    gathered.warnings.iter().for_each(|warning| terminal::warn(warning));
+    options.caller = cluster.caller(&project).await?;
+    let context = project.context(&options, time_or_now(arguments.change.now));
+    let mut gathered = gather(cluster.reader(context), &desired).await?;
+    for warning in &gathered.warnings {
+        terminal::warn(warning);
+    }
     Ok((plan::plan(context, &desired, &mut gathered.world), gathered.world))
 }

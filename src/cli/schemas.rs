@@ -1,27 +1,29 @@
 //! `schemas pull`.
 
+use std::path::Path;
+
 use super::arguments::Schemas;
-use super::{Exit, Status, terminal};
-use crate::cluster::{self, Api, Discovery};
+use super::exit::{Exit, Status};
+use super::output_file::{Readers, write_file};
+use super::terminal;
+use crate::cluster::{self, Discovery};
 use crate::schema::snapshot;
 use crate::wording::counted;
 
 pub async fn schemas(Schemas::Pull { file, output, access }: Schemas) -> Exit {
-    let (api, version) = Api::connect(&access.connection()).await?;
-    let discovery = Discovery::load(&api, None).await?;
-    discovery
-        .failed
-        .iter()
-        .for_each(|(group, cause)| terminal::warn(&format!("the API group `{group}` is left out: {cause}")));
+    let (api, server) = access.connection().open().await?;
+    let discovery = Discovery::of_all_groups(&api).await?;
+    for (group, cause) in &discovery.failed {
+        terminal::warn(&format!("the API group `{group}` is left out: {cause}"));
+    }
     let schemas = cluster::schemas::pull(&api, &discovery).await?;
-    let release = version.str_at(&["gitVersion"]).unwrap_or_default();
-    let text = snapshot::write(release.split(['-', '+']).next().unwrap_or_default(), &schemas);
-    match file.or(output).filter(|file| file.as_os_str() != "-") {
-        Some(file) => {
-            terminal::write_file(&file, &text, false)?;
+    let text = snapshot::write(&server.release, &schemas);
+    match file.or(output) {
+        Some(file) if file != Path::new("-") => {
+            write_file(&file, &text, Readers::Usual)?;
             terminal::note(&format!("Wrote {} to {}.", counted(schemas.len(), "schema"), file.display()));
         }
-        None => terminal::print(&text)?,
+        _ => terminal::print(&text)?,
     }
     Ok(Status::Fine)
 }

@@ -2,8 +2,8 @@
 
 use std::io::{ErrorKind, IsTerminal, Write};
 
-use super::arguments::OutputFlags;
-use super::{Exit, Status};
+use super::exit::{Exit, Status};
+use super::flags::OutputFlags;
 use crate::failure::Failure;
 use crate::report::{Entry, Format, Palette, Report, printable};
 
@@ -43,7 +43,9 @@ pub fn note_entries(entries: Vec<Entry>) {
 pub fn print_failure(failure: &Failure) {
     note_entries(failure.diagnostics.iter().map(Entry::from).collect());
     note(&format!("error: {}", printable(&failure.message)));
-    failure.help.iter().for_each(|help| note(&format!("  help: {}", printable(help))));
+    if let Some(help) = &failure.help {
+        note(&format!("  help: {}", printable(help)));
+    }
 }
 
 /// Prints the report, and gives the exit status that it calls for.
@@ -52,35 +54,23 @@ pub fn finish(report: &Report<'_>, output: &OutputFlags) -> Exit {
     Ok(Status::failing_if(report.fails() || (output.deny_warnings && !report.entries.is_empty())))
 }
 
-/// Asks on the terminal. `None` if there is none.
-pub fn confirm(question: &str) -> Option<bool> {
-    if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
-        return None;
-    }
-    let _ = write!(std::io::stderr(), "{question} [y/N] ");
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer).ok()?;
-    Some(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
+pub enum Answer {
+    Yes,
+    No,
+    NoTerminal,
 }
 
-/// Replaces a file whole or not at all. `private` keeps other users from reading a new one.
-pub fn write_file(path: &std::path::Path, text: &str, private: bool) -> Result<(), Failure> {
-    let failed = |error| crate::files::cannot("write", path, &error);
-    let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let existing = std::fs::metadata(&target).ok();
-    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-        return std::fs::write(path, text).map_err(failed);
+pub fn confirm(question: &str) -> Answer {
+    if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
+        return Answer::NoTerminal;
     }
-    let draft = target.with_file_name(format!(".kmolt-{}.tmp", std::process::id()));
-    let mut options = std::fs::OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, if private { 0o600 } else { 0o666 });
-    let written = options.write(true).create(true).truncate(true).open(&draft).and_then(|mut file| {
-        existing.filter(|_| !private).map_or(Ok(()), |metadata| file.set_permissions(metadata.permissions()))?;
-        file.write_all(text.as_bytes())
-    });
-    written
-        .and_then(|()| std::fs::rename(&draft, &target))
-        .inspect_err(|_| drop(std::fs::remove_file(&draft)))
-        .map_err(failed)
+    let _ = write!(std::io::stderr(), "{question} [y/N] ");
+    let mut line = String::new();
+    if std::io::stdin().read_line(&mut line).is_err() {
+        return Answer::NoTerminal;
+    }
+    match line.trim().to_lowercase().as_str() {
+        "y" | "yes" => Answer::Yes,
+        _ => Answer::No,
+    }
 }

@@ -3,24 +3,28 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::{Method, Request, Response, header};
+use http::{HeaderMap, HeaderValue, Method, Request, Response, header};
+use kube::api::PropagationPolicy;
 use kube::client::Body;
 
-use super::{ApiError, Resource};
-use crate::object::{Key, Object, Value};
+use super::error::{Cause, ClusterError};
+use super::resource::{Listing, Resource, with_query};
+use crate::object::{Key, Object, Value, value};
 
+/// How many requests are in flight at once.
+pub(super) const CONCURRENCY: usize = 16;
 const ATTEMPTS: u32 = 6;
-/// Being told to wait is no failure, so it is borne for longer.
+/// Being told to wait is no failure, so it gets more attempts.
 const THROTTLED_ATTEMPTS: u32 = 30;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(65);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const PAGE_SIZE: &str = "500";
+const JSON: &str = "application/json";
 
 /// How much longer writes are allowed; `None` once they are not.
-pub type Gate = Arc<dyn Fn() -> Option<Duration> + Send + Sync>;
-
-/// Hears each warning that comes with a reply, and that reply.
-pub type Listener = Arc<dyn Fn(&Value, &str) + Send + Sync>;
+pub type WriteDeadline = Arc<dyn Fn() -> Option<Duration> + Send + Sync>;
+/// Is called with the reply to a write, for each warning that came with it.
+pub type WarningListener = Arc<dyn Fn(&Value, &str) + Send + Sync>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Patch {
@@ -29,37 +33,47 @@ pub enum Patch {
     Json,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Listing {
-    /// `None` is every namespace.
-    pub namespace: Option<String>,
-    pub labels: String,
-    pub name: Option<String>,
+/// One request, which may be sent several times.
+pub(super) struct Call<'c> {
+    method: Method,
+    url: &'c str,
+    /// With its content type.
+    body: Option<(&'c str, Vec<u8>)>,
+    pub attempts: u32,
 }
 
-impl Listing {
-    pub fn within(namespace: Option<&str>) -> Listing {
-        Listing { namespace: namespace.map(str::to_owned), ..Listing::default() }
+impl<'c> Call<'c> {
+    pub fn get(url: &'c str) -> Call<'c> {
+        Call { method: Method::GET, url, body: None, attempts: ATTEMPTS }
     }
 
-    pub fn url(&self, resource: &Resource, more: &[(&str, &str)]) -> String {
-        let name = self.name.as_ref().map(|name| format!("metadata.name={name}")).unwrap_or_default();
-        with_query(
-            resource.url(self.namespace.as_deref().unwrap_or_default(), ""),
-            &[&[("labelSelector", self.labels.as_str()), ("fieldSelector", &name)], more].concat(),
-        )
+    fn write(method: Method, url: &'c str, content_type: &'c str, body: &Value) -> Call<'c> {
+        Call { method, body: Some((content_type, body.to_string().into_bytes())), ..Call::get(url) }
+    }
+
+    fn is_write(&self) -> bool {
+        self.method != Method::GET
     }
 }
 
-fn with_query(url: String, parameters: &[(&str, &str)]) -> String {
-    let query = form_urlencoded::Serializer::new(String::new())
-        .extend_pairs(parameters.iter().filter(|(_, value)| !value.is_empty()))
-        .finish();
-    if query.is_empty() { url } else { format!("{url}?{query}") }
+struct FailedAttempt {
+    error: ClusterError,
+    /// How long the server asked us to wait.
+    retry_after: Option<Duration>,
+}
+
+impl From<ClusterError> for FailedAttempt {
+    fn from(error: ClusterError) -> FailedAttempt {
+        FailedAttempt { error, retry_after: None }
+    }
+}
+
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    Some(Duration::from_secs(headers.get(header::RETRY_AFTER)?.to_str().ok()?.parse().ok()?))
 }
 
 /// The header reads `299 - "TEXT"`, with the escapes of a JSON string.
-fn warning_text(header: &http::HeaderValue) -> Option<String> {
+fn warning_text(header: &HeaderValue) -> Option<String> {
     serde_json::from_slice(header.as_bytes().splitn(3, |byte| *byte == b' ').nth(2)?).ok()
 }
 
@@ -67,14 +81,14 @@ fn warning_text(header: &http::HeaderValue) -> Option<String> {
 pub struct Api {
     client: kube::Client,
     impersonates: Option<String>,
-    gate: Option<Gate>,
-    listener: Option<Listener>,
-    is_dry: bool,
+    write_deadline: Option<WriteDeadline>,
+    warning_listener: Option<WarningListener>,
+    is_dry_run: bool,
 }
 
 impl Api {
     pub fn over(client: kube::Client) -> Api {
-        Api { client, impersonates: None, gate: None, listener: None, is_dry: false }
+        Api { client, impersonates: None, write_deadline: None, warning_listener: None, is_dry_run: false }
     }
 
     pub fn default_namespace(&self) -> &str {
@@ -85,121 +99,105 @@ impl Api {
         Api { impersonates: Some(user), ..self.clone() }
     }
 
-    pub fn gated(&self, gate: Gate) -> Api {
-        Api { gate: Some(gate), ..self.clone() }
+    pub fn with_write_deadline(&self, deadline: WriteDeadline) -> Api {
+        Api { write_deadline: Some(deadline), ..self.clone() }
     }
 
-    pub fn overheard(&self, listener: Listener) -> Api {
-        Api { listener: Some(listener), ..self.clone() }
+    pub fn with_warning_listener(&self, listener: WarningListener) -> Api {
+        Api { warning_listener: Some(listener), ..self.clone() }
     }
 
     /// The same client, whose creates and patches are only tried out.
-    pub fn dry(&self) -> Api {
-        Api { is_dry: true, ..self.clone() }
+    pub fn dry_run(&self) -> Api {
+        Api { is_dry_run: true, ..self.clone() }
     }
 
     /// One attempt, up to the reply's headers.
-    pub async fn open(
-        &self,
-        method: Method,
-        url: &str,
-        body: Option<(&str, &[u8])>,
-    ) -> Result<Response<Body>, ApiError> {
-        let mut request = Request::builder().method(method).uri(url).header(header::ACCEPT, "application/json");
-        request = request.header(header::USER_AGENT, concat!("kmolt/", env!("CARGO_PKG_VERSION")));
+    pub(super) async fn open(&self, call: &Call<'_>) -> Result<Response<Body>, ClusterError> {
+        let mut request = Request::builder()
+            .method(call.method.clone())
+            .uri(call.url)
+            .header(header::ACCEPT, JSON)
+            .header(header::USER_AGENT, concat!("kmolt/", env!("CARGO_PKG_VERSION")));
         if let Some(user) = &self.impersonates {
             request = request.header("Impersonate-User", user);
         }
-        if let Some((content_type, _)) = body {
-            request = request.header(header::CONTENT_TYPE, content_type);
-        }
-        let request = request
-            .body(Body::from(body.map(|(_, bytes)| bytes.to_vec()).unwrap_or_default()))
-            .map_err(|error| ApiError::local(format!("cannot make the request: {error}")))?;
-        self.client.send(request).await.map_err(|error| ApiError::of_transport(&error))
+        let request = match &call.body {
+            Some((content_type, bytes)) => {
+                request.header(header::CONTENT_TYPE, *content_type).body(Body::from(bytes.clone()))
+            }
+            None => request.body(Body::empty()),
+        };
+        let request = request.map_err(|error| ClusterError::other(format!("cannot make the request: {error}")))?;
+        self.client.send(request).await.map_err(|error| ClusterError::of_transport(&error))
     }
 
-    /// One attempt. A failure comes with how long the server asked us to wait.
-    async fn attempt(
-        &self,
-        method: &Method,
-        url: &str,
-        body: Option<(&str, &[u8])>,
-    ) -> Result<bytes::Bytes, (ApiError, Option<Duration>)> {
-        let response = self.open(method.clone(), url, body).await.map_err(|error| (error, None))?;
-        let code = response.status().as_u16();
-        let pause = response
-            .headers()
-            .get(header::RETRY_AFTER)
-            .and_then(|seconds| seconds.to_str().ok()?.parse().ok())
-            .map(Duration::from_secs);
-        let is_heard = code < 300 && method != Method::GET && !self.is_dry;
-        let warnings: Vec<String> =
-            response.headers().get_all(header::WARNING).iter().filter(|_| is_heard).filter_map(warning_text).collect();
-        let bytes =
-            response.into_body().collect_bytes().await.map_err(|error| (ApiError::of_transport(&error), None))?;
-        if let Some(listener) = self.listener.as_ref().filter(|_| !warnings.is_empty()) {
-            let reply = serde_json::from_slice(&bytes).unwrap_or_default();
-            warnings.iter().for_each(|warning| listener(&reply, warning));
+    async fn attempt(&self, call: &Call<'_>) -> Result<Value, FailedAttempt> {
+        let (head, body) = self.open(call).await?.into_parts();
+        let bytes = body.collect_bytes().await.map_err(|error| ClusterError::of_transport(&error))?;
+        let reply = serde_json::from_slice::<Value>(&bytes);
+        if !head.status.is_success() {
+            // A proxy's error page is no `Status`, and its code says enough.
+            let error = ClusterError::of_status(head.status.as_u16(), &reply.unwrap_or_default());
+            return Err(FailedAttempt { error, retry_after: retry_after(&head.headers) });
         }
-        if code < 300 {
-            Ok(bytes)
-        } else {
-            Err((ApiError::of_status(code, &serde_json::from_slice(&bytes).unwrap_or_default()), pause))
+        let reply = reply.map_err(|error| ClusterError::other(format!("the server's reply is not JSON: {error}")))?;
+        if let Some(listener) = &self.warning_listener
+            && call.is_write()
+            && !self.is_dry_run
+        {
+            for warning in head.headers.get_all(header::WARNING).iter().filter_map(warning_text) {
+                listener(&reply, &warning);
+            }
+        }
+        Ok(reply)
+    }
+
+    fn time_allowed(&self, call: &Call<'_>) -> Result<Duration, ClusterError> {
+        match &self.write_deadline {
+            Some(remaining) if call.is_write() => match remaining() {
+                Some(remaining) => Ok(remaining.min(REQUEST_TIMEOUT)),
+                None => Err(ClusterError::conflict("this replica is not the leader")),
+            },
+            _ => Ok(REQUEST_TIMEOUT),
         }
     }
 
     /// Every write is safe to repeat: it is idempotent, or has a precondition that a repeat would fail.
-    pub(super) async fn request(
-        &self,
-        method: Method,
-        url: &str,
-        body: Option<(&str, &Value)>,
-        attempts: u32,
-    ) -> Result<Value, ApiError> {
-        let bytes = body.map(|(content_type, value)| (content_type, value.to_string().into_bytes()));
+    pub(super) async fn send(&self, call: Call<'_>) -> Result<Value, ClusterError> {
         let mut tried = 0;
         loop {
-            let allowed = match self.gate.as_ref().filter(|_| method != Method::GET) {
-                Some(gate) => {
-                    gate().ok_or_else(|| ApiError::stale("this replica is not the leader"))?.min(REQUEST_TIMEOUT)
-                }
-                None => REQUEST_TIMEOUT,
-            };
-            let attempt = self.attempt(
-                &method,
-                url,
-                bytes.as_ref().map(|(content_type, bytes)| (*content_type, bytes.as_slice())),
-            );
-            let (error, pause) = match tokio::time::timeout(allowed, attempt).await {
-                Ok(Ok(reply)) => {
-                    return serde_json::from_slice(&reply)
-                        .map_err(|error| ApiError::local(format!("the server's reply is not JSON: {error}")));
-                }
-                Ok(Err(failure)) => failure,
-                Err(_) => (ApiError::local("the cluster did not answer in time"), None),
+            let failed = match tokio::time::timeout(self.time_allowed(&call)?, self.attempt(&call)).await {
+                Ok(Ok(reply)) => return Ok(reply),
+                Ok(Err(failed)) => failed,
+                Err(_) => ClusterError::timeout().into(),
             };
             tried += 1;
-            let is_transient = matches!(error.code, 0 | 429 | 500..);
-            if !is_transient || tried >= if error.code == 429 { THROTTLED_ATTEMPTS } else { attempts } {
-                return Err(error);
+            let attempts = match failed.error.cause {
+                Cause::Throttled => THROTTLED_ATTEMPTS,
+                Cause::Unreachable | Cause::ServerFailure => call.attempts,
+                _ => 1,
+            };
+            if tried >= attempts {
+                return Err(failed.error);
             }
-            tokio::time::sleep(pause.unwrap_or(Duration::from_millis(50 << tried.min(6))).min(LONGEST_PAUSE)).await;
+            let backoff = Duration::from_millis(50 << tried.min(6));
+            tokio::time::sleep(failed.retry_after.unwrap_or(backoff).min(LONGEST_PAUSE)).await;
         }
     }
 
-    pub async fn fetch(&self, url: &str) -> Result<Value, ApiError> {
-        self.request(Method::GET, url, None, ATTEMPTS).await
+    pub async fn fetch(&self, url: &str) -> Result<Value, ClusterError> {
+        self.send(Call::get(url)).await
     }
 
-    pub async fn get(&self, resource: &Resource, key: &Key) -> Result<Option<Object>, ApiError> {
+    pub async fn get(&self, resource: &Resource, key: &Key) -> Result<Option<Object>, ClusterError> {
         match self.fetch(&resource.url(&key.namespace, &key.name)).await {
             Err(error) if error.is_not_found() => Ok(None),
             reply => reply.map(|value| Some(Object::new(value, None))),
         }
     }
 
-    pub async fn list(&self, resource: &Resource, listing: &Listing) -> Result<Vec<Object>, ApiError> {
+    pub async fn list(&self, resource: &Resource, listing: &Listing) -> Result<Vec<Object>, ClusterError> {
         Ok(self.list_with(resource, listing, |object| object).await?.0)
     }
 
@@ -209,13 +207,14 @@ impl Api {
         resource: &Resource,
         listing: &Listing,
         mut keep: impl FnMut(Object) -> T,
-    ) -> Result<(Vec<T>, String), ApiError> {
-        let (mut kept, mut token) = (Vec::new(), String::new());
+    ) -> Result<(Vec<T>, String), ClusterError> {
+        let mut kept = Vec::new();
+        let mut token = String::new();
         loop {
             let page = self.fetch(&listing.url(resource, &[("limit", PAGE_SIZE), ("continue", &token)])).await?;
             // Anything else that passed for an empty list would make everything look unreferenced.
             if page.get("items").is_none() {
-                return Err(ApiError::local("the server's reply is not a list"));
+                return Err(ClusterError::other("the server's reply is not a list"));
             }
             kept.extend(page.items_at(&["items"]).iter().map(|item| keep(resource.typed(item.clone()))));
             token = page.str_at(&["metadata", "continue"]).unwrap_or_default().into();
@@ -225,15 +224,9 @@ impl Api {
         }
     }
 
-    fn write_url(&self, url: String, manager: &str, force: bool) -> String {
-        with_query(
-            url,
-            &[
-                ("fieldManager", manager),
-                ("force", if force { "true" } else { "" }),
-                ("dryRun", if self.is_dry { "All" } else { "" }),
-            ],
-        )
+    fn write_url(&self, url: String, manager: &str, more: &[(&str, &str)]) -> String {
+        let dry_run = if self.is_dry_run { "All" } else { "" };
+        with_query(url, &[&[("fieldManager", manager)], more, &[("dryRun", dry_run)]].concat())
     }
 
     pub async fn create(
@@ -242,43 +235,41 @@ impl Api {
         namespace: &str,
         body: &Value,
         manager: &str,
-    ) -> Result<Object, ApiError> {
-        let url = self.write_url(resource.url(namespace, ""), manager, false);
-        Ok(Object::new(self.request(Method::POST, &url, Some(("application/json", body)), ATTEMPTS).await?, None))
+    ) -> Result<Object, ClusterError> {
+        let url = self.write_url(resource.url(namespace, ""), manager, &[]);
+        Ok(Object::new(self.send(Call::write(Method::POST, &url, JSON, body)).await?, None))
     }
 
     /// A create that refuses unknown fields, as a server-side apply does.
-    pub async fn create_strictly(&self, url: String, body: &Value, manager: &str) -> Result<Value, ApiError> {
-        let url = self.write_url(url, manager, false) + "&fieldValidation=Strict";
-        self.request(Method::POST, &url, Some(("application/json", body)), ATTEMPTS).await
+    pub async fn create_strictly(&self, url: String, body: &Value, manager: &str) -> Result<Value, ClusterError> {
+        let url = self.write_url(url, manager, &[("fieldValidation", "Strict")]);
+        self.send(Call::write(Method::POST, &url, JSON, body)).await
     }
 
     /// `url` is an object's, or its subresource's.
-    pub async fn patch(&self, url: String, patch: Patch, body: &Value, manager: &str) -> Result<Object, ApiError> {
+    pub async fn patch(&self, url: String, patch: Patch, body: &Value, manager: &str) -> Result<Object, ClusterError> {
         let content_type = match patch {
             Patch::Apply { .. } => "application/apply-patch+yaml",
             Patch::Merge => "application/merge-patch+json",
             Patch::Json => "application/json-patch+json",
         };
-        let url = self.write_url(url, manager, patch == Patch::Apply { force: true });
-        Ok(Object::new(self.request(Method::PATCH, &url, Some((content_type, body)), ATTEMPTS).await?, None))
+        let force = if patch == (Patch::Apply { force: true }) { "true" } else { "" };
+        let url = self.write_url(url, manager, &[("force", force)]);
+        Ok(Object::new(self.send(Call::write(Method::PATCH, &url, content_type, body)).await?, None))
     }
 
     /// Deletes exactly `object`, at its UID and resourceVersion. That it is gone already is no error.
-    pub async fn delete(&self, resource: &Resource, object: &Object, propagation: &str) -> Result<(), ApiError> {
-        let options = crate::object::value!({
+    pub async fn delete(
+        &self,
+        resource: &Resource,
+        object: &Object,
+        propagation: PropagationPolicy,
+    ) -> Result<(), ClusterError> {
+        let options = value!({
             "preconditions": {"uid": object.uid(), "resourceVersion": object.resource_version()},
             "propagationPolicy": propagation,
         });
-        match self
-            .request(
-                Method::DELETE,
-                &resource.url(object.namespace(), object.name()),
-                Some(("application/json", &options)),
-                ATTEMPTS,
-            )
-            .await
-        {
+        match self.send(Call::write(Method::DELETE, &resource.url_of(object), JSON, &options)).await {
             Err(error) if !error.is_not_found() => Err(error),
             _ => Ok(()),
         }

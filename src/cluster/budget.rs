@@ -1,10 +1,10 @@
 //! A cap on deletions per minute, so that a bad rule cannot empty a cluster before anyone notices.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::ApiError;
+use super::error::{Cause, ClusterError};
 
 pub struct Budget {
     per_minute: usize,
@@ -12,8 +12,6 @@ pub struct Budget {
 }
 
 impl Budget {
-    pub const EXHAUSTED: &str = "DeletionBudget";
-
     pub fn per_minute(per_minute: usize) -> Budget {
         Budget { per_minute, spent: Mutex::default() }
     }
@@ -23,24 +21,23 @@ impl Budget {
     }
 
     /// Fails if no deletion is left, without using one up.
-    pub fn check(&self) -> Result<(), ApiError> {
-        self.take(false)
+    pub fn check(&self) -> Result<(), ClusterError> {
+        self.with_room().map(drop)
     }
 
-    pub fn spend(&self) -> Result<(), ApiError> {
-        self.take(true)
+    pub fn spend(&self) -> Result<(), ClusterError> {
+        self.with_room()?.push_back(Instant::now());
+        Ok(())
     }
 
-    fn take(&self, spends: bool) -> Result<(), ApiError> {
+    /// The deletions of the last minute, if there is room for another.
+    fn with_room(&self) -> Result<MutexGuard<'_, VecDeque<Instant>>, ClusterError> {
         let mut spent = self.spent.lock().unwrap_or_else(PoisonError::into_inner);
         spent.retain(|time| time.elapsed() < Duration::from_secs(60));
         if spent.len() >= self.per_minute {
-            return Err(ApiError {
-                reason: Budget::EXHAUSTED.into(),
-                ..ApiError::local(format!("the budget of {} deletions a minute is used up", self.per_minute))
-            });
+            let message = format!("the budget of {} deletions a minute is used up", self.per_minute);
+            return Err(ClusterError::new(Cause::DeletionBudget, message));
         }
-        spent.extend(spends.then(Instant::now));
-        Ok(())
+        Ok(spent)
     }
 }

@@ -3,11 +3,16 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use http::Method;
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 
-use super::{Api, ApiError};
+use super::api::{Api, Call};
+use super::error::ClusterError;
 use crate::object::Value;
+use crate::schema::KubernetesVersion;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// A cluster that is not there at all should be reported soon.
+const FIRST_REQUEST_ATTEMPTS: u32 = 3;
 
 #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds statically with only a C compiler")]
 pub fn crypto_provider() -> rustls::crypto::CryptoProvider {
@@ -23,44 +28,69 @@ pub struct Connection {
     pub groups: Vec<String>,
 }
 
-impl Api {
-    /// Connects, and returns the server's version too.
-    pub async fn connect(connection: &Connection) -> Result<(Api, Value), ApiError> {
-        if connection.user.is_none() && !connection.groups.is_empty() {
-            return Err(ApiError::local("against a cluster, `--as-group` needs `--as`"));
+/// What the server says of itself.
+#[derive(Clone, Debug)]
+pub struct ServerVersion {
+    /// Like `v1.34.3`.
+    pub release: String,
+    /// `None` if its schemas are not embedded.
+    pub kubernetes: Option<KubernetesVersion>,
+}
+
+impl ServerVersion {
+    fn of(reply: &Value) -> ServerVersion {
+        // Managed clusters add suffixes to both.
+        let number = |field| reply.str_at(&[field]).unwrap_or_default().trim_end_matches('+');
+        let release = reply.str_at(&["gitVersion"]).and_then(|version| version.split(['-', '+']).next());
+        ServerVersion {
+            release: release.unwrap_or_default().into(),
+            kubernetes: KubernetesVersion::from_name(&format!("{}.{}", number("major"), number("minor"))),
+        }
+    }
+}
+
+fn unusable(error: impl std::fmt::Display) -> ClusterError {
+    ClusterError::other(format!("cannot use the kubeconfig: {error}"))
+}
+
+impl Connection {
+    pub async fn open(&self) -> Result<(Api, ServerVersion), ClusterError> {
+        if self.user.is_none() && !self.groups.is_empty() {
+            return Err(ClusterError::other("against a cluster, `--as-group` needs `--as`"));
         }
         // rustls will not choose if another crate has enabled a second provider. One that is there already stays.
-        drop(crypto_provider().install_default());
-        let unusable = |error: &dyn std::error::Error| ApiError::local(format!("cannot use the kubeconfig: {error}"));
-        let options = KubeConfigOptions { context: connection.context.clone(), ..KubeConfigOptions::default() };
-        let is_named =
-            connection.context.is_some() || std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty());
-        let mut config = match &connection.kubeconfig {
-            Some(path) => {
-                kube::Config::from_custom_kubeconfig(
-                    Kubeconfig::read_from(path).map_err(|error| unusable(&error))?,
-                    &options,
-                )
-                .await
-            }
-            None => kube::Config::from_kubeconfig(&options).await,
-        }
-        // A kubeconfig that was asked for by name must not silently give way to the pod's own cluster.
-        .or_else(|error| {
-            kube::Config::incluster()
-                .ok()
-                .filter(|_| !is_named && connection.kubeconfig.is_none())
-                .ok_or_else(|| unusable(&error))
-        })?;
-        (config.default_retry, config.read_timeout, config.connect_timeout) =
-            (false, None, Some(Duration::from_secs(10)));
-        if connection.user.is_some() {
-            config.auth_info.impersonate.clone_from(&connection.user);
-            config.auth_info.impersonate_groups = Some(connection.groups.clone());
+        let _ = crypto_provider().install_default();
+        let mut config = match self.read_kubeconfig().await {
+            Ok(config) => config,
+            // A kubeconfig that was asked for by name must not silently give way to the pod's own cluster.
+            Err(error) if self.names_a_kubeconfig() => return Err(unusable(error)),
+            Err(error) => kube::Config::incluster().map_err(|_| unusable(error))?,
+        };
+        config.default_retry = false;
+        config.read_timeout = None;
+        config.connect_timeout = Some(CONNECT_TIMEOUT);
+        if self.user.is_some() {
+            config.auth_info.impersonate.clone_from(&self.user);
+            config.auth_info.impersonate_groups = Some(self.groups.clone());
         }
         let address = config.cluster_url.to_string();
-        let api = Api::over(kube::Client::try_from(config).map_err(|error| unusable(&error))?);
-        let version = api.request(Method::GET, "/version", None, 3).await.map_err(|error| error.during(address))?;
-        Ok((api, version))
+        let api = Api::over(kube::Client::try_from(config).map_err(unusable)?);
+        let mut call = Call::get("/version");
+        call.attempts = FIRST_REQUEST_ATTEMPTS;
+        let version = api.send(call).await.map_err(|error| error.during(address))?;
+        Ok((api, ServerVersion::of(&version)))
+    }
+
+    async fn read_kubeconfig(&self) -> Result<kube::Config, KubeconfigError> {
+        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        match &self.kubeconfig {
+            Some(path) => kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await,
+            None => kube::Config::from_kubeconfig(&options).await,
+        }
+    }
+
+    fn names_a_kubeconfig(&self) -> bool {
+        let has_variable = std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty());
+        self.kubeconfig.is_some() || self.context.is_some() || has_variable
     }
 }

@@ -3,22 +3,27 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::gather::Reader;
-use super::{ApiError, Discovery, Executor, Outcome, Safeguards};
+use super::discovery::Discovery;
+use super::error::ClusterError;
+use super::execute::{Executor, Outcome};
+use super::gather::gather;
+use super::reader::Reader;
+use super::safeguards::Safeguards;
 use crate::object::{Key, Object};
 use crate::plan::{self, Context, Plan, Step, World, expiry};
 
-const MAX_PASSES: usize = 8;
+const MAX_PASSES: u32 = 8;
+const PAUSE_PER_PASS: Duration = Duration::from_millis(50);
 
 /// Whoever has to agree to a plan, and hears how it goes.
 pub trait Supervisor {
     /// Called before any step of each pass. `false` leaves the steps undone.
-    async fn approve(&self, plan: &Plan, warnings: &[String]) -> Result<bool, ApiError>;
+    async fn approve(&self, plan: &Plan, warnings: &[String]) -> Result<bool, ClusterError>;
 
     fn progress(&self, step: &Step, outcome: &Outcome);
 
     /// Called after each pass, whether or not all of it went well, with the desired objects that need no more writes.
-    fn settled(&self, _objects: &[&Object]) {}
+    fn settled(&self, _objects: &[Object]) {}
 }
 
 pub struct Convergence {
@@ -30,10 +35,8 @@ pub struct Convergence {
 }
 
 impl Convergence {
-    pub fn failure(&self) -> Option<(&Step, &ApiError)> {
-        self.steps
-            .iter()
-            .find_map(|(step, outcome)| if let Outcome::Failed(error) = outcome { Some((step, error)) } else { None })
+    pub fn failure(&self) -> Option<(&Step, &ClusterError)> {
+        self.steps.iter().find_map(|(step, outcome)| Some((step, outcome.error()?)))
     }
 }
 
@@ -42,67 +45,84 @@ pub async fn converge(
     desired: &[Object],
     safeguards: Safeguards<'_>,
     supervisor: &impl Supervisor,
-) -> Result<Convergence, ApiError> {
-    let (mut finished, mut pass, mut options) = (Vec::new(), 0, reader.context.options.clone());
+) -> Result<Convergence, ClusterError> {
+    let mut options = reader.context.options.clone();
+    let mut discovery = reader.discovery.clone();
+    let mut finished = Vec::new();
+    let mut number = 1;
     loop {
-        pass += 1;
-        // An earlier pass may have applied a CRD.
-        let groups = reader
-            .discovery
-            .resources
-            .iter()
-            .map(|resource| &resource.kind)
-            .chain(desired.iter().map(Object::kind))
-            .map(|kind| kind.group.clone());
-        let renewed =
-            if pass > 1 { Some(Discovery::load(safeguards.auditor, Some(&groups.collect())).await?) } else { None };
+        let is_last = number == MAX_PASSES;
         let context = Context { options: &options, ..reader.context };
-        let reader = Reader { discovery: renewed.as_ref().unwrap_or(reader.discovery), context, ..reader };
-        let mut gathered = reader.gather(desired).await?;
-        let mut plan = plan::plan(context, desired, &mut gathered.world);
-        let is_approved = !plan.stopped && supervisor.approve(&plan, &gathered.warnings).await?;
-        let mut steps = std::mem::take(&mut plan.steps);
-        // Reactions must see what the server made of the other steps, not our guess at it.
-        let has_two_parts = steps.iter().any(|step| step.stage.is_reaction())
-            && !steps.iter().all(|step| step.stage.is_reaction())
-            && pass < MAX_PASSES;
-        let later: Vec<Step> = steps.extract_if(.., |step| has_two_parts && step.stage.is_reaction()).collect();
-        let outcomes = match is_approved {
-            true => {
-                Executor::new(reader.api, context, reader.discovery, safeguards)
-                    .run(&steps, &|step, outcome| supervisor.progress(step, outcome))
-                    .await
-            }
-            false => vec![Outcome::NotTried; steps.len()],
-        };
-        let settled = settled_objects(&plan, steps.iter().zip(&outcomes), &gathered.world);
-        supervisor.settled(&settled);
-        options.started_jobs.extend(settled.into_iter().filter_map(expiry::fingerprint));
-        let mut errors = outcomes
-            .iter()
-            .filter_map(|outcome| if let Outcome::Failed(error) = outcome { Some(error) } else { None })
-            .peekable();
-        let goes_on = is_approved
-            && pass < MAX_PASSES
-            && (errors.peek().is_some() || has_two_parts)
-            && errors.all(ApiError::is_conflict);
-        let results = steps.into_iter().zip(outcomes).chain(later.into_iter().map(|step| (step, Outcome::NotTried)));
-        finished.extend(results.filter(|(_, outcome)| !goes_on || outcome.is_over()));
-        if !goes_on {
-            return Ok(Convergence { plan, steps: finished, is_approved });
+        let pass =
+            run_pass(Reader { discovery: &discovery, context, ..reader }, desired, safeguards, supervisor, is_last)
+                .await?;
+        if is_last || !pass.calls_for_another() {
+            finished.extend(pass.steps);
+            return Ok(Convergence { plan: pass.plan, steps: finished, is_approved: pass.is_approved });
         }
-        tokio::time::sleep(Duration::from_millis(50) * pass as u32).await;
+        finished.extend(pass.steps.into_iter().filter(|(_, outcome)| outcome.is_over()));
+        options.started_jobs.extend(pass.settled.iter().filter_map(expiry::fingerprint));
+        tokio::time::sleep(PAUSE_PER_PASS * number).await;
+        // This pass may have applied a CRD.
+        let known = reader.discovery.resources.iter().map(|resource| &resource.kind);
+        let groups = known.chain(desired.iter().map(Object::kind)).map(|kind| &kind.group);
+        discovery = Discovery::of_groups(safeguards.auditor, groups).await?;
+        number += 1;
     }
 }
 
-fn settled_objects<'p, 's>(
-    plan: &'p Plan,
-    results: impl Iterator<Item = (&'s Step, &'s Outcome)>,
-    world: &World,
-) -> Vec<&'p Object> {
-    let pending: HashSet<&Key> =
-        results.filter(|(_, outcome)| !outcome.is_over()).map(|(step, _)| step.object.key()).collect();
+struct Pass {
+    plan: Plan,
+    steps: Vec<(Step, Outcome)>,
+    is_approved: bool,
+    has_deferred_reactions: bool,
+    /// The desired objects that need no more writes.
+    settled: Vec<Object>,
+}
+
+impl Pass {
+    /// Only conflicts are cured by planning again.
+    fn calls_for_another(&self) -> bool {
+        let errors: Vec<&ClusterError> = self.steps.iter().filter_map(|(_, outcome)| outcome.error()).collect();
+        let is_unfinished = !errors.is_empty() || self.has_deferred_reactions;
+        self.is_approved && is_unfinished && errors.into_iter().all(ClusterError::is_conflict)
+    }
+}
+
+async fn run_pass(
+    reader: Reader<'_>,
+    desired: &[Object],
+    safeguards: Safeguards<'_>,
+    supervisor: &impl Supervisor,
+    is_last: bool,
+) -> Result<Pass, ClusterError> {
+    let mut gathered = gather(reader, desired).await?;
+    let mut plan = plan::plan(reader.context, desired, &mut gathered.world);
+    let is_approved = !plan.stopped && supervisor.approve(&plan, &gathered.warnings).await?;
+
+    // Reactions must see what the server made of the other steps, not our guess at it, so they wait for the next pass.
+    let mut steps = std::mem::take(&mut plan.steps);
+    let defers_reactions = !is_last && steps.iter().any(|step| !step.stage.is_reaction());
+    let deferred: Vec<Step> = steps.extract_if(.., |step| defers_reactions && step.stage.is_reaction()).collect();
+    let outcomes = if is_approved {
+        let executor = Executor::new(reader.api, reader.context, reader.discovery, safeguards);
+        executor.run(&steps, &|step, outcome| supervisor.progress(step, outcome)).await
+    } else {
+        vec![Outcome::NotTried; steps.len()]
+    };
+    let mut steps: Vec<(Step, Outcome)> = steps.into_iter().zip(outcomes).collect();
+    let settled = settled_objects(&plan, &steps, &gathered.world);
+    supervisor.settled(&settled);
+
+    let has_deferred_reactions = !deferred.is_empty();
+    steps.extend(deferred.into_iter().map(|step| (step, Outcome::NotTried)));
+    Ok(Pass { plan, steps, is_approved, has_deferred_reactions, settled })
+}
+
+fn settled_objects(plan: &Plan, steps: &[(Step, Outcome)], world: &World) -> Vec<Object> {
+    let unfinished = steps.iter().filter(|(_, outcome)| !outcome.is_over());
+    let pending: HashSet<&Key> = unfinished.map(|(step, _)| step.object.key()).collect();
     // A paused object gets no step, however much it differs.
     let is_settled = |key: &Key| !pending.contains(key) && !world.get(key).is_some_and(Object::is_paused);
-    plan.stored.iter().filter(|object| is_settled(object.key())).collect()
+    plan.stored.iter().filter(|object| is_settled(object.key())).cloned().collect()
 }

@@ -4,63 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, stream};
 
-use super::{Api, ApiError, CONCURRENCY};
+use super::api::{Api, CONCURRENCY};
+use super::error::ClusterError;
+use super::resource::{Resource, group_url};
 use crate::ir::KindPattern;
-use crate::object::{GroupKind, Object, Text, Value, api_version};
+use crate::object::{GroupKind, Text, Value};
 use crate::schema::Catalog;
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Resource {
-    pub kind: GroupKind,
-    pub version: Text,
-    pub plural: Text,
-    pub namespaced: bool,
-    pub has_status: bool,
-    /// It can be listed, watched and deleted.
-    pub is_stored: bool,
-}
-
-impl Resource {
-    /// A kind whose place is fixed, such as a Lease.
-    pub fn well_known(group: &str, kind: &str, plural: &str, namespaced: bool) -> Resource {
-        Resource {
-            kind: GroupKind::new(group, kind),
-            version: "v1".into(),
-            plural: plural.into(),
-            namespaced,
-            has_status: false,
-            is_stored: true,
-        }
-    }
-
-    pub fn crds() -> Resource {
-        Resource::well_known("apiextensions.k8s.io", "CustomResourceDefinition", "customresourcedefinitions", false)
-    }
-
-    /// Either part may be empty.
-    pub fn url(&self, namespace: &str, name: &str) -> String {
-        // A name from a manifest stays one segment, whatever is in it.
-        let segment =
-            |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20");
-        let mut url = group_url(&self.kind.group, &self.version);
-        if self.namespaced && !namespace.is_empty() {
-            url += &format!("/namespaces/{}", segment(namespace));
-        }
-        url += &format!("/{}", self.plural);
-        if name.is_empty() { url } else { format!("{url}/{}", segment(name)) }
-    }
-
-    /// An item of a list, which comes without its type.
-    pub fn typed(&self, mut item: Value) -> Object {
-        item.set_at(&["apiVersion"], api_version(&self.kind.group, &self.version));
-        item.set_at(&["kind"], self.kind.kind.clone());
-        Object::new(item, None)
-    }
-}
-
-pub fn group_url(group: &str, version: &str) -> String {
-    if group.is_empty() { format!("/api/{version}") } else { format!("/apis/{group}/{version}") }
-}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Discovery {
@@ -71,40 +20,49 @@ pub struct Discovery {
 }
 
 impl Discovery {
-    /// The kinds of `groups`, or of every group.
-    pub async fn load(api: &Api, groups: Option<&BTreeSet<Text>>) -> Result<Discovery, ApiError> {
-        let is_wanted = |group: &str| groups.is_none_or(|groups| groups.contains(group));
-        let mut versions: Vec<(Text, Text)> = is_wanted("").then(|| ("".into(), "v1".into())).into_iter().collect();
-        if groups.is_none_or(|groups| groups.iter().any(|group| !group.is_empty())) {
-            for group in api.fetch("/apis").await?.items_at(&["groups"]) {
-                let name = group.str_at(&["name"]).filter(|name| is_wanted(name));
-                versions.extend(
-                    group
-                        .items_at(&["versions"])
-                        .iter()
-                        .filter_map(|version| Some((name?.into(), version.str_at(&["version"])?.into()))),
-                );
-            }
+    pub async fn of_all_groups(api: &Api) -> Result<Discovery, ClusterError> {
+        let mut versions = vec![core_version()];
+        versions.extend(named_versions(api).await?);
+        Ok(Discovery::of_versions(api, versions).await)
+    }
+
+    pub async fn of_groups<'g>(
+        api: &Api,
+        groups: impl IntoIterator<Item = &'g Text>,
+    ) -> Result<Discovery, ClusterError> {
+        let groups: BTreeSet<&Text> = groups.into_iter().collect();
+        let mut versions = vec![core_version()];
+        if groups.iter().any(|group| !group.is_empty()) {
+            versions.extend(named_versions(api).await?);
         }
-        let fetch = |(group, version): (Text, Text)| async move {
-            (api.fetch(&group_url(&group, &version)).await, group, version)
+        versions.retain(|version| groups.contains(&version.group));
+        Ok(Discovery::of_versions(api, versions).await)
+    }
+
+    async fn of_versions(api: &Api, versions: Vec<GroupVersion>) -> Discovery {
+        let fetch = |version: GroupVersion| async move {
+            (api.fetch(&group_url(&version.group, &version.version)).await, version)
         };
         let mut replies = stream::iter(versions).map(fetch).buffered(CONCURRENCY);
         let mut discovery = Discovery::default();
-        while let Some((reply, group, version)) = replies.next().await {
+        while let Some((reply, GroupVersion { group, version })) = replies.next().await {
             match reply {
                 Ok(list) => discovery.resources.extend(resources_of(&list, &group, &version)),
                 Err(error) if error.is_not_found() => {}
-                Err(error) => drop(discovery.failed.insert(group, error.message)),
+                Err(error) => {
+                    discovery.failed.insert(group, error.message);
+                }
             }
         }
-        Ok(discovery)
+        discovery
     }
 
     /// Fails if a group that `matters` did not answer.
-    pub fn require_groups(&self, matters: impl Fn(&str) -> bool) -> Result<(), ApiError> {
+    pub fn require_groups(&self, matters: impl Fn(&str) -> bool) -> Result<(), ClusterError> {
         match self.failed.iter().find(|(group, _)| matters(group)) {
-            Some((group, cause)) => Err(ApiError::local(format!("the API group `{group}` does not answer: {cause}"))),
+            Some((group, cause)) => {
+                Err(ClusterError::other(format!("the API group `{group}` does not answer: {cause}")))
+            }
             None => Ok(()),
         }
     }
@@ -136,6 +94,28 @@ impl Discovery {
             })
             .collect()
     }
+}
+
+struct GroupVersion {
+    group: Text,
+    version: Text,
+}
+
+fn core_version() -> GroupVersion {
+    GroupVersion { group: "".into(), version: "v1".into() }
+}
+
+/// Every version of every group but the core one.
+async fn named_versions(api: &Api) -> Result<Vec<GroupVersion>, ClusterError> {
+    let mut versions = Vec::new();
+    for group in api.fetch("/apis").await?.items_at(&["groups"]) {
+        for version in group.items_at(&["versions"]) {
+            if let (Some(group), Some(version)) = (group.str_at(&["name"]), version.str_at(&["version"])) {
+                versions.push(GroupVersion { group: group.into(), version: version.into() });
+            }
+        }
+    }
+    Ok(versions)
 }
 
 fn resources_of(list: &Value, group: &str, version: &str) -> Vec<Resource> {

@@ -8,19 +8,28 @@ pub mod converge;
 mod discovery;
 mod error;
 mod execute;
-pub mod gather;
-mod guards;
+mod gather;
+pub mod json_patch;
+mod owned;
+mod reader;
 pub mod readiness;
+mod recheck;
 mod recreate;
+mod resource;
+mod safeguards;
 pub mod schemas;
+mod survey;
 pub mod watch;
+mod writer;
 
-pub use api::{Api, Listener, Listing, Patch};
+pub use api::{Api, Patch, WarningListener};
 pub use budget::Budget;
-pub use connection::{Connection, crypto_provider};
-pub use discovery::{Discovery, Resource};
-pub use error::ApiError;
-pub use execute::{Executor, Outcome, Safeguards};
-
-/// How many requests are in flight at once.
-const CONCURRENCY: usize = 16;
+pub use connection::{Connection, ServerVersion, crypto_provider};
+pub use discovery::Discovery;
+pub use error::{Cause, ClusterError};
+pub use execute::{Executor, Outcome};
+pub use gather::gather;
+pub use reader::Reader;
+pub use resource::{Listing, Resource, decode};
+pub use safeguards::{DesiredState, Safeguards};
+pub use survey::survey;

@@ -1,15 +1,21 @@
 //! Whether an object has done what its spec asks, by the conventions that kstatus reads.
 
+use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use futures::future::{try_join, try_join_all};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::watch::{Sighting, watch};
-use super::{Api, ApiError, CONCURRENCY, Discovery, Listing, Resource};
+use super::api::{Api, CONCURRENCY};
+use super::discovery::Discovery;
+use super::error::ClusterError;
+use super::resource::{Listing, Resource};
+use super::watch::{WatchEvent, watch};
 use crate::object::{Key, Object, Value};
 use crate::plan::expiry::expires;
 use crate::schema::Catalog;
+
+const POLL: Duration = Duration::from_millis(500);
 
 #[derive(Debug, PartialEq)]
 pub enum Readiness {
@@ -19,89 +25,101 @@ pub enum Readiness {
 }
 
 pub fn readiness(object: &Object) -> Readiness {
-    let value = object.value();
-    let number = |section, field| value.at(&[section, field]).and_then(Value::as_int);
-    let condition = |name: &str, status: &str| {
-        let found = object.condition(name, status);
-        found.map(|entry| entry.str_at(&["message"]).or(entry.str_at(&["reason"])).unwrap_or(name).to_owned())
-    };
-    let counted = |wanted: Option<i64>, fields: &[&'static str]| {
-        let lagging = fields.iter().find(|field| number("status", field).unwrap_or(0) != wanted.unwrap_or(0));
-        lagging.map(|field| {
-            format!("`status.{field}` is {} of {}", number("status", field).unwrap_or(0), wanted.unwrap_or(0))
-        })
-    };
-    let unless = |is_ready: bool, reason: &str| (!is_ready).then(|| reason.to_owned());
-    let (replicas, phase) = (number("spec", "replicas"), value.str_at(&["status", "phase"]).unwrap_or_default());
     let is_workload = object.kind().group == "apps" && object.kind().kind != "ControllerRevision";
-    let observed = number("status", "observedGeneration").or(is_workload.then_some(0));
+    let observed = number(object, &["status", "observedGeneration"]).or(is_workload.then_some(0));
     if observed.is_some() && observed < object.generation() {
         return Readiness::Waiting("its controller has not seen the change yet".into());
     }
-    let (failure, waiting) = match (object.kind().group.as_str(), object.kind().kind.as_str()) {
-        ("apps", "Deployment") => (
-            condition("Progressing", "False"),
-            counted(replicas, &["updatedReplicas", "availableReplicas", "replicas"]),
-        ),
-        ("apps", "StatefulSet" | "ReplicaSet")
-            if value.str_at(&["spec", "updateStrategy", "type"]) != Some("RollingUpdate") =>
-        {
-            (None, counted(replicas, &["readyReplicas"]))
+    if let Some(reason) = failure(object) {
+        return Readiness::Failed(reason);
+    }
+    reason_to_wait(object).map_or(Readiness::Ready, Readiness::Waiting)
+}
+
+fn number(object: &Object, field: &[&str]) -> Option<i64> {
+    object.value().at(field).and_then(Value::as_int)
+}
+
+fn phase(object: &Object) -> &str {
+    object.value().str_at(&["status", "phase"]).unwrap_or_default()
+}
+
+/// What the condition says, if it has this status.
+fn condition(object: &Object, name: &str, status: &str) -> Option<String> {
+    let entry = object.condition(name, status)?;
+    Some(entry.str_at(&["message"]).or(entry.str_at(&["reason"])).unwrap_or(name).to_owned())
+}
+
+/// The first of the counts in `status` that is not `wanted`.
+fn lagging_count(object: &Object, wanted: &[&str], counts: &[&str]) -> Option<String> {
+    let wanted = number(object, wanted).unwrap_or(0);
+    counts.iter().find_map(|field| {
+        let count = number(object, &["status", field]).unwrap_or(0);
+        (count != wanted).then(|| format!("`status.{field}` is {count} of {wanted}"))
+    })
+}
+
+fn failure(object: &Object) -> Option<String> {
+    match (object.kind().group.as_str(), object.kind().kind.as_str()) {
+        ("apps", "Deployment") => condition(object, "Progressing", "False"),
+        ("apps", "StatefulSet" | "ReplicaSet" | "DaemonSet") | ("", "PersistentVolumeClaim") => None,
+        ("batch", "Job") => condition(object, "Failed", "True"),
+        ("", "Pod") => (phase(object) == "Failed").then(|| "it failed".into()),
+        ("apiextensions.k8s.io", _) => condition(object, "NamesAccepted", "False"),
+        _ => condition(object, "Stalled", "True"),
+    }
+}
+
+fn reason_to_wait(object: &Object) -> Option<String> {
+    const REPLICAS: &[&str] = &["spec", "replicas"];
+    let is = |name| object.condition(name, "True").is_some();
+    let unless = |is_ready: bool, reason: &str| (!is_ready).then(|| reason.to_owned());
+    match (object.kind().group.as_str(), object.kind().kind.as_str()) {
+        ("apps", "Deployment") => {
+            lagging_count(object, REPLICAS, &["updatedReplicas", "availableReplicas", "replicas"])
         }
-        ("apps", "StatefulSet") => {
-            let partition = value
-                .at(&["spec", "updateStrategy", "rollingUpdate", "partition"])
-                .and_then(Value::as_int)
-                .unwrap_or(0);
-            (
-                None,
-                counted(
-                    replicas,
-                    if partition > 0 { &["readyReplicas"] } else { &["updatedReplicas", "readyReplicas"] },
-                ),
-            )
+        ("apps", "StatefulSet") if updates_every_pod(object) => {
+            lagging_count(object, REPLICAS, &["updatedReplicas", "readyReplicas"])
         }
+        ("apps", "StatefulSet" | "ReplicaSet") => lagging_count(object, REPLICAS, &["readyReplicas"]),
         ("apps", "DaemonSet") => {
-            (None, counted(number("status", "desiredNumberScheduled"), &["updatedNumberScheduled", "numberAvailable"]))
+            lagging_count(object, &["status", "desiredNumberScheduled"], &["updatedNumberScheduled", "numberAvailable"])
         }
-        ("batch", "Job") => (
-            condition("Failed", "True"),
-            unless(
-                condition("Complete", "True").is_some() || value.is_true_at(&["spec", "suspend"]),
-                "it has not completed",
-            ),
-        ),
-        ("", "Pod") => (
-            unless(phase != "Failed", "it failed"),
-            unless(phase == "Succeeded" || condition("Ready", "True").is_some(), "it is not ready"),
-        ),
-        ("", "PersistentVolumeClaim") => (None, unless(phase == "Bound", "it is not bound")),
-        ("apiextensions.k8s.io", _) => (
-            condition("NamesAccepted", "False"),
-            unless(condition("Established", "True").is_some(), "it is not established"),
-        ),
-        _ => (
-            condition("Stalled", "True"),
-            condition("Reconciling", "True").or(condition("Ready", "False")).or(condition("Ready", "Unknown")),
-        ),
-    };
-    failure.map(Readiness::Failed).or(waiting.map(Readiness::Waiting)).unwrap_or(Readiness::Ready)
+        ("batch", "Job") => {
+            unless(is("Complete") || object.value().is_true_at(&["spec", "suspend"]), "it has not completed")
+        }
+        ("", "Pod") => unless(phase(object) == "Succeeded" || is("Ready"), "it is not ready"),
+        ("", "PersistentVolumeClaim") => unless(phase(object) == "Bound", "it is not bound"),
+        ("apiextensions.k8s.io", _) => unless(is("Established"), "it is not established"),
+        _ => condition(object, "Reconciling", "True")
+            .or_else(|| condition(object, "Ready", "False"))
+            .or_else(|| condition(object, "Ready", "Unknown")),
+    }
+}
+
+fn updates_every_pod(stateful_set: &Object) -> bool {
+    let partition = number(stateful_set, &["spec", "updateStrategy", "rollingUpdate", "partition"]).unwrap_or(0);
+    stateful_set.value().str_at(&["spec", "updateStrategy", "type"]) == Some("RollingUpdate") && partition <= 0
 }
 
 /// What it means that the wait for `key` ended in this state.
-fn verdict(key: &Key, readiness: Readiness) -> Result<(), ApiError> {
+fn verdict(key: &Key, readiness: Readiness) -> Result<(), ClusterError> {
     match readiness {
         Readiness::Ready => Ok(()),
-        Readiness::Failed(reason) => Err(ApiError::local(format!("{key} failed: {reason}"))),
-        Readiness::Waiting(reason) => Err(ApiError::local(format!("timed out waiting for {key}: {reason}"))),
+        Readiness::Failed(reason) => Err(ClusterError::other(format!("{key} failed: {reason}"))),
+        Readiness::Waiting(reason) => Err(ClusterError::other(format!("timed out waiting for {key}: {reason}"))),
     }
 }
 
 /// Waits until every object is ready. The error names one that failed, or that time ran out on.
-pub async fn await_ready(api: &Api, catalog: &Catalog, objects: &[Object], patience: Duration) -> Result<(), ApiError> {
-    let deadline = Instant::now() + patience;
-    let discovery =
-        Discovery::load(api, Some(&objects.iter().map(|object| object.kind().group.clone()).collect())).await?;
+pub async fn await_ready(
+    api: &Api,
+    catalog: &Catalog,
+    objects: &[Object],
+    timeout: Duration,
+) -> Result<(), ClusterError> {
+    let deadline = Instant::now() + timeout;
+    let discovery = Discovery::of_groups(api, objects.iter().map(|object| &object.kind().group)).await?;
     let (expiring, lasting): (Vec<_>, Vec<_>) = objects
         .iter()
         .filter_map(|object| {
@@ -112,7 +130,7 @@ pub async fn await_ready(api: &Api, catalog: &Catalog, objects: &[Object], patie
     try_join(try_join_all(jobs), poll(api, lasting, deadline)).await.map(drop)
 }
 
-async fn poll(api: &Api, mut pending: Vec<(&Object, &Resource)>, deadline: Instant) -> Result<(), ApiError> {
+async fn poll(api: &Api, mut pending: Vec<(&Object, &Resource)>, deadline: Instant) -> Result<(), ClusterError> {
     loop {
         let reads: Vec<_> = pending.iter().map(|(object, resource)| api.get(resource, object.key())).collect();
         let objects: Vec<Option<Object>> = stream::iter(reads).buffered(CONCURRENCY).try_collect().await?;
@@ -128,24 +146,24 @@ async fn poll(api: &Api, mut pending: Vec<(&Object, &Resource)>, deadline: Insta
             return Ok(());
         }
         pending = waiting;
-        tokio::time::sleep(Duration::from_millis(500)).await;
+        tokio::time::sleep(POLL).await;
     }
 }
 
 /// A Job with a TTL can end and go between two reads, so it is watched.
-async fn follow(api: &Api, resource: &Resource, key: &Key, deadline: Instant) -> Result<(), ApiError> {
+async fn follow(api: &Api, resource: &Resource, key: &Key, deadline: Instant) -> Result<(), ClusterError> {
     let listing = Listing { name: Some(key.name.to_string()), ..Listing::within(Some(&key.namespace)) };
     let gone = || Readiness::Failed("it was removed before its end was seen".into());
     let mut state = Readiness::Waiting("it has not completed".into());
-    let sink = |sighting| {
-        state = match sighting {
-            Sighting::Listed(jobs) => jobs.first().map_or_else(gone, readiness),
-            Sighting::Changed(job) => readiness(&job),
-            Sighting::Left(_) => gone(),
-            Sighting::Lost(error) if error.is_forbidden() => Readiness::Failed(error.message),
-            Sighting::Lost(error) => Readiness::Waiting(error.message),
+    let sink = |event| {
+        state = match event {
+            WatchEvent::Listed(jobs) => jobs.first().map_or_else(gone, readiness),
+            WatchEvent::Changed(job) => readiness(&job),
+            WatchEvent::Removed(_) => gone(),
+            WatchEvent::Failed(error) if error.is_forbidden() => Readiness::Failed(error.message),
+            WatchEvent::Failed(error) => Readiness::Waiting(error.message),
         };
-        matches!(state, Readiness::Waiting(_))
+        if matches!(state, Readiness::Waiting(_)) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     };
     let _ =
         tokio::time::timeout_at(deadline.into(), watch(api.clone(), resource.clone(), listing, |job| job, sink)).await;

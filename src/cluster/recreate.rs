@@ -1,124 +1,143 @@
 //! Deleting an object and creating it again, only once the server has shown that both are right.
 
-use super::execute::at_version;
-use super::{ApiError, Executor, Outcome, Patch, Resource, guards};
+use kube::api::PropagationPolicy;
+
+use super::api::Patch;
+use super::error::{Cause, ClusterError};
+use super::writer::{Wait, Writer};
 use crate::object::diff::differs_under;
 use crate::object::{Object, Path, Segment, Value, marks};
 use crate::plan::Recreate;
-use crate::plan::ownership::MANAGER;
-use crate::plan::protection::Deletion;
+use crate::plan::deletion::protection::Propagation;
+use crate::plan::server::MANAGER;
 
 const DELETED: &str = "the old object is deleted, and the next run creates the new one";
+/// Controllers write to a new object at once, so a write at its resourceVersion may take several tries.
+const MANAGER_ATTEMPTS: usize = 5;
 
-impl Executor<'_> {
-    pub(super) async fn recreate(
-        &self,
-        resource: &Resource,
-        live: &Object,
-        replacement: &Object,
-        recreate: &Recreate,
-    ) -> Result<Outcome, ApiError> {
-        let url = resource.url(live.namespace(), live.name());
-        if !self.is_real(url.clone(), live, recreate).await? {
-            self.remember(self.apply(url, live, &recreate.in_place).await?);
-            return Ok(Outcome::Skipped("the server sees no change on those paths, so it was patched in place".into()));
+pub enum Recreated {
+    Replaced(Object),
+    /// The server saw no change on the paths that call for a recreation.
+    PatchedInPlace(Object),
+}
+
+pub struct Recreation<'r> {
+    pub writer: Writer<'r>,
+    pub live: &'r Object,
+    pub replacement: &'r Object,
+    pub write: &'r Recreate,
+}
+
+impl Recreation<'_> {
+    pub async fn run(&self) -> Result<Recreated, ClusterError> {
+        if !self.is_change_real().await? {
+            return self.writer.apply(self.live, &self.write.in_place).await.map(Recreated::PatchedInPlace);
         }
-        self.try_out(resource, live, replacement, &recreate.paths)
-            .await
-            .map_err(|error| error.during("nothing was deleted, as the replacement did not pass a dry run"))?;
-        guards::protect_data(
-            [self.safeguards.auditor, self.api],
-            self.context,
-            live,
-            if recreate.orphan { Deletion::Orphaning } else { Deletion::Cascading },
-        )
-        .await?;
-        self.clear_deletion().await?;
-        if let Err(error) = self.api.delete(resource, live, if recreate.orphan { "Orphan" } else { "Foreground" }).await
-        {
-            // The reply may be to a repeat of a delete that went through.
-            if self
-                .api
-                .get(resource, live.key())
-                .await?
-                .is_some_and(|now| now.uid() == live.uid() && !now.is_terminating())
-            {
-                return Err(error);
-            }
+        let dry_run = self.dry_run_replacement().await;
+        dry_run.map_err(|error| error.during("nothing was deleted, as the replacement did not pass a dry run"))?;
+        self.delete().await?;
+        // What the replacement inherits is known to this plan alone, so the plan is then seen through.
+        let wait = if self.write.inherited_managers.is_some() { Wait::Regardless } else { Wait::WhileDesired };
+        match self.writer.await_gone(self.live, wait).await {
+            Err(error) if error.cause != Cause::Terminating => return Err(error.during(DELETED)),
+            gone => gone?,
         }
-        // What the replacement inherits is known to this plan alone.
-        self.await_gone(resource, live, recreate.heirs.is_none()).await.map_err(|error| {
-            match error.reason.as_str() {
-                ApiError::TERMINATING => error,
-                _ => error.during(DELETED),
-            }
-        })?;
-        let created = match self.create(resource, replacement).await {
-            Ok(created) => created,
-            Err(error) if error.is_refusal() => return Err(self.put_back(resource, live, recreate, error).await),
-            Err(error) => {
-                let is_ours = |now: &Object| now.mark(marks::RECREATED_FOR) == replacement.mark(marks::RECREATED_FOR);
-                let found = self.api.get(resource, live.key()).await.ok().flatten().filter(is_ours);
-                found.ok_or_else(|| error.during(DELETED))?
-            }
-        };
-        self.give_back(resource, created, recreate.heirs.as_ref()).await.map(|()| Outcome::Done)
+        let created = self.create().await?;
+        self.restore_managers(created).await.map(Recreated::Replaced)
+    }
+
+    async fn read_again(&self) -> Result<Option<Object>, ClusterError> {
+        self.writer.api.get(self.writer.resource, self.live.key()).await
     }
 
     /// Whether the server would change, or refuse to change, any of the paths.
-    async fn is_real(&self, url: String, live: &Object, recreate: &Recreate) -> Result<bool, ApiError> {
-        match self.api.dry().patch(url, Patch::Merge, &at_version(&recreate.probe, live), MANAGER).await {
-            Ok(result) => Ok(recreate.paths.iter().any(|path| differs_under(live.value(), result.value(), path))),
+    async fn is_change_real(&self) -> Result<bool, ClusterError> {
+        let dry_run = Writer { api: &self.writer.api.dry_run(), ..self.writer };
+        match dry_run.patch(self.live, Patch::Merge, &self.write.probe, MANAGER).await {
+            Ok(result) => {
+                Ok(self.write.paths.iter().any(|path| differs_under(self.live.value(), result.value(), path)))
+            }
             // Without the right to patch, the replacement could not be applied either.
-            Err(error) if error.is_refusal() && !error.message.contains("cannot patch resource") => Ok(true),
+            Err(error) if error.is_refusal() && error.cause != Cause::NoPermission => Ok(true),
             Err(error) => Err(error),
         }
     }
 
-    /// A dry-run create. That the name is taken is the last thing that the server checks.
-    async fn try_out(
-        &self,
-        resource: &Resource,
-        live: &Object,
-        replacement: &Object,
-        changed: &[Path],
-    ) -> Result<(), ApiError> {
-        let url = resource.url(live.namespace(), "");
-        match self.api.dry().create_strictly(url, &without_held_addresses(replacement, live), MANAGER).await {
-            Err(error) if error.reason != "AlreadyExists" && !is_own_quota(&error, changed) => Err(error),
+    async fn dry_run_replacement(&self) -> Result<(), ClusterError> {
+        let url = self.writer.resource.url(self.live.namespace(), "");
+        let body = without_held_addresses(self.replacement, self.live);
+        let Err(error) = self.writer.api.dry_run().create_strictly(url, &body, MANAGER).await else { return Ok(()) };
+        let asks_for_other_resources =
+            self.write.paths.iter().any(|path| path.0.contains(&Segment::field("resources")));
+        match error.cause {
+            // That the name is taken is the last thing that the server checks.
+            Cause::AlreadyExists => Ok(()),
+            // Quota is the last admission check, and the replacement takes the old object's share.
+            Cause::QuotaExceeded if !asks_for_other_resources => Ok(()),
+            _ => Err(error),
+        }
+    }
+
+    async fn delete(&self) -> Result<(), ClusterError> {
+        let Writer { api, resource, safeguards, .. } = self.writer;
+        let (propagation, policy) = if self.write.orphan {
+            (Propagation::Orphaning, PropagationPolicy::Orphan)
+        } else {
+            (Propagation::Cascading, PropagationPolicy::Foreground)
+        };
+        self.writer.recheck().protect_data(self.live, propagation).await?;
+        safeguards.clear_deletion().await?;
+        let Err(error) = api.delete(resource, self.live, policy).await else { return Ok(()) };
+        // The reply may be to a repeat of a delete that went through.
+        match self.read_again().await? {
+            Some(now) if now.uid() == self.live.uid() && !now.is_terminating() => Err(error),
             _ => Ok(()),
         }
     }
 
-    async fn put_back(&self, resource: &Resource, live: &Object, recreate: &Recreate, refusal: ApiError) -> ApiError {
-        let fate = match &recreate.fallback {
+    async fn create(&self) -> Result<Object, ClusterError> {
+        match self.writer.create(self.replacement).await {
+            Ok(created) => Ok(created),
+            Err(error) if error.is_refusal() => Err(self.put_back(error).await),
+            // The reply may be to a repeat of a create that went through.
+            Err(error) => match self.read_again().await {
+                Ok(Some(now)) if now.mark(marks::RECREATED_FOR) == self.replacement.mark(marks::RECREATED_FOR) => {
+                    Ok(now)
+                }
+                _ => Err(error.during(DELETED)),
+            },
+        }
+    }
+
+    /// Returns `refusal` with what became of the old object.
+    async fn put_back(&self, refusal: ClusterError) -> ClusterError {
+        let Writer { api, resource, .. } = self.writer;
+        let result = match &self.write.fallback {
             None => "the old one is not put back, since it would run again".into(),
-            Some(old) => match self.api.create(resource, live.namespace(), old, MANAGER).await {
+            Some(old) => match api.create(resource, self.live.namespace(), old, MANAGER).await {
                 Ok(_) => "the old one was put back".into(),
                 Err(error) => format!("the old one could not be put back ({error})"),
             },
         };
-        refusal.during(format!("the replacement was refused after the delete, and {fate}"))
+        refusal.during(format!("the replacement was refused after the delete, and {result}"))
     }
 
-    /// Controllers write to a new object at once, so its resourceVersion is a moving target.
-    async fn give_back(&self, resource: &Resource, mut created: Object, heirs: Option<&Value>) -> Result<(), ApiError> {
-        for (attempt, heirs) in heirs.into_iter().flat_map(|heirs| (0..5).map(move |attempt| (attempt, heirs))) {
-            let since = created
-                .value()
-                .items_at(&["metadata", "managedFields"])
-                .iter()
-                .filter(|entry| entry.str_at(&["manager"]) != Some(MANAGER));
-            let managers: Value = since.chain(heirs.items_at(&[])).cloned().collect();
-            match self.set_managers(resource.url(created.namespace(), created.name()), &created, &managers).await {
-                Err(error) if error.is_conflict() && attempt < 4 => {
-                    created = self.api.get(resource, created.key()).await?.unwrap_or(created)
-                }
-                reply => return reply.map(|written| self.remember(written)),
+    /// Gives the inherited fields back to the managers that wrote them.
+    async fn restore_managers(&self, mut created: Object) -> Result<Object, ClusterError> {
+        let Some(inherited) = &self.write.inherited_managers else { return Ok(created) };
+        for _ in 1..MANAGER_ATTEMPTS {
+            match self.set_managers(&created, inherited).await {
+                Err(error) if error.is_conflict() => created = self.read_again().await?.unwrap_or(created),
+                reply => return reply,
             }
         }
-        self.remember(created);
-        Ok(())
+        self.set_managers(&created, inherited).await
+    }
+
+    async fn set_managers(&self, created: &Object, inherited: &Value) -> Result<Object, ClusterError> {
+        let entries = created.value().items_at(&["metadata", "managedFields"]).iter();
+        let later_writers = entries.filter(|entry| entry.str_at(&["manager"]) != Some(MANAGER));
+        self.writer.set_managers(created, &later_writers.chain(inherited.items_at(&[])).cloned().collect()).await
     }
 }
 
@@ -136,19 +155,16 @@ fn without_held_addresses(replacement: &Object, live: &Object) -> Value {
         Path::of(&["spec", "clusterIPs"]),
     ];
     let mut held = Vec::new();
-    places.iter().for_each(|place| place.visit(live.value(), &mut |_, value| held.push(value)));
+    for place in &places {
+        place.visit(live.value(), &mut |_, value| held.push(value));
+    }
     for place in &places {
         place.visit(replacement.value(), &mut |at, value| {
+            // `None` makes a Service headless, and is no address.
             if held.contains(&value) && !value.to_string().contains("None") {
                 at.remove(&mut body);
             }
         });
     }
     body
-}
-
-/// Quota is the last admission check. The replacement takes the old object's share, unless it asks for other resources.
-fn is_own_quota(error: &ApiError, changed: &[Path]) -> bool {
-    let asks_anew = changed.iter().any(|path| path.0.contains(&Segment::field("resources")));
-    error.is_forbidden() && error.message.contains("exceeded quota") && !asks_anew
 }

@@ -4,18 +4,18 @@ use std::collections::BTreeSet;
 
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::discovery::group_url;
-use super::{Api, ApiError, CONCURRENCY, Discovery, Listing, Resource};
-use crate::object::{GroupKind, Key, Value};
+use super::api::{Api, CONCURRENCY};
+use super::connection::ServerVersion;
+use super::discovery::Discovery;
+use super::error::ClusterError;
+use super::resource::{Listing, Resource, group_url};
+use crate::object::{GroupKind, Key};
 use crate::schema::{Catalog, KubernetesVersion, Schema, from_crd, from_openapi};
 
-/// Whether the embedded schemas are those of the server that reported `version`.
-pub fn is_built_in_version(version: &Value) -> bool {
-    let part = |field| version.str_at(&[field]).unwrap_or_default().trim_end_matches('+');
-    KubernetesVersion::from_name(&format!("{}.{}", part("major"), part("minor"))).is_some()
-}
+/// OpenAPI documents are large, so fewer are read at once.
+const CONCURRENT_DOCUMENTS: usize = 4;
 
-async fn published(api: &Api, resources: &[&Resource]) -> Result<Vec<Schema>, ApiError> {
+async fn published(api: &Api, resources: &[&Resource]) -> Result<Vec<Schema>, ClusterError> {
     let urls: BTreeSet<String> = resources
         .iter()
         .map(|resource| format!("/openapi/v3{}", group_url(&resource.kind.group, &resource.version)))
@@ -27,36 +27,33 @@ async fn published(api: &Api, resources: &[&Resource]) -> Result<Vec<Schema>, Ap
             reply => reply.map(|document| from_openapi(&document)).map_err(|error| error.during("reading schemas")),
         }
     };
-    stream::iter(urls).map(fetch).buffered(4).try_concat().await
+    stream::iter(urls).map(fetch).buffered(CONCURRENT_DOCUMENTS).try_concat().await
 }
 
-/// The schemas of the kinds that `is_wanted` accepts, where the embedded ones will not do.
+/// The schemas of the kinds that `is_wanted` accepts, where the embedded ones of `kubernetes` will not do.
 pub async fn load(
     api: &Api,
     discovery: &Discovery,
-    version: &Value,
+    server: &ServerVersion,
+    kubernetes: KubernetesVersion,
     is_wanted: impl Fn(&GroupKind) -> bool,
-) -> Result<Vec<Schema>, ApiError> {
-    let embedded = Catalog::new(KubernetesVersion::NEWEST);
-    let is_embedded = |resource: &Resource| embedded.get(&resource.kind, &resource.version).is_some();
-    let wanted: Vec<&Resource> = discovery
-        .resources
-        .iter()
-        .filter(|resource| is_wanted(&resource.kind) && !(is_embedded(resource) && is_built_in_version(version)))
-        .collect();
-    let names: BTreeSet<String> = wanted
-        .iter()
-        .filter(|resource| !is_embedded(resource))
-        .map(|resource| format!("{}.{}", resource.plural, resource.kind.group))
-        .collect();
+) -> Result<Vec<Schema>, ClusterError> {
+    let embedded = Catalog::new(kubernetes);
+    let is_built_in = |resource: &Resource| embedded.get(&resource.kind, &resource.version).is_some();
+    let is_known = |resource: &Resource| is_built_in(resource) && server.kubernetes == Some(kubernetes);
+    let wanted: Vec<&Resource> =
+        discovery.resources.iter().filter(|resource| is_wanted(&resource.kind) && !is_known(resource)).collect();
+    let definitions: BTreeSet<Key> =
+        wanted.iter().filter(|resource| !is_built_in(resource)).map(|resource| resource.definition()).collect();
     // A CRD says more than the published schema, such as the storage version, but not everyone may read it.
-    let read = |name: String| async move {
-        match api.get(&Resource::crds(), &Key::new(GroupKind::crd(), "", &name)).await {
-            Err(error) if error.is_forbidden() => Ok(Vec::new()),
-            reply => reply.map(|crd| crd.map(|crd| from_crd(crd.value())).unwrap_or_default()),
+    let read = |key: Key| async move {
+        match api.get(&Resource::crds(), &key).await {
+            Ok(Some(crd)) => Ok(from_crd(crd.value())),
+            Err(error) if !error.is_forbidden() => Err(error),
+            Ok(None) | Err(_) => Ok(Vec::new()),
         }
     };
-    let mut schemas: Vec<Schema> = stream::iter(names).map(read).buffered(CONCURRENCY).try_concat().await?;
+    let mut schemas: Vec<Schema> = stream::iter(definitions).map(read).buffered(CONCURRENCY).try_concat().await?;
     let rest: Vec<&Resource> =
         wanted.into_iter().filter(|resource| schemas.iter().all(|schema| schema.kind != resource.kind)).collect();
     schemas.extend(
@@ -69,7 +66,7 @@ pub async fn load(
 }
 
 /// The schema of every kind that the cluster serves.
-pub async fn pull(api: &Api, discovery: &Discovery) -> Result<Vec<Schema>, ApiError> {
+pub async fn pull(api: &Api, discovery: &Discovery) -> Result<Vec<Schema>, ClusterError> {
     let mut schemas: Vec<Schema> =
         match api.list_with(&Resource::crds(), &Listing::default(), |crd| from_crd(crd.value())).await {
             Err(error) if error.is_forbidden() => Vec::new(),

@@ -1,10 +1,14 @@
 //! List, then watch, for ever. kube's watcher would hold each page untrimmed, and hides when it has fallen behind.
 
+use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use http_body_util::BodyExt;
+use kube::client::Body;
 
-use super::{Api, ApiError, Listing, Resource};
+use super::api::{Api, Call};
+use super::error::{Cause, ClusterError};
+use super::resource::{Listing, Resource};
 use crate::object::{Object, Value};
 
 /// The server ends each watch after this long.
@@ -12,102 +16,122 @@ const WATCH_SECONDS: &str = "280";
 /// The server sends a bookmark every minute, so a longer silence is a dead connection.
 const SILENCE: Duration = Duration::from_secs(300);
 const OPEN_TIMEOUT: Duration = Duration::from_secs(30);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+/// A server that ends every watch at once must not be asked in a tight loop.
+const SHORTEST_WATCH: Duration = Duration::from_millis(500);
 
-pub enum Sighting {
+pub enum WatchEvent {
     /// Everything that there is now.
     Listed(Vec<Object>),
     Changed(Object),
     /// Deleted, or no longer selected.
-    Left(Object),
+    Removed(Object),
     /// What was seen so far may be out of date, until the next `Listed`.
-    Lost(ApiError),
+    Failed(ClusterError),
 }
 
-/// Passes each object through `keep`, and on to `sink`. Ends when `sink` says false.
+/// Passes each object through `trim`, and on to `sink`. Ends when `sink` breaks.
 pub async fn watch(
     api: Api,
     resource: Resource,
     listing: Listing,
-    keep: impl Fn(Object) -> Object,
-    mut sink: impl FnMut(Sighting) -> bool,
+    trim: impl Fn(Object) -> Object,
+    sink: impl FnMut(WatchEvent) -> ControlFlow<()>,
 ) {
-    let mut pause = Duration::from_millis(250);
+    let mut watcher = Watcher { api, resource, listing, trim, sink, version: String::new() };
+    let mut pause = SHORTEST_PAUSE;
     loop {
         let started = Instant::now();
-        let error = match follow(&api, &resource, &listing, &keep, &mut sink).await {
-            Ok(()) => return,
-            Err(error) => error,
-        };
+        let Err(error) = watcher.list_and_watch().await else { return };
         // History that has been compacted away is routine, and a new list mends it.
-        if error.code != 410 && !sink(Sighting::Lost(error)) {
+        if error.cause != Cause::Expired && (watcher.sink)(WatchEvent::Failed(error)).is_break() {
             return;
         }
-        pause =
-            if started.elapsed() > LONGEST_PAUSE { Duration::from_millis(250) } else { (2 * pause).min(LONGEST_PAUSE) };
+        pause = if started.elapsed() > LONGEST_PAUSE { SHORTEST_PAUSE } else { (2 * pause).min(LONGEST_PAUSE) };
         tokio::time::sleep(pause).await;
     }
 }
 
-async fn follow(
-    api: &Api,
-    resource: &Resource,
-    listing: &Listing,
-    keep: &impl Fn(Object) -> Object,
-    sink: &mut impl FnMut(Sighting) -> bool,
-) -> Result<(), ApiError> {
-    let (objects, mut version) = api.list_with(resource, listing, keep).await?;
-    let mut listed = Some(objects);
-    loop {
-        let url = listing.url(
-            resource,
-            &[
-                ("watch", "true"),
-                ("resourceVersion", &version),
-                ("allowWatchBookmarks", "true"),
-                ("timeoutSeconds", WATCH_SECONDS),
-            ],
-        );
-        let opened = tokio::time::timeout(OPEN_TIMEOUT, api.open(http::Method::GET, &url, None)).await;
-        let response = opened.map_err(|_| ApiError::local("the cluster did not answer in time"))??;
-        let (code, mut body) = (response.status().as_u16(), response.into_body());
-        if code >= 300 {
-            return Err(ApiError::of_status(
-                code,
-                &serde_json::from_slice(&body.collect_bytes().await.unwrap_or_default()).unwrap_or_default(),
-            ));
-        }
+struct Watcher<T, S> {
+    api: Api,
+    resource: Resource,
+    listing: Listing,
+    trim: T,
+    sink: S,
+    /// The resourceVersion up to which everything has been seen.
+    version: String,
+}
+
+impl<T: Fn(Object) -> Object, S: FnMut(WatchEvent) -> ControlFlow<()>> Watcher<T, S> {
+    /// `Ok` once the sink has had enough.
+    async fn list_and_watch(&mut self) -> Result<(), ClusterError> {
+        let (objects, version) = self.api.list_with(&self.resource, &self.listing, &self.trim).await?;
+        self.version = version;
         // A list counts only once it is known that it can be kept up to date.
-        if listed.take().is_some_and(|objects| !sink(Sighting::Listed(objects))) {
+        let mut stream = self.open().await?;
+        if (self.sink)(WatchEvent::Listed(objects)).is_break() {
             return Ok(());
         }
-        let (mut pending, opened) = (Vec::new(), Instant::now());
-        while let Ok(Some(Ok(frame))) = tokio::time::timeout(SILENCE, body.frame()).await {
+        loop {
+            let opened = Instant::now();
+            if self.read(stream).await?.is_break() {
+                return Ok(());
+            }
+            tokio::time::sleep(SHORTEST_WATCH.saturating_sub(opened.elapsed())).await;
+            stream = self.open().await?;
+        }
+    }
+
+    async fn open(&mut self) -> Result<Body, ClusterError> {
+        let parameters = [
+            ("watch", "true"),
+            ("resourceVersion", &self.version),
+            ("allowWatchBookmarks", "true"),
+            ("timeoutSeconds", WATCH_SECONDS),
+        ];
+        let url = self.listing.url(&self.resource, &parameters);
+        let opened = tokio::time::timeout(OPEN_TIMEOUT, self.api.open(&Call::get(&url))).await;
+        let (head, body) = opened.map_err(|_| ClusterError::timeout())??.into_parts();
+        if head.status.is_success() {
+            return Ok(body);
+        }
+        // The code says enough if the body cannot be read.
+        let status = body.collect_bytes().await.ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        Err(ClusterError::of_status(head.status.as_u16(), &status.unwrap_or_default()))
+    }
+
+    /// Reads events, one a line, until the connection ends.
+    async fn read(&mut self, mut stream: Body) -> Result<ControlFlow<()>, ClusterError> {
+        let mut pending = Vec::new();
+        while let Ok(Some(Ok(frame))) = tokio::time::timeout(SILENCE, stream.frame()).await {
             pending.extend_from_slice(frame.data_ref().map_or(&[], |data| data));
             let complete = pending.iter().rposition(|byte| *byte == b'\n').map_or(0, |newline| newline + 1);
             for line in pending[..complete].split(|byte| *byte == b'\n').filter(|line| !line.is_empty()) {
-                let event: Value = serde_json::from_slice(line)
-                    .map_err(|error| ApiError::local(format!("the watch sent something that is not JSON: {error}")))?;
-                let object = Object::new(event.get("object").cloned().unwrap_or_default(), None);
-                version = object.resource_version().map_or(version, str::to_owned);
-                let goes_on = match event.str_at(&["type"]) {
-                    Some("ADDED" | "MODIFIED") => sink(Sighting::Changed(keep(object))),
-                    Some("DELETED") => sink(Sighting::Left(keep(object))),
-                    Some("ERROR") => {
-                        return Err(ApiError::of_status(
-                            object.value().get("code").and_then(Value::as_int).unwrap_or(500) as u16,
-                            object.value(),
-                        ));
-                    }
-                    _ => true,
-                };
-                if !goes_on {
-                    return Ok(());
+                if self.handle(line)?.is_break() {
+                    return Ok(ControlFlow::Break(()));
                 }
             }
             pending.drain(..complete);
         }
-        // A server that ends every watch at once must not be asked in a tight loop.
-        tokio::time::sleep(Duration::from_millis(500).saturating_sub(opened.elapsed())).await;
+        Ok(ControlFlow::Continue(()))
+    }
+
+    fn handle(&mut self, line: &[u8]) -> Result<ControlFlow<()>, ClusterError> {
+        let event: Value = serde_json::from_slice(line)
+            .map_err(|error| ClusterError::other(format!("the watch sent something that is not JSON: {error}")))?;
+        let object = Object::new(event.get("object").cloned().unwrap_or_default(), None);
+        if let Some(version) = object.resource_version() {
+            self.version = version.to_owned();
+        }
+        match event.str_at(&["type"]) {
+            Some("ADDED" | "MODIFIED") => Ok((self.sink)(WatchEvent::Changed((self.trim)(object)))),
+            Some("DELETED") => Ok((self.sink)(WatchEvent::Removed((self.trim)(object)))),
+            Some("ERROR") => {
+                let code = object.value().get("code").and_then(Value::as_int).unwrap_or(500);
+                Err(ClusterError::of_status(code as u16, object.value()))
+            }
+            _ => Ok(ControlFlow::Continue(())),
+        }
     }
 }

@@ -65,6 +65,7 @@ pub struct File {
 }
 
 /// An `import` line whose file was found.
+#[derive(Debug)]
 pub struct Import {
     pub site: Site,
     pub file_name: Arc<str>,

@@ -35,6 +35,7 @@ use crate::schema::{Catalog, KubernetesVersion};
 use crate::source::Source;
 use crate::syntax::{self, tree::Item};
 
+#[derive(Debug)]
 pub struct Compiled {
     /// Not to be run if there are errors.
     pub rules: RuleSet,

@@ -20,17 +20,6 @@ pub fn in_own_namespace(name: &str) -> ObjectMeta {
     ObjectMeta { namespace: Some(NAMESPACE.into()), ..cluster_scoped(name) }
 }
 
-/// `body` with an identity. `namespace` is empty for a cluster-scoped kind.
-pub fn manifest(api_version: &str, kind: &str, namespace: &str, name: &str, mut body: Value) -> Value {
-    body.set_at(&["apiVersion"], api_version);
-    body.set_at(&["kind"], kind);
-    body.set_at(&["metadata", "name"], name);
-    if !namespace.is_empty() {
-        body.set_at(&["metadata", "namespace"], namespace);
-    }
-    body
-}
-
 /// `value` with the labels of an installed object.
 pub fn marked(mut value: Value) -> Object {
     value.set_at(&["metadata", "labels", NAME_LABEL], NAME);

@@ -19,8 +19,6 @@ mod validations;
 mod webhook;
 mod workload;
 
-pub(crate) use kinds::known_kinds;
-pub(crate) use metadata::{NAME, manifest};
 pub use metadata::{NAMESPACE, OWNER};
 pub use removal::{Removal, find_installed};
 pub use settings::Settings;

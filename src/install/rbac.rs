@@ -2,38 +2,89 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{NAME, NAMESPACE, Settings, known_kinds, manifest};
-use crate::ir::{Action, KindPattern, RuleSet};
-use crate::object::{GroupKind, Text, Value, value};
-use crate::plan::protection::guarded_kinds;
-use crate::runtime::needs::{Need, Shard, merged, needs};
+use k8s_openapi::api::rbac::v1::{ClusterRole, ClusterRoleBinding, PolicyRule, Role, RoleBinding, RoleRef, Subject};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+
+use super::kinds::known_kinds;
+use super::metadata::{NAME, NAMESPACE, cluster_scoped};
+use super::settings::Settings;
+use crate::ir::{KindPattern, RuleSet};
+use crate::needs::{Namespaces, Need, Needs, OwnerScope, Purpose, Scope, Shard, Verb};
+use crate::object::{Value, value};
 use crate::runtime::{bundle, certificate, lease_name, report_resources};
-use crate::schema::{Catalog, Schema};
+use crate::schema::Catalog;
 
-const API_VERSION: &str = "rbac.authorization.k8s.io/v1";
-
-/// The verbs for each namespace (empty for all), group, resource and name (empty for any).
-#[derive(Default)]
-struct Grants(BTreeMap<Text, BTreeMap<[Text; 3], BTreeSet<&'static str>>>);
-
-impl Grants {
-    fn allow(&mut self, namespace: &str, [group, resource, name]: [&str; 3], verbs: &[&'static str]) {
-        self.0
-            .entry(namespace.into())
-            .or_default()
-            .entry([group.into(), resource.into(), name.into()])
-            .or_default()
-            .extend(verbs);
-    }
-
-    fn allow_need(&mut self, need: &Need, schema: Option<&Schema>, resource: &str, verbs: &[&'static str]) {
-        let everywhere = BTreeSet::from([Text::default()]);
-        for namespace in
-            need.namespaces.as_ref().filter(|_| schema.is_none_or(|schema| schema.namespaced)).unwrap_or(&everywhere)
-        {
-            self.allow(namespace, [&need.kind.group, resource, need.name.as_deref().unwrap_or_default()], verbs);
+pub fn generate(rules: &RuleSet, catalog: &Catalog, settings: &Settings, notes: &mut Vec<String>) -> Vec<Value> {
+    let needs = needs(rules, catalog, settings);
+    notes.extend(needs.iter().filter_map(|need| wildcard_note(&need.kind, catalog)).collect::<BTreeSet<_>>());
+    let mut grants = Grants::default();
+    for need in &needs {
+        for kind in granted_kinds(&need.kind, catalog) {
+            grants.allow_need(need, &kind, &needs);
         }
     }
+    grants.allow_own_work(settings);
+    grants.0.iter().flat_map(|(namespace, rights)| role_with_binding(namespace.as_deref(), rights)).collect()
+}
+
+fn needs(rules: &RuleSet, catalog: &Catalog, settings: &Settings) -> Vec<Need> {
+    let derive = Needs::new(rules, catalog);
+    let mut needs = derive.of_evaluator(&Shard::default());
+    if !settings.bundles.is_empty() {
+        let namespaces = Namespaces::around(settings.bundles.iter().map(String::as_str));
+        needs.extend(derive.data_holders(OwnerScope::Namespaced, &namespaces));
+    }
+    if settings.audit {
+        // Data holders are listed only before a delete.
+        needs.retain(|need| need.purpose != Purpose::DataHolder);
+        for need in &mut needs {
+            need.verbs.retain(|verb| !verb.writes());
+        }
+    }
+    needs
+}
+
+fn wildcard_note(pattern: &KindPattern, catalog: &Catalog) -> Option<String> {
+    if pattern.literal().is_some() {
+        None
+    } else if known_kinds(pattern, catalog).is_empty() {
+        let advice = "pass the CRDs with `--schemas` to narrow it";
+        Some(format!("no kind matching `{pattern}` is known, so the role covers `*` of that group; {advice}"))
+    } else {
+        Some(format!("the role names the kinds that match `{pattern}` today; install again when another comes"))
+    }
+}
+
+/// A kind as a role names it.
+struct GrantedKind {
+    pattern: KindPattern,
+    plural: String,
+    is_namespaced: bool,
+    has_status_subresource: bool,
+}
+
+fn granted_kinds(pattern: &KindPattern, catalog: &Catalog) -> Vec<GrantedKind> {
+    let known = known_kinds(pattern, catalog);
+    if known.is_empty() {
+        let kind = pattern.kind.literal();
+        let plural = kind.map_or("*".into(), guessed_plural);
+        // `*` covers subresources too.
+        return vec![GrantedKind {
+            pattern: pattern.clone(),
+            plural,
+            is_namespaced: true,
+            has_status_subresource: kind.is_some(),
+        }];
+    }
+    known
+        .into_iter()
+        .map(|schema| GrantedKind {
+            pattern: KindPattern::exactly(&schema.kind),
+            plural: schema.plural.to_string(),
+            is_namespaced: schema.namespaced,
+            has_status_subresource: schema.status,
+        })
+        .collect()
 }
 
 /// The usual plural of a kind whose CRD is not at hand.
@@ -46,125 +97,119 @@ fn guessed_plural(kind: &str) -> String {
     }
 }
 
-fn grant_needs(
-    grants: &mut Grants,
-    all: &[Need],
-    catalog: &Catalog,
-    settings: &Settings,
-    notes: &mut BTreeSet<String>,
-) {
-    let mut watches = BTreeMap::new();
-    for need in all {
-        let known = known_kinds(&need.kind, catalog);
-        let unknown = known.is_empty().then(|| match need.kind.kind.literal() {
-            Some(kind) => (need.kind.clone(), None, guessed_plural(kind)),
-            None => (need.kind.clone(), None, "*".into()),
-        });
-        match (&unknown, need.kind.literal()) {
-            (Some((_, _, plural)), None) => notes.insert(format!("no kind matching `{}` is known, so the role covers `{plural}` of that group; pass the CRDs with `--schemas` to narrow it", need.kind)),
-            (None, None) => notes.insert(format!("the role names the kinds that match `{}` today; install again when another comes", need.kind)),
-            _ => false,
+/// What one rule of a role is about.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Target {
+    group: String,
+    resource: String,
+    name: Option<String>,
+}
+
+impl Target {
+    fn any(group: &str, resource: &str) -> Target {
+        Target { group: group.into(), resource: resource.into(), name: None }
+    }
+
+    fn named(group: &str, resource: &str, name: &str) -> Target {
+        Target { name: Some(name.into()), ..Target::any(group, resource) }
+    }
+}
+
+type Rights = BTreeMap<Target, BTreeSet<&'static str>>;
+
+/// The rights in each namespace. `None` is all of them.
+#[derive(Default)]
+struct Grants(BTreeMap<Option<String>, Rights>);
+
+impl Grants {
+    fn allow(&mut self, namespace: Option<&str>, target: Target, verbs: &[&'static str]) {
+        self.0.entry(namespace.map(str::to_owned)).or_default().entry(target).or_default().extend(verbs);
+    }
+
+    fn allow_within(&mut self, scope: &Scope, kind: &GrantedKind, verb: Verb) {
+        let mut target = Target::any(&kind.pattern.group, &kind.plural);
+        target.name = scope.name.as_deref().map(str::to_owned);
+        if verb == Verb::PatchStatus && kind.has_status_subresource {
+            target.resource += "/status";
+        }
+        let verb = match verb {
+            Verb::Get => "get",
+            Verb::List => "list",
+            Verb::Watch => "watch",
+            Verb::Create => "create",
+            Verb::Patch | Verb::PatchStatus => "patch",
+            Verb::Delete => "delete",
         };
-        for (kind, schema, plural) in known
-            .into_iter()
-            .map(|schema| (KindPattern::exactly(&schema.kind), Some(schema), schema.plural.to_string()))
-            .chain(unknown)
-        {
-            // One watch serves every need of a kind.
-            let watch = watches
-                .entry(kind)
-                .or_insert_with_key(|kind| merged(all.iter().filter(|other| other.kind.overlaps(kind))));
-            if let Some(watched) = watch {
-                grants.allow_need(watched, schema, &plural, &["list", "watch"]);
-            }
-            for verb in need.verbs.iter().filter(|verb| !settings.audit || **verb == "get") {
-                match *verb {
-                    "status" if schema.is_some_and(|schema| !schema.status) || plural == "*" => {
-                        grants.allow_need(need, schema, &plural, &["patch"])
-                    }
-                    "status" => grants.allow_need(need, schema, &format!("{plural}/status"), &["patch"]),
-                    verb => grants.allow_need(need, schema, &plural, &[verb]),
-                }
-            }
+        for namespace in scope.namespaces.each(kind.is_namespaced) {
+            self.allow(namespace, target.clone(), &[verb]);
+        }
+    }
+
+    fn allow_need(&mut self, need: &Need, kind: &GrantedKind, all: &[Need]) {
+        // One watch serves every need of a kind, so it may reach further than this one.
+        let watched = Need::watched_scope(all.iter().filter(|other| other.kind.overlaps(&kind.pattern)));
+        for &verb in &need.verbs {
+            let scope = match (verb, &watched) {
+                (Verb::List | Verb::Watch, Some(watched)) if need.is_watched() => watched,
+                _ => &need.scope,
+            };
+            self.allow_within(scope, kind, verb);
+        }
+    }
+
+    /// What does not depend on the rules: events, reports, the election, Bundles and the webhook.
+    fn allow_own_work(&mut self, settings: &Settings) {
+        let own_name = lease_name(&Shard::default());
+        self.allow(None, Target::any("", "events"), &["create"]);
+        for (group, plural) in report_resources() {
+            self.allow(None, Target::any(group, &plural), &["create"]);
+            self.allow(None, Target::named(group, &plural, &own_name), &["delete", "list", "patch"]);
+        }
+        self.allow(Some(NAMESPACE), Target::any("coordination.k8s.io", "leases"), &["create"]);
+        self.allow(Some(NAMESPACE), Target::named("coordination.k8s.io", "leases", &own_name), &["get", "patch"]);
+        for namespace in &settings.bundles {
+            self.allow(Some(namespace), Target::any(bundle::GROUP, "bundles"), &["get", "list", "patch", "watch"]);
+            self.allow(Some(namespace), Target::any(bundle::GROUP, "bundles/status"), &["patch"]);
+            self.allow(Some(namespace), Target::any("", "serviceaccounts"), &["impersonate"]);
+        }
+        if settings.webhook {
+            let configuration =
+                Target::named("admissionregistration.k8s.io", "mutatingwebhookconfigurations", certificate::NAME);
+            self.allow(None, configuration, &["get", "patch"]);
+            self.allow(Some(NAMESPACE), Target::named("", "secrets", certificate::NAME), &["get", "patch"]);
         }
     }
 }
 
-/// Before it deletes an object, the evaluator looks for data that the object owns.
-fn grant_data_checks(grants: &mut Grants, rules: &RuleSet, catalog: &Catalog, settings: &Settings) {
-    for guarded in guarded_kinds(rules).flat_map(|kind| known_kinds(kind, catalog)) {
-        let resource = [guarded.kind.group.as_str(), &guarded.plural, ""];
-        settings
-            .bundles
-            .iter()
-            .filter(|_| guarded.namespaced)
-            .for_each(|namespace| grants.allow(namespace, resource, &["list"]));
-        for rule in rules
-            .rules
-            .iter()
-            .filter(|rule| rule.grace.is_some() || rule.actions().any(|action| matches!(action, Action::Delete)))
-        {
-            let is_namespaced = rule
-                .selection
-                .kinds
-                .iter()
-                .all(|kind| kind.literal().and_then(|kind| catalog.is_namespaced(&kind)) != Some(false));
-            let namespaces = rule
-                .selection
-                .namespaces
-                .iter()
-                .map(|glob| glob.literal())
-                .collect::<Option<Vec<_>>>()
-                .filter(|namespaces| is_namespaced && !namespaces.is_empty());
-            namespaces
-                .unwrap_or(vec![""])
-                .into_iter()
-                .filter(|_| guarded.namespaced || !is_namespaced)
-                .for_each(|namespace| grants.allow(namespace, resource, &["list"]));
-        }
+fn policy_rule(target: &Target, verbs: &BTreeSet<&str>) -> PolicyRule {
+    PolicyRule {
+        api_groups: Some(vec![target.group.clone()]),
+        resources: Some(vec![target.resource.clone()]),
+        resource_names: target.name.clone().map(|name| vec![name]),
+        verbs: verbs.iter().map(|verb| (*verb).to_owned()).collect(),
+        ..PolicyRule::default()
     }
 }
 
-pub fn generate(rules: &RuleSet, catalog: &Catalog, settings: &Settings, notes: &mut Vec<String>) -> Vec<Value> {
-    let (mut grants, mut remarks) = (Grants::default(), BTreeSet::new());
-    grant_needs(&mut grants, &needs(rules, catalog, &Shard::default()), catalog, settings, &mut remarks);
-    notes.extend(remarks);
-    if !settings.audit {
-        grant_data_checks(&mut grants, rules, catalog, settings);
+fn role_with_binding(namespace: Option<&str>, rights: &Rights) -> [Value; 2] {
+    let metadata = ObjectMeta { namespace: namespace.map(str::to_owned), ..cluster_scoped(NAME) };
+    let rules = Some(rights.iter().map(|(target, verbs)| policy_rule(target, verbs)).collect());
+    let account = Subject {
+        kind: "ServiceAccount".into(),
+        namespace: Some(NAMESPACE.into()),
+        name: NAME.into(),
+        ..Subject::default()
+    };
+    let subjects = Some(vec![account]);
+    let role_ref =
+        |kind: &str| RoleRef { api_group: "rbac.authorization.k8s.io".into(), kind: kind.into(), name: NAME.into() };
+    if namespace.is_some() {
+        let role = Role { metadata: metadata.clone(), rules };
+        let binding = RoleBinding { metadata, role_ref: role_ref("Role"), subjects };
+        [value!(role), value!(binding)]
+    } else {
+        let role = ClusterRole { metadata: metadata.clone(), rules, aggregation_rule: None };
+        let binding = ClusterRoleBinding { metadata, role_ref: role_ref("ClusterRole"), subjects };
+        [value!(role), value!(binding)]
     }
-    grants.allow("", ["", "events", ""], &["create"]);
-    grants.allow("", [&GroupKind::crd().group, "customresourcedefinitions", ""], &["get", "list", "watch"]);
-    for (group, plural) in report_resources() {
-        grants.allow("", [group, &plural, ""], &["create"]);
-        grants.allow("", [group, &plural, &lease_name(&Shard::default())], &["delete", "list", "patch"]);
-    }
-    grants.allow(NAMESPACE, ["coordination.k8s.io", "leases", ""], &["create"]);
-    grants.allow(NAMESPACE, ["coordination.k8s.io", "leases", &lease_name(&Shard::default())], &["get", "patch"]);
-    for namespace in &settings.bundles {
-        grants.allow(namespace, [bundle::GROUP, "bundles", ""], &["get", "list", "patch", "watch"]);
-        grants.allow(namespace, [bundle::GROUP, "bundles/status", ""], &["patch"]);
-        grants.allow(namespace, ["", "serviceaccounts", ""], &["impersonate"]);
-    }
-    if settings.webhook {
-        grants.allow(NAMESPACE, ["", "secrets", certificate::NAME], &["get", "patch"]);
-        grants.allow(
-            "",
-            ["admissionregistration.k8s.io", "mutatingwebhookconfigurations", certificate::NAME],
-            &["get", "patch"],
-        );
-    }
-    grants.0.into_iter().flat_map(|(namespace, grants)| role(&namespace, &grants)).collect()
-}
-
-fn role(namespace: &str, grants: &BTreeMap<[Text; 3], BTreeSet<&'static str>>) -> [Value; 2] {
-    let kind = if namespace.is_empty() { "ClusterRole" } else { "Role" };
-    let rule = |([group, resource, name], verbs): (&[Text; 3], _)| value!({"apiGroups": [group], "resources": [resource], "resourceNames": (!name.is_empty()).then_some([name]), "verbs": verbs});
-    let binding = value!({
-        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": NAME},
-        "subjects": [{"kind": "ServiceAccount", "namespace": NAMESPACE, "name": NAME}],
-    });
-    [
-        manifest(API_VERSION, kind, namespace, NAME, value!({"rules": grants.iter().map(rule).collect::<Value>()})),
-        manifest(API_VERSION, &format!("{kind}Binding"), namespace, NAME, binding),
-    ]
 }

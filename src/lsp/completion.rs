@@ -8,7 +8,7 @@ use super::cursor::Cursor;
 use super::positions;
 use crate::compile::importable_files;
 use crate::ir::{Function, Style};
-use crate::schema::Type;
+use crate::schema::{Shape, Type};
 use crate::source::Span;
 use crate::syntax::{ITEM_WORDS, STATEMENT_WORDS};
 
@@ -22,85 +22,106 @@ fn offer<L: ToString, D: ToString>(sort: Sort, labels: impl IntoIterator<Item = 
     labels.into_iter().map(|(label, detail)| (label.to_string(), (sort, detail.to_string()))).collect()
 }
 
-fn functions(is_wanted: impl Fn(Style) -> bool) -> Offers {
-    let wanted =
-        Function::ALL.iter().filter(|function| function.style() == Style::Either || is_wanted(function.style()));
+fn keywords(words: &[&str]) -> Offers {
+    offer(Sort::KEYWORD, words.iter().map(|word| (word, "")))
+}
+
+fn functions(style: Style) -> Offers {
+    let wanted = Function::ALL.iter().filter(|function| [Style::Either, style].contains(&function.style()));
     offer(Sort::FUNCTION, wanted.map(|function| (function.name(), function.signature_text())))
 }
 
+/// The end of `line` that is made of letters, digits and `others`.
+fn last_word<'l>(line: &'l str, others: &str) -> &'l str {
+    &line[line.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || others.contains(c)).len()..]
+}
+
 pub fn complete(cursor: &Cursor<'_>) -> Vec<CompletionItem> {
-    let line = cursor.line();
-    let token = &line[line.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || "./*-".contains(c)).len()..];
-    let lead = line[..line.len() - token.len()].trim_end();
-    let is_head = line.starts_with("rule ") || line.starts_with("kind ");
-    let lists_kinds = (is_head && !line.contains('"') && !line.contains(" where "))
-        || (line.contains(" by ") && !line.contains(" at "));
-    let wants_kind = lead == "kind"
-        || lead.ends_with("= all")
-        || (lists_kinds && (lead.ends_with(" for") || lead.ends_with(" by") || lead.ends_with(',')));
-    let word = &line[line.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_').len()..];
-    let (replaced, offers) = match cursor.item() {
-        _ if line.starts_with('#') => (word, Offers::new()),
-        _ if line.starts_with("import \"") => (token, offer(Sort::MODULE, importable_files().map(|name| (name, "")))),
-        _ if wants_kind => {
-            (token, offer(Sort::CLASS, cursor.analysis.catalog.all().map(|schema| (&schema.kind, &schema.version))))
-        }
-        None => (word, offer(Sort::KEYWORD, ITEM_WORDS)),
-        Some(item) if line == word && item.contains('{') && !item.starts_with("fields") => {
-            (word, offer(Sort::KEYWORD, STATEMENT_WORDS))
-        }
-        Some(item) if !item.contains('{') && !item.contains("where") => {
-            (word, offer(Sort::KEYWORD, ["for", "in", "named", "labelled", "where"].map(|word| (word, ""))))
-        }
-        Some(item) => (word, in_statement(cursor, item)),
-    };
-    let range =
-        positions::range(&cursor.analysis.source.text, Span::new(cursor.offset - replaced.len(), cursor.offset));
+    let (replaced, offers) = offers_at(cursor);
+    let span = Span::new(cursor.offset - replaced.len(), cursor.offset);
+    let range = positions::range(&cursor.analysis.source.text, span);
     let item = |(label, (sort, detail)): (String, (Sort, String))| CompletionItem {
         text_edit: Some(TextEdit::new(range, label.clone()).into()),
         kind: Some(sort),
-        detail: Some(detail).filter(|detail| !detail.is_empty()),
+        detail: if detail.is_empty() { None } else { Some(detail) },
         label,
         ..CompletionItem::default()
     };
     offers.into_iter().map(item).collect()
 }
 
-fn in_statement(cursor: &Cursor<'_>, item: &str) -> Offers {
-    let holder = cursor.chain().rsplit_once('.').map(|(holder, _)| holder);
-    let shapes =
-        if holder.is_some() || cursor.is_in_path() { cursor.resolve(holder.unwrap_or_default()) } else { Vec::new() };
-    let mut offers = offer(
-        Sort::FIELD,
-        shapes.iter().flat_map(|shape| shape.declared_fields()).map(|(name, field)| (name, field.ty.name())),
-    );
-    match (holder, cursor.is_in_path()) {
-        (Some(_), true) => {}
-        (Some(_), false) if shapes.iter().any(|shape| shape.ty == Type::Struct) => {
-            let is_object = offers.contains_key("apiVersion") && offers.contains_key("metadata");
-            offers.extend(offer(
-                Sort::METHOD,
-                ["label", "annotation"].into_iter().filter(|_| is_object).map(|name| (name, "a string or null")),
-            ));
-        }
-        (Some(_), false) => offers.extend(
-            functions(|style| style == Style::Method)
-                .into_iter()
-                .chain(offer(Sort::METHOD, MACROS.map(|name| (name, "item, EXPR")))),
-        ),
-        (None, true) => offers.extend(offer(Sort::KEYWORD, CLAUSES.map(|word| (word, "")))),
-        (None, false) => {
-            let lets = item.lines().filter_map(|line| line.trim().strip_prefix("let ")?.split([' ', '=']).next());
-            offers.extend(offer(
-                Sort::VARIABLE,
-                lets.chain(["self", "oldSelf", "request", "has"]).map(|name| (name, "")),
-            ));
-            offers.extend(
-                functions(|style| style == Style::Global)
-                    .into_iter()
-                    .chain(offer(Sort::KEYWORD, CLAUSES[..3].iter().map(|word| (word, "")))),
-            );
-        }
+/// The text before the cursor that an offer replaces, and the offers.
+fn offers_at<'c>(cursor: &Cursor<'c>) -> (&'c str, Offers) {
+    let line = cursor.line();
+    let word = last_word(line, "_");
+    let path = last_word(line, "./*-");
+    if line.starts_with('#') {
+        return (word, Offers::new());
     }
-    offers
+    if line.starts_with("import \"") {
+        return (path, offer(Sort::MODULE, importable_files().map(|name| (name, ""))));
+    }
+    if expects_kind(line, path) {
+        return (path, offer(Sort::CLASS, cursor.analysis.catalog.all().map(|schema| (&schema.kind, &schema.version))));
+    }
+    let offers = match cursor.item() {
+        None => offer(Sort::KEYWORD, ITEM_WORDS),
+        Some(item) if line == word && item.contains('{') && !item.starts_with("fields") => {
+            offer(Sort::KEYWORD, STATEMENT_WORDS)
+        }
+        Some(item) if !item.contains('{') && !item.contains("where") => {
+            keywords(&["for", "in", "named", "labelled", "where"])
+        }
+        Some(item) => in_statement(cursor, item),
+    };
+    (word, offers)
+}
+
+/// `begun` is what has been typed of the kind.
+fn expects_kind(line: &str, begun: &str) -> bool {
+    let lead = line[..line.len() - begun.len()].trim_end();
+    let is_head = line.starts_with("rule ") || line.starts_with("kind ");
+    let lists_selected = is_head && !line.contains('"') && !line.contains(" where ");
+    let lists_referrers = line.contains(" by ") && !line.contains(" at ");
+    let starts_entry = [" for", " by", ","].iter().any(|ending| lead.ends_with(ending));
+    lead == "kind" || lead.ends_with("= all") || ((lists_selected || lists_referrers) && starts_entry)
+}
+
+fn in_statement(cursor: &Cursor<'_>, item: &str) -> Offers {
+    if let Some((holder, _)) = cursor.chain().rsplit_once('.') {
+        let shapes = cursor.resolve(holder);
+        let mut offers = fields(&shapes);
+        if !cursor.is_in_path() {
+            offers.extend(methods(&shapes, &offers));
+        }
+        offers
+    } else if cursor.is_in_path() {
+        let mut offers = fields(&cursor.resolve(""));
+        offers.extend(keywords(&CLAUSES));
+        offers
+    } else {
+        let lets = item.lines().filter_map(|line| line.trim().strip_prefix("let ")?.split([' ', '=']).next());
+        let mut offers =
+            offer(Sort::VARIABLE, lets.chain(["self", "oldSelf", "request", "has"]).map(|name| (name, "")));
+        offers.extend(functions(Style::Global));
+        offers.extend(keywords(&["else", "deny", "warn"]));
+        offers
+    }
+}
+
+fn fields(shapes: &[Shape<'_>]) -> Offers {
+    let declared = shapes.iter().flat_map(|shape| shape.declared_fields());
+    offer(Sort::FIELD, declared.map(|(name, field)| (name, field.ty.name())))
+}
+
+fn methods(shapes: &[Shape<'_>], fields: &Offers) -> Offers {
+    if shapes.iter().all(|shape| shape.ty != Type::Struct) {
+        let mut offers = functions(Style::Method);
+        offers.extend(offer(Sort::METHOD, MACROS.map(|name| (name, "item, EXPR"))));
+        offers
+    } else if fields.contains_key("apiVersion") && fields.contains_key("metadata") {
+        offer(Sort::METHOD, ["label", "annotation"].map(|name| (name, "a string or null")))
+    } else {
+        Offers::new()
+    }
 }

@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use super::Analysis;
+use super::analysis::Analysis;
 use crate::compile::kinds;
 use crate::schema::{Catalog, Schema, Shape, Type};
 
@@ -11,7 +11,7 @@ const MAX_HOPS: usize = 8;
 const CHAIN: &str = r#"[A-Za-z_][\w.?]*(?:\[[^\]\n]*\][\w.?]*)*"#;
 
 pub struct Cursor<'c> {
-    pub analysis: &'c Analysis<'c>,
+    pub analysis: &'c Analysis,
     pub offset: usize,
 }
 
@@ -24,6 +24,10 @@ impl<'c> Cursor<'c> {
         &self.analysis.source.text[..self.offset]
     }
 
+    pub fn after(&self) -> &'c str {
+        &self.analysis.source.text[self.offset..]
+    }
+
     /// The current line, up to the cursor.
     pub fn line(&self) -> &'c str {
         self.before().rsplit('\n').next().unwrap_or_default().trim_start()
@@ -33,7 +37,8 @@ impl<'c> Cursor<'c> {
     pub fn item(&self) -> Option<&'c str> {
         let start = last_capture(r"(?m)^[ \t]*((?:rule|kind|fields)[ \t])", self.before())?.start();
         let item = &self.before()[start..];
-        let (opened, closed) = (item.matches('{').count(), item.matches('}').count());
+        let opened = item.matches('{').count();
+        let closed = item.matches('}').count();
         (opened == 0 || opened > closed).then_some(item)
     }
 
@@ -75,38 +80,42 @@ impl<'c> Cursor<'c> {
     /// The shapes that `chain` stands for.
     pub fn resolve(&self, chain: &str) -> Vec<Shape<'c>> {
         let item = self.item().unwrap_or_default();
-        match self.is_in_path() {
-            true if self.line().contains(" by ") => descend(self.kinds_after("by", self.line()), chain),
-            true => self.resolve_name(&format!("self.{chain}"), item, 0),
-            false => self.resolve_name(chain, item, 0),
+        if !self.is_in_path() {
+            self.resolve_name(chain, item, 0)
+        } else if self.line().contains(" by ") {
+            descend(self.kinds_after("by", self.line()), chain)
+        } else {
+            self.resolve_name(&format!("self.{chain}"), item, 0)
         }
     }
 
     fn resolve_name(&self, chain: &str, item: &str, hops: usize) -> Vec<Shape<'c>> {
+        if hops > MAX_HOPS {
+            return Vec::new();
+        }
         let (root, rest) = chain.split_at(chain.find(['.', '[']).unwrap_or(chain.len()));
-        let name = regex::escape(root);
-        let binding = last_capture(
-            &format!(r"({CHAIN})(?:\.orValue\(\[\]\))?\.(?:all|exists|exists_one|filter|map|sortBy)\(\s*{name}\s*,"),
-            item,
-        );
         let roots = match root {
-            _ if hops > MAX_HOPS => Vec::new(),
             "self" | "oldSelf" => self.kinds_after(r"^(?:rule\s+\S+\s+for|kind)", item),
             "it" => self.kinds_after(r"=\s*all", item),
-            _ => match (binding, last_capture(&format!(r"let\s+{name}\s*=\s*({CHAIN})"), item)) {
-                (Some(range), _) => self
-                    .resolve_name(range.as_str(), item, hops + 1)
-                    .into_iter()
-                    .map(|list| if list.ty == Type::List { list.item() } else { list })
-                    .collect(),
-                (None, Some(value)) if value.as_str() == "all" => {
-                    self.kinds_after(&format!(r"let\s+{name}\s*=\s*all"), item)
-                }
-                (None, Some(value)) => self.resolve_name(value.as_str(), item, hops + 1),
-                (None, None) => Vec::new(),
-            },
+            variable => self.resolve_variable(variable, item, hops),
         };
         descend(roots, rest)
+    }
+
+    /// A macro's variable, or a `let`.
+    fn resolve_variable(&self, variable: &str, item: &str, hops: usize) -> Vec<Shape<'c>> {
+        let name = regex::escape(variable);
+        let in_macro =
+            format!(r"({CHAIN})(?:\.orValue\(\[\]\))?\.(?:all|exists|exists_one|filter|map|sortBy)\(\s*{name}\s*,");
+        if let Some(range) = last_capture(&in_macro, item) {
+            let lists = self.resolve_name(range.as_str(), item, hops + 1);
+            return lists.into_iter().map(|list| if list.ty == Type::List { list.item() } else { list }).collect();
+        }
+        match last_capture(&format!(r"let\s+{name}\s*=\s*({CHAIN})"), item) {
+            Some(value) if value.as_str() == "all" => self.kinds_after(&format!(r"let\s+{name}\s*=\s*all"), item),
+            Some(value) => self.resolve_name(value.as_str(), item, hops + 1),
+            None => Vec::new(),
+        }
     }
 }
 

@@ -11,11 +11,13 @@ pub fn offset(text: &str, position: Position) -> usize {
     let start: usize = text.split_inclusive('\n').take(position.line as usize).map(str::len).sum();
     let line = text[start..].lines().next().unwrap_or_default();
     let mut units = 0;
-    let past = line.char_indices().find(|(_, character)| {
+    for (offset, character) in line.char_indices() {
         units += character.len_utf16();
-        units > position.character as usize
-    });
-    start + past.map_or(line.len(), |(offset, _)| offset)
+        if units > position.character as usize {
+            return start + offset;
+        }
+    }
+    start + line.len()
 }
 
 pub fn range(text: &str, span: Span) -> Range {

@@ -30,7 +30,7 @@ impl Manifests {
             .help("an object has `apiVersion`, `kind` and `metadata.name`; render charts and kustomizations first"))
     }
 
-    pub fn absorb(&mut self, other: Manifests) {
+    pub fn append(&mut self, other: Manifests) {
         self.objects.extend(other.objects);
         self.skipped.extend(other.skipped);
     }

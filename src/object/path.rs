@@ -98,16 +98,6 @@ impl Path {
         }
     }
 
-    /// RFC 6901, as JSON Patch wants it.
-    pub fn to_pointer(&self) -> String {
-        let token = |segment: &Segment| match segment {
-            Segment::Field(name) => format!("/{}", name.replace('~', "~0").replace('/', "~1")),
-            Segment::Index(index) => format!("/{index}"),
-            Segment::Each => "/-".into(),
-        };
-        self.0.iter().map(token).collect()
-    }
-
     /// `root` cut down to the places that `patterns` stand for. List items keep their positions.
     pub fn cut(patterns: &[Path], root: &Value) -> Value {
         let patterns: Vec<&[Segment]> = patterns.iter().map(|path| path.0.as_slice()).collect();
@@ -219,11 +209,10 @@ mod tests {
     }
 
     #[test]
-    fn paths_print_as_rules_and_json_patch_write_them() {
+    fn paths_print_as_rules_write_them() {
         assert_eq!(path("spec.ports.0.*.name").to_string(), "spec.ports[0][*].name");
         let odd = Path::of(&["labels", "a.io/b~c"]);
         assert_eq!(odd.to_string(), r#"labels["a.io/b~c"]"#);
-        assert_eq!(odd.to_pointer(), "/labels/a.io~1b~0c");
     }
 
     #[test]

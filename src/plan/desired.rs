@@ -1,234 +1,187 @@
 //! The desired objects as a whole: their revisions in dependency order, then each one's update.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashMap;
 
 use rayon::prelude::*;
 
-use super::directory::Directory;
-use super::order::{Phase, phase_of};
-use super::references::{Reference, references};
-use super::revisions::{family_key, members, rotating_rule};
-use super::rotation::{self, Repoints};
-use super::update::{self, Target};
-use super::{Context, Plan, Standing, World, expiry};
+use super::deletion::{DesiredFamily, Families};
+use super::model::{Context, Plan, World, family_key};
+use super::names::Names;
+use super::rotation::{choose, rotating_rule};
+use super::server::{body_of, predict};
+use super::update::{Repoints, Target, check_target, plan_target};
 use crate::diagnostic::Severity;
-use crate::eval::{Finding, Joins, with_defaults};
+use crate::eval::{Finding, Joins};
 use crate::ir::Rule;
-use crate::object::{Key, Object, Path, Text, marks};
+use crate::object::{Key, Object};
 
 /// Below this many objects, starting threads costs more than it saves.
 const PARALLEL_OBJECTS: usize = 64;
+/// Objects are planned this many at a time, so that the many plans with nothing in them are not all alive at once.
+const BATCH: usize = 4096;
 
 pub struct Planned {
     pub plan: Plan,
     /// What is known of each family of revisions that has a desired member.
-    pub families: BTreeMap<Key, Standing>,
+    pub families: Families,
     /// The desired objects under their stored names, with their references resolved.
     pub manifests: Vec<Object>,
 }
 
-/// A rotated object's current name once that is known, and its rule.
-type Rotated<'d> = (Option<Text>, &'d Rule);
-
-/// What each desired name stands for.
-#[derive(Default)]
-struct Names<'d> {
-    rotated: Directory<Rotated<'d>>,
-    desired: HashSet<&'d Key>,
+/// The findings and stored names of `desired`, as if none of it existed yet. There are no steps.
+pub fn check_desired(context: Context<'_>, desired: &[Object]) -> Planned {
+    plan_with(context, desired, &World::default(), |joins, target| check_target(context, joins, target))
 }
 
-pub fn plan(context: Context<'_>, desired: &[Object], world: &World, wants_steps: bool) -> Planned {
-    let mut plan = Plan::default();
-    let mut names = Names { desired: desired.iter().map(Object::key).collect(), ..Names::default() };
-    let mut waiting = Vec::new();
-    for (index, object) in desired.iter().enumerate() {
-        // What `render` has named already is not named again, and a source is the evaluator's to rotate.
-        match rotating_rule(context, object).map(|rule| {
-            rule.filter(|_| {
-                !object.is_source()
-                    && !world.get(object.key()).is_some_and(Object::is_source)
-                    && object.revision_of().is_none()
-                    && !object.has_generated_name()
-            })
-        }) {
-            Ok(Some(rule)) => {
-                names.rotated.insert(object.key().address(), object.key(), (None, rule));
-                waiting.push((index, rule));
-            }
-            Ok(None) => {}
-            Err(finding) => plan.findings.push(*finding),
-        }
-    }
+pub fn plan_desired(context: Context<'_>, desired: &[Object], world: &World) -> Planned {
+    plan_with(context, desired, world, |joins, target| plan_target(context, world, joins, target))
+}
 
-    let (mut rotated, mut families, mut repoints) = (HashMap::new(), BTreeMap::new(), Repoints::default());
-    for depth in 0.. {
-        let (ready, blocked): (Vec<_>, Vec<_>) =
-            waiting.into_iter().partition(|(index, _)| names.can_resolve(context, &desired[*index]));
-        waiting = blocked;
-        if ready.is_empty() {
-            break;
-        }
-        for (index, rule) in ready {
-            let mut target = names.resolve(context, world, &desired[index]);
-            let family = desired[index].key();
-            match rotation::choose(context, world, rule, &target.written) {
-                Ok(choice) => {
-                    repoints.add(context, world, rule, (&choice.former_names, choice.manifest.key()), |user| {
-                        !names.is_desired(context, user)
-                    });
-                    families.insert(
-                        family.clone(),
-                        Standing::of_desired(context, world, family, choice.manifest.name(), Some(rule)),
-                    );
-                    target = Target {
-                        manifest: choice.manifest,
-                        previous: choice.previous,
-                        rotation: Some(rule),
-                        phase: Phase::Revisions(depth),
-                        ..target
-                    };
-                }
-                Err(finding) => plan.findings.push(*finding),
-            }
-            names.rotated.insert(family.address(), family, (Some(target.manifest.name().into()), rule));
-            rotated.insert(index, target);
-        }
-    }
-    for (index, rule) in waiting {
-        let finding = Finding::new(
-            rule,
-            Severity::Error,
-            &desired[index],
-            "it is in, or refers to, a cycle of rotated objects, so it can have no name",
-        );
-        plan.findings
-            .push(finding.help("a revision's name covers the names that it refers to; stop rotating one of them"));
-    }
+fn plan_with(
+    context: Context<'_>,
+    desired: &[Object],
+    world: &World,
+    plan_one: impl Fn(&Joins, &Target<'_>) -> Plan + Sync,
+) -> Planned {
+    let mut rotations = Rotations::new(context, world, desired);
+    rotations.choose_all(desired);
+    let Rotations { mut plan, mut families, names, targets, repoints, .. } = rotations;
 
-    let joins = joins_with(context, world, desired);
-    let update = |(index, object): (usize, &Object)| {
-        let target = rotated.get(&index).cloned().unwrap_or_else(|| names.resolve(context, world, object));
-        (update::plan(context, world, &joins, &target, wants_steps), target.manifest)
+    let joins = joins_after(context, world, desired);
+    let plan_object = |object: &Object| {
+        let target = match targets.get(object.key()) {
+            Some(rotated) if !object.has_generated_name() => rotated.clone(),
+            _ => names.resolve(object),
+        };
+        (plan_one(&joins, &target), target.manifest)
     };
     let mut manifests = Vec::with_capacity(desired.len());
-    // In slices, so that the many plans with nothing in them are not all alive at once.
-    for (slice, objects) in desired.chunks(4096).enumerate() {
-        let indexed = |(offset, object)| update((slice * 4096 + offset, object));
-        let updates: Vec<_> = match objects.len() < PARALLEL_OBJECTS {
-            true => objects.iter().enumerate().map(indexed).collect(),
-            false => objects.par_iter().enumerate().map(indexed).collect(),
+    for batch in desired.chunks(BATCH) {
+        let planned: Vec<(Plan, Object)> = if batch.len() < PARALLEL_OBJECTS {
+            batch.iter().map(plan_object).collect()
+        } else {
+            batch.par_iter().map(plan_object).collect()
         };
-        for (part, manifest) in updates {
-            plan.absorb(part);
+        for (part, manifest) in planned {
+            plan.merge(part);
             manifests.push(manifest);
         }
     }
+
+    // This also finds the revisions that came named already, by `render` or kustomize.
     for manifest in &manifests {
-        if let Some(family) = family_key(context.rules, manifest) {
-            let standing = families
-                .entry(family.clone())
-                .or_insert_with(|| Standing::of_desired(context, world, &family, manifest.name(), None));
-            standing.current.push(manifest.name().into());
+        if let Some(key) = family_key(context.rules, manifest) {
+            let family = families
+                .entry(key)
+                .or_insert_with_key(|key| DesiredFamily::new(context, world, key, manifest.name(), None));
+            family.current.push(manifest.name().into());
         }
     }
-    plan.absorb(repoints.into_plan(context, world));
+    plan.merge(repoints.into_plan());
     Planned { plan, families, manifests }
 }
 
-/// `all` sees the live objects as the desired ones will leave them.
-fn joins_with(context: Context<'_>, world: &World, desired: &[Object]) -> Joins {
-    let mut joins = world.joins.clone();
-    for object in
-        desired.iter().filter(|object| context.rules.others().any(|others| others.selection.admits_kind(object)))
-    {
-        let mut new = with_defaults(context.rules, context.catalog, object, None);
-        if let Some(live) = world.get(object.key()) {
-            joins.remove(context.rules, &context.seen(live), |_| true);
-            new = super::predict::predict(context, live, &super::predict::body_of(object)).new;
-        }
-        joins.insert(context.rules, &new, |_| true);
-    }
-    joins
+/// The revisions that have been chosen so far, and what follows from them.
+struct Rotations<'d> {
+    context: Context<'d>,
+    world: &'d World,
+    names: Names<'d>,
+    targets: HashMap<&'d Key, Target<'d>>,
+    families: Families,
+    repoints: Repoints<'d>,
+    plan: Plan,
 }
 
-impl<'d> Names<'d> {
-    fn rotated_target(&self, reference: &Reference<'_>) -> Option<&Rotated<'d>> {
-        self.rotated.near(reference.address()).find(|(key, _)| reference.names(key)).map(|(_, rotated)| rotated)
-    }
-
-    fn can_resolve(&self, context: Context<'_>, object: &Object) -> bool {
-        references(context.rules, object)
-            .iter()
-            .all(|reference| self.rotated_target(reference).is_none_or(|(current, _)| current.is_some()))
-    }
-
-    /// Whether `live` is, or is a revision of, a desired object.
-    fn is_desired(&self, context: Context<'_>, live: &Object) -> bool {
-        self.desired.contains(live.key())
-            || family_key(context.rules, live).is_some_and(|family| self.desired.contains(&family))
-    }
-
-    fn resolve(&self, context: Context<'d>, world: &World, object: &Object) -> Target<'d> {
-        let mut resolved: Vec<(Path, Text)> = Vec::new();
-        let mut repointed_by = None;
-        // History that a controller made keeps the names that it has.
-        for reference in references(context.rules, object)
-            .into_iter()
-            .filter(|reference| !(reference.holds && object.has_controller()))
-        {
-            let current = match self.rotated_target(&reference) {
-                Some((current, rule)) => current.clone().inspect(|_| repointed_by = repointed_by.or(Some(*rule))),
-                None => reference
-                    .literal_targets()
-                    .find_map(|key| self.live_stand_in(context, world, &key, (object, &reference))),
-            };
-            resolved.extend(current.map(|current| (reference.at, current)));
-        }
-        let written = match resolved.is_empty() {
-            true => object.clone(),
-            false => object.edited(|value| resolved.iter().for_each(|(at, name)| at.set(value, name.clone().into()))),
-        };
-        let phase = phase_of(object.kind(), !resolved.is_empty());
-        Target {
-            manifest: written.clone(),
-            written,
-            previous: None,
-            rotation: None,
-            repointed_by,
-            resolved: resolved.into_iter().map(|(at, _)| at).collect(),
-            phase,
+impl<'d> Rotations<'d> {
+    fn new(context: Context<'d>, world: &'d World, desired: &'d [Object]) -> Rotations<'d> {
+        Rotations {
+            context,
+            world,
+            names: Names::new(context, world, desired),
+            targets: HashMap::new(),
+            families: Families::new(),
+            repoints: Repoints::new(context, world),
+            plan: Plan::default(),
         }
     }
 
-    /// The revision that stands for `key`, which is a source or was rotated by an earlier apply.
-    fn live_stand_in(
-        &self,
-        context: Context<'_>,
-        world: &World,
-        key: &Key,
-        (user, reference): (&Object, &Reference<'_>),
-    ) -> Option<Text> {
-        let family: Vec<&Object> = members(context, world, key)
-            .into_iter()
-            .filter(|member| member.revision_of().is_some() && !member.is_terminating())
-            .collect();
-        let source = world.get(key).filter(|source| source.is_source());
-        if family.is_empty() || (self.desired.contains(key) && source.is_none()) {
-            return None;
+    /// A revision's name covers the names that it refers to, so those are chosen first.
+    fn choose_all(&mut self, desired: &'d [Object]) {
+        let mut waiting = self.find_rotated(desired);
+        for depth in 0.. {
+            let (ready, blocked): (Vec<_>, Vec<_>) =
+                waiting.into_iter().partition(|(object, _)| self.names.can_resolve(object));
+            waiting = blocked;
+            if ready.is_empty() {
+                break;
+            }
+            for (object, rule) in ready {
+                self.choose_one(object, rule, depth);
+            }
         }
-        let named = |name: Option<&str>| family.iter().find(|member| Some(member.name()) == name);
-        let live_name = world.get(user.key()).and_then(|live| reference.at.get(live.value())?.as_str());
-        let kept = named(live_name);
-        let in_use = || family.iter().find(|member| world.is_in_use(context, member.key()));
-        let unmarked = || {
-            family.iter().find(|member| world.get(key).is_none() && member.mark(marks::UNREFERENCED_SINCE).is_none())
-        };
-        let chosen = match source {
-            // Moving a source's live users is the evaluator's business. Here it could only start a Job again.
-            Some(_) if live_name == Some(&key.name) || expiry::expires(user) => None,
-            Some(source) => kept.or_else(|| named(source.mark(marks::CURRENT))),
-            None => kept.or_else(in_use).or_else(unmarked),
-        };
-        chosen.map(|member| member.name().into())
+        for (object, rule) in waiting {
+            let message = "it is in, or refers to, a cycle of rotated objects, so it can have no name";
+            let help = "a revision's name covers the names that it refers to; stop rotating one of them";
+            self.plan.findings.push(Finding::new(rule, Severity::Error, object, message).help(help));
+        }
     }
+
+    fn find_rotated(&mut self, desired: &'d [Object]) -> Vec<(&'d Object, &'d Rule)> {
+        let mut rotated = Vec::new();
+        for object in desired {
+            match rotating_rule(self.context, object) {
+                Ok(Some(rule)) if self.needs_a_name(object) => {
+                    self.names.set_rotated(object.key(), rule, None);
+                    rotated.push((object, rule));
+                }
+                Ok(_) => {}
+                Err(finding) => self.plan.findings.push(*finding),
+            }
+        }
+        rotated
+    }
+
+    /// What `render` has named already is not named again, and a source is the evaluator's to rotate.
+    fn needs_a_name(&self, object: &Object) -> bool {
+        let is_source = object.is_source() || self.world.get(object.key()).is_some_and(Object::is_source);
+        !is_source && object.revision_of().is_none() && !object.has_generated_name()
+    }
+
+    fn choose_one(&mut self, object: &'d Object, rule: &'d Rule, depth: usize) {
+        let Rotations { context, world, .. } = *self;
+        let key = object.key();
+        let mut target = self.names.resolve(object);
+        match choose(context, world, rule, &target.written) {
+            Ok(choice) => {
+                // Desired users get the new name with their own update.
+                self.repoints
+                    .add(rule, &choice.former_names, choice.manifest.key(), |user| !self.names.is_desired(user));
+                let family = DesiredFamily::new(context, world, key, choice.manifest.name(), Some(rule));
+                self.families.insert(key.clone(), family);
+                target = target.rotated(rule, &choice, depth);
+            }
+            Err(finding) => self.plan.findings.push(*finding),
+        }
+        self.names.set_rotated(key, rule, Some(target.manifest.name()));
+        self.targets.insert(key, target);
+    }
+}
+
+/// `all` sees the live objects as the desired ones will leave them.
+fn joins_after(context: Context<'_>, world: &World, desired: &[Object]) -> Joins {
+    let mut joins = world.joins.clone();
+    for object in desired {
+        if !context.rules.others().any(|others| others.selection.admits_kind(object)) {
+            continue;
+        }
+        let after = match world.get(object.key()) {
+            Some(live) => {
+                joins.remove(context.rules, &context.seen(live), |_| true);
+                predict(context, live, &body_of(object)).new
+            }
+            None => context.with_defaults(object),
+        };
+        joins.insert(context.rules, &after, |_| true);
+    }
+    joins
 }

@@ -1,6 +1,6 @@
 //! The checks over an object that is already in the cluster.
 
-use super::{Context, Plan, World};
+use super::model::{Context, Plan, World};
 use crate::eval::{Judge, judge_crd};
 use crate::object::{Key, Object};
 
@@ -16,13 +16,13 @@ pub fn judge_live(context: Context<'_>, world: &World, key: &Key, previous: Opti
             previous.filter(|previous| previous.uid() == written.uid() && previous.version() == written.version());
         // Checks mean the name that people wrote.
         let seen = |object: &Object| context.seen(&object.renamed(object.revision_of().unwrap_or(object.name())));
-        let (new, old) = (seen(written), previous.map(seen));
-        let (rules, catalog, caller) = (context.rules, context.catalog, context.options.caller.as_ref());
+        let new = seen(written);
+        let old = previous.map(seen);
         let judge = Judge {
-            rules,
-            catalog,
+            rules: context.rules,
+            catalog: context.catalog,
             joins: &world.joins,
-            caller,
+            caller: context.options.caller.as_ref(),
             written,
             new: &new,
             old: previous.zip(old.as_ref()),

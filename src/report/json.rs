@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::{Entry, Report, StepResult};
 use crate::diagnostic::Severity;
+use crate::failure::Failure;
 use crate::object::{Key, Object, Path, Value, time};
 use crate::plan::{Action, Hold, Step};
 
@@ -146,11 +147,18 @@ pub fn render(report: &Report<'_>) -> String {
             document.steps.push(step(planned, report.results.get(index)));
         }
         document.held = plan.holds.iter().map(hold).collect();
-        for key in &plan.blind {
+        for key in &plan.untracked {
             document.notes.push(format!("removed fields cannot be seen on {key}: it has no managedFields"));
         }
     }
     document.notes.extend_from_slice(&report.notes);
     // Only a map with keys that are not strings could fail, and the records have none.
     serde_json::to_string_pretty(&document).unwrap_or_default() + "\n"
+}
+
+/// Any other JSON that a command prints.
+pub fn pretty(value: &impl Serialize) -> Result<String, Failure> {
+    let text =
+        serde_json::to_string_pretty(value).map_err(|error| Failure::new(format!("cannot write JSON: {error}")))?;
+    Ok(text + "\n")
 }

@@ -48,11 +48,11 @@ pub fn plan_text(plan: &Plan, palette: Palette) -> String {
     if !plan.holds.is_empty() {
         text += &holds_text(&plan.holds);
     }
-    if !plan.blind.is_empty() {
+    if !plan.untracked.is_empty() {
         text += &format!(
             "Note: removed fields cannot be seen on {}: there are no managedFields and no last-applied annotation. \
              `kubectl get --show-managed-fields` keeps them.\n\n",
-            printable(&some_of(&plan.blind))
+            printable(&some_of(&plan.untracked))
         );
     }
     text + &palette.paint(Ink::Bold, summary(plan)) + "\n"

@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use futures::StreamExt;
+use futures::{StreamExt, stream};
+use k8s_openapi::api::core::v1::{Event, EventSource, ObjectReference};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
+use k8s_openapi::jiff::Timestamp;
+use tokio::sync::mpsc;
 
 use super::lease::Leadership;
-use super::ledger::identity;
 use crate::cluster::{Api, Resource};
 use crate::diagnostic::Severity;
 use crate::eval::Finding;
-use crate::object::{Object, Value, canonical, time, value};
-use crate::plan::ownership::MANAGER;
+use crate::object::{Object, canonical, value};
+use crate::plan::server::MANAGER;
 use crate::report::printable;
 use crate::wording::cut;
 
@@ -18,101 +21,119 @@ use crate::wording::cut;
 const LONGEST_MESSAGE: usize = 1024;
 /// More than this many unsent Events are dropped; the log and the reports still have them.
 const BACKLOG: usize = 10_000;
+const CONCURRENT_SENDS: usize = 2;
+
+/// Whether a finding was seen to begin.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Onset {
+    /// It was, so an earlier Event about the same thing is not about this.
+    Observed,
+    /// It may have been there, and been announced, before this process or this term began.
+    Unknown,
+}
+
+/// What stays the same while a violation lasts. A message may interpolate values that do not.
+pub fn identity(finding: &Finding) -> String {
+    let Finding { object, origin, severity, .. } = finding;
+    let what =
+        finding.statement.as_ref().or(finding.fault.as_ref()).map_or(finding.message.as_str(), |site| site.text());
+    format!("{}\n{}\n{origin}\n{}\n{what}", object.key(), object.uid().unwrap_or_default(), severity.name())
+}
+
+pub fn reference(object: &Object) -> ObjectReference {
+    ObjectReference {
+        api_version: Some(object.api_version().into()),
+        kind: Some(object.kind().kind.to_string()),
+        namespace: Some(object.namespace().to_owned()).filter(|namespace| !namespace.is_empty()),
+        name: Some(object.name().into()),
+        uid: object.uid().map(Into::into),
+        ..ObjectReference::default()
+    }
+}
 
 struct Pending {
-    object: Object,
-    kind: &'static str,
-    reason: String,
-    message: String,
-    /// A name that the same finding gets in any process, and whether to make another Event if it is taken.
-    name: Option<(String, bool)>,
+    event: Event,
+    /// They are tried in turn, until one is not taken.
+    names: Vec<String>,
 }
 
 #[derive(Clone)]
 pub struct Recorder {
-    backlog: tokio::sync::mpsc::Sender<Pending>,
+    backlog: mpsc::Sender<Box<Pending>>,
     leadership: Arc<Leadership>,
 }
 
 impl Recorder {
     pub fn start(api: Api, leadership: Arc<Leadership>) -> Recorder {
-        let (backlog, mut pending) = tokio::sync::mpsc::channel(BACKLOG);
-        tokio::spawn(
-            futures::stream::poll_fn(move |context| pending.poll_recv(context))
-                .for_each_concurrent(2, move |event| send(api.clone(), event)),
-        );
+        let (backlog, mut receiver) = mpsc::channel::<Box<Pending>>(BACKLOG);
+        let pending = stream::poll_fn(move |context| receiver.poll_recv(context));
+        tokio::spawn(pending.for_each_concurrent(CONCURRENT_SENDS, move |pending| send(api.clone(), *pending)));
         Recorder { backlog, leadership }
     }
 
-    fn push(&self, event: Pending) {
-        if self.leadership.remaining().is_some() && self.backlog.try_send(event).is_err() {
-            tracing::debug!("an Event was dropped");
-        }
-    }
-
-    pub fn warn(&self, finding: &Finding, is_transition: bool) {
+    pub fn warn(&self, finding: &Finding, onset: Onset) {
         let reason = match finding.severity {
             Severity::Deny => "RuleViolated",
             Severity::Warn => "RuleWarning",
             Severity::Error => "RuleError",
         };
-        let name = Some((
-            format!(
-                "kmolt.{}{}",
-                canonical::short_hash(&identity(finding)),
-                canonical::short_hash(finding.object.uid().unwrap_or_default())
-            ),
-            is_transition,
-        ));
-        self.push(Pending {
-            object: finding.object.clone(),
-            kind: "Warning",
-            reason: reason.into(),
-            message: format!("{}: {}", finding.origin, finding.message),
-            name,
-        });
+        let object = &finding.object;
+        let message = format!("{}: {}", finding.origin, finding.message);
+        // The same finding gets this name in any process, so that a restart does not repeat it.
+        let uid = object.uid().unwrap_or_default();
+        let mut names =
+            vec![format!("kmolt.{}{}", canonical::short_hash(&identity(finding)), canonical::short_hash(uid))];
+        if onset == Onset::Observed {
+            names.push(unique_name(object, &message));
+        }
+        self.push(Pending { event: event(object, "Warning", reason, &message), names });
     }
 
     pub fn note(&self, object: &Object, reason: &str, message: &str) {
         self.push(Pending {
-            object: object.clone(),
-            kind: "Normal",
-            reason: reason.into(),
-            message: message.into(),
-            name: None,
+            event: event(object, "Normal", reason, message),
+            names: vec![unique_name(object, message)],
         });
+    }
+
+    fn push(&self, pending: Pending) {
+        if self.leadership.is_leading() && self.backlog.try_send(Box::new(pending)).is_err() {
+            tracing::debug!("an Event was dropped");
+        }
     }
 }
 
-pub fn reference(object: &Object) -> Value {
-    let namespace = Some(object.namespace()).filter(|namespace| !namespace.is_empty());
-    value!({"apiVersion": object.api_version(), "kind": object.kind().kind, "namespace": namespace, "name": object.name(), "uid": object.uid()}).without_nulls()
+fn unique_name(object: &Object, message: &str) -> String {
+    format!("kmolt.{}", canonical::short_hash(&format!("{} {message} {}", object.key(), Timestamp::now())))
 }
 
-async fn send(api: Api, Pending { object, kind, reason, message, name }: Pending) {
-    let (events, now) = (Resource::well_known("", "Event", "events", true), time::format_time(jiff::Timestamp::now()));
-    let namespace = if object.namespace().is_empty() { "default" } else { object.namespace() };
-    let unique =
-        format!("kmolt.{}", canonical::short_hash(&format!("{} {message} {}", object.key(), jiff::Timestamp::now())));
-    let names =
-        name.iter().map(|(name, _)| name).chain(name.as_ref().is_none_or(|(_, repeats)| *repeats).then_some(&unique));
-    for name in names.cloned().collect::<Vec<_>>() {
-        let event = events.typed(value!({
-            "metadata": {"name": name},
-            "involvedObject": reference(&object),
-            "type": kind,
-            "reason": reason,
-            "message": cut(&message, LONGEST_MESSAGE),
-            "source": {"component": MANAGER},
-            "reportingComponent": MANAGER,
-            "count": 1,
-            "firstTimestamp": now,
-            "lastTimestamp": now,
-        }));
-        match api.create(&events, namespace, event.value(), MANAGER).await {
+fn event(object: &Object, event_type: &str, reason: &str, message: &str) -> Event {
+    let now = Time(Timestamp::now());
+    Event {
+        involved_object: reference(object),
+        type_: Some(event_type.into()),
+        reason: Some(reason.into()),
+        message: Some(cut(message, LONGEST_MESSAGE).into()),
+        source: Some(EventSource { component: Some(MANAGER.into()), host: None }),
+        reporting_component: Some(MANAGER.into()),
+        count: Some(1),
+        first_timestamp: Some(now.clone()),
+        last_timestamp: Some(now),
+        ..Event::default()
+    }
+}
+
+async fn send(api: Api, Pending { mut event, names }: Pending) {
+    let namespace = event.involved_object.namespace.clone().unwrap_or_else(|| "default".into());
+    for name in names {
+        event.metadata = ObjectMeta { name: Some(name), ..ObjectMeta::default() };
+        match api.create(&Resource::of::<Event>(), &namespace, &value!(event), MANAGER).await {
             Ok(_) => return,
             Err(error) if error.is_conflict() => {}
-            Err(error) => return tracing::warn!("cannot record an Event: {}", printable(&error.message)),
+            Err(error) => {
+                tracing::warn!("cannot record an Event: {}", printable(&error.message));
+                return;
+            }
         }
     }
 }

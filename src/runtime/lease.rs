@@ -4,11 +4,18 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::needs::Shard;
-use crate::cluster::{Api, ApiError, Patch, Resource};
-use crate::object::{Key, Object, Value, canonical, value};
-use crate::plan::ownership::MANAGER;
+use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
+use serde::Serialize;
+
+use super::settings::LeaseSettings;
+use crate::cluster::{Api, ClusterError, Patch, Resource, decode};
+use crate::needs::Shard;
+use crate::object::{Key, canonical, value};
+use crate::plan::server::MANAGER;
 use crate::report::printable;
+
+const RESIGN_TIMEOUT: Duration = Duration::from_secs(3);
 
 enum Term {
     /// There is no election.
@@ -20,8 +27,12 @@ enum Term {
 pub struct Leadership(Mutex<Term>);
 
 impl Leadership {
-    pub fn new(is_alone: bool) -> Leadership {
-        Leadership(Mutex::new(if is_alone { Term::Unlimited } else { Term::None }))
+    pub fn alone() -> Leadership {
+        Leadership(Mutex::new(Term::Unlimited))
+    }
+
+    pub fn candidate() -> Leadership {
+        Leadership(Mutex::new(Term::None))
     }
 
     /// How much longer this replica may write.
@@ -33,6 +44,10 @@ impl Leadership {
         }
     }
 
+    pub fn is_leading(&self) -> bool {
+        self.remaining().is_some()
+    }
+
     fn set(&self, term: Term) {
         *self.0.lock().unwrap_or_else(PoisonError::into_inner) = term;
     }
@@ -40,119 +55,137 @@ impl Leadership {
 
 /// Each shard has its own lease, and its own reports.
 pub fn lease_name(shard: &Shard) -> String {
-    match (shard.namespaces.is_empty(), shard.labels.0.is_empty()) {
-        (true, true) => MANAGER.into(),
-        _ => format!("{MANAGER}-{}", canonical::hash(&value!([shard.namespaces, shard.labels]))),
+    if shard.namespaces.is_empty() && shard.labels.0.is_empty() {
+        MANAGER.into()
+    } else {
+        format!("{MANAGER}-{}", canonical::hash(&value!([shard.namespaces, shard.labels])))
     }
+}
+
+/// The lease as last seen, and since when on our clock it has been so. Other clocks are not trusted.
+#[derive(Clone)]
+struct Observation {
+    /// `None` once the lease has been deleted.
+    version: Option<String>,
+    since: Instant,
 }
 
 #[derive(Clone)]
 pub struct Elector {
     api: Api,
-    leases: Resource,
     key: Key,
     identity: String,
     duration: Duration,
     leadership: Arc<Leadership>,
+    /// `None` until a lease has been seen.
+    observed: Option<Observation>,
 }
 
 impl Elector {
-    pub fn new(
-        api: Api,
-        namespace: Option<String>,
-        shard: &Shard,
-        duration: Duration,
-        leadership: Arc<Leadership>,
-    ) -> Elector {
-        let leases = Resource::well_known("coordination.k8s.io", "Lease", "leases", true);
-        let key =
-            Key::new(leases.kind.clone(), namespace.as_deref().unwrap_or(api.default_namespace()), &lease_name(shard));
-        let identity = format!(
-            "{}_{:016x}",
-            std::env::var("HOSTNAME").unwrap_or_else(|_| MANAGER.into()),
-            RandomState::new().hash_one(0)
-        );
-        Elector { api, leases, key, identity, duration, leadership }
+    pub fn new(api: Api, settings: &LeaseSettings, shard: &Shard, leadership: Arc<Leadership>) -> Elector {
+        let namespace = settings.namespace.as_deref().unwrap_or(api.default_namespace());
+        let key = Resource::of::<Lease>().key(namespace, &lease_name(shard));
+        let host = std::env::var("HOSTNAME").unwrap_or_else(|_| MANAGER.into());
+        let identity = format!("{host}_{:016x}", RandomState::new().hash_one(0));
+        Elector { api, key, identity, duration: settings.duration, leadership, observed: None }
     }
 
     /// Calls `elected` at the start of each term.
-    pub async fn campaign(self, elected: impl Fn()) {
-        // The lease as last seen, and since when on our clock it has been so. Other clocks are not trusted.
-        let mut observed: Option<(String, Instant)> = None;
-        let mut was_leader = false;
+    pub async fn campaign(mut self, elected: impl Fn()) {
+        let mut was_leading = false;
         loop {
             let started = Instant::now();
-            let attempt = tokio::time::timeout(self.duration / 3, self.claim(&mut observed)).await;
-            let had_lapsed = self.leadership.remaining().is_none();
-            match attempt.unwrap_or_else(|_| Err(ApiError::local("the cluster did not answer in time"))) {
+            let attempt = tokio::time::timeout(self.duration / 3, self.claim()).await;
+            let had_lapsed = !self.leadership.is_leading();
+            match attempt.unwrap_or_else(|_| Err(ClusterError::timeout())) {
                 Ok(true) => self.leadership.set(Term::Until(started + self.duration * 2 / 3)),
                 Ok(false) => self.leadership.set(Term::None),
                 Err(error) if error.is_conflict() => {}
                 Err(error) => tracing::warn!("cannot claim the lease: {}", printable(&error.message)),
             }
-            let is_leader = self.leadership.remaining().is_some();
-            if is_leader && had_lapsed {
+            let is_leading = self.leadership.is_leading();
+            if is_leading && had_lapsed {
                 tracing::info!(lease = %self.key.name, identity = %self.identity, "leading");
                 elected();
-            } else if was_leader && !is_leader {
+            } else if was_leading && !is_leading {
                 tracing::warn!(lease = %self.key.name, "no longer leading");
             }
-            was_leader = is_leader;
+            was_leading = is_leading;
             tokio::time::sleep(self.duration / 7).await;
         }
     }
 
-    async fn claim(&self, observed: &mut Option<(String, Instant)>) -> Result<bool, ApiError> {
-        let now = format!("{:.6}", jiff::Timestamp::now());
-        let mut spec = value!({"holderIdentity": self.identity, "leaseDurationSeconds": self.duration.as_secs(), "renewTime": now});
-        let lease = self.api.get(&self.leases, &self.key).await?;
-        let version = lease.as_ref().and_then(Object::resource_version).unwrap_or_default();
-        // Whoever held a lease that has been deleted may not have noticed yet.
-        let was_deleted = lease.is_none()
-            && observed.as_ref().is_some_and(|(seen, since)| !seen.is_empty() || since.elapsed() < self.duration)
-            && self.leadership.remaining().is_none();
-        if observed.as_ref().is_none_or(|(seen, _)| seen != version) && (lease.is_some() || was_deleted) {
-            *observed = Some((version.into(), Instant::now()));
-        }
-        let Some(lease) = lease else {
-            spec.set_at(&["acquireTime"], now);
-            let lease = self.leases.typed(value!({"metadata": {"name": self.key.name}, "spec": spec}));
-            return if was_deleted {
-                Ok(false)
-            } else {
-                self.api.create(&self.leases, &self.key.namespace, lease.value(), MANAGER).await.map(|_| true)
-            };
+    /// Renews the lease, or takes it if it is free. Returns whether it is ours.
+    async fn claim(&mut self) -> Result<bool, ClusterError> {
+        let now = MicroTime(k8s_openapi::jiff::Timestamp::now());
+        let mut ours = LeaseSpec {
+            holder_identity: Some(self.identity.clone()),
+            lease_duration_seconds: self.duration.as_secs().try_into().ok(),
+            renew_time: Some(now.clone()),
+            ..LeaseSpec::default()
         };
-        let number = |field| lease.value().at(&["spec", field]).and_then(Value::as_int);
-        let holder = lease.value().str_at(&["spec", "holderIdentity"]).unwrap_or_default();
-        if holder != self.identity {
-            let term = number("leaseDurationSeconds")
-                .map_or(self.duration, |seconds| Duration::from_secs(seconds.unsigned_abs()));
-            if !holder.is_empty() && observed.as_ref().is_none_or(|(_, since)| since.elapsed() < term) {
+        let Some(lease) = self.read().await? else {
+            return self.create(LeaseSpec { acquire_time: Some(now), ..ours }).await;
+        };
+        let unchanged_for = self.observe(lease.metadata.resource_version.clone());
+        let theirs = lease.spec.unwrap_or_default();
+        if theirs.holder_identity != ours.holder_identity {
+            let is_held = theirs.holder_identity.is_some_and(|holder| !holder.is_empty());
+            let seconds =
+                theirs.lease_duration_seconds.map(|seconds| Duration::from_secs(seconds.unsigned_abs().into()));
+            if is_held && unchanged_for < seconds.unwrap_or(self.duration) {
                 return Ok(false);
             }
-            spec.set_at(&["acquireTime"], now);
-            spec.set_at(&["leaseTransitions"], number("leaseTransitions").unwrap_or(0) + 1);
+            ours.acquire_time = Some(now);
+            ours.lease_transitions = Some(theirs.lease_transitions.unwrap_or(0).saturating_add(1));
         }
-        self.write(&lease, spec).await.map(|()| true)
+        self.patch(&lease.metadata, ours).await?;
+        Ok(true)
     }
 
-    async fn write(&self, lease: &Object, spec: Value) -> Result<(), ApiError> {
-        let patch = value!({"metadata": {"resourceVersion": lease.resource_version()}, "spec": spec});
-        self.api
-            .patch(self.leases.url(&self.key.namespace, &self.key.name), Patch::Merge, &patch, MANAGER)
-            .await
-            .map(drop)
+    /// For how long the lease has been at `version`.
+    fn observe(&mut self, version: Option<String>) -> Duration {
+        self.observed.take_if(|observed| observed.version != version);
+        self.observed.get_or_insert(Observation { version, since: Instant::now() }).since.elapsed()
+    }
+
+    async fn create(&mut self, spec: LeaseSpec) -> Result<bool, ClusterError> {
+        // Whoever held a lease that has been deleted may not have noticed yet.
+        let may_have_been_anothers = self.observed.is_some() && !self.leadership.is_leading();
+        if may_have_been_anothers && self.observe(None) < self.duration {
+            return Ok(false);
+        }
+        let metadata = ObjectMeta { name: Some(self.key.name.to_string()), ..ObjectMeta::default() };
+        let lease = value!(Lease { metadata, spec: Some(spec) });
+        self.api.create(&Resource::of::<Lease>(), &self.key.namespace, &lease, MANAGER).await?;
+        Ok(true)
+    }
+
+    async fn read(&self) -> Result<Option<Lease>, ClusterError> {
+        let lease = self.api.get(&Resource::of::<Lease>(), &self.key).await?;
+        lease.map(|lease| decode(lease.value())).transpose()
+    }
+
+    /// Fails if the lease has changed since `read` was.
+    async fn patch(&self, read: &ObjectMeta, spec: impl Serialize) -> Result<(), ClusterError> {
+        let url = Resource::of::<Lease>().url(&self.key.namespace, &self.key.name);
+        let patch = value!({"metadata": {"resourceVersion": read.resource_version}, "spec": spec});
+        self.api.patch(url, Patch::Merge, &patch, MANAGER).await?;
+        Ok(())
     }
 
     /// Hands the lease back, so that the next leader need not wait it out.
     pub async fn resign(&self) {
         self.leadership.set(Term::None);
-        let release = async {
-            let lease = self.api.get(&self.leases, &self.key).await.ok()??;
-            (lease.value().str_at(&["spec", "holderIdentity"]) == Some(&self.identity)).then_some(())?;
-            self.write(&lease, value!({"holderIdentity": null})).await.ok()
-        };
-        let _ = tokio::time::timeout(Duration::from_secs(3), release).await;
+        // If this fails, the lease runs out by itself.
+        let _ = tokio::time::timeout(RESIGN_TIMEOUT, self.release()).await;
+    }
+
+    async fn release(&self) -> Result<(), ClusterError> {
+        let Some(Lease { metadata, spec: Some(spec) }) = self.read().await? else { return Ok(()) };
+        if spec.holder_identity.as_ref() == Some(&self.identity) {
+            self.patch(&metadata, value!({"holderIdentity": null})).await?;
+        }
+        Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::events::Recorder;
+use super::events::{Onset, Recorder, identity};
 use super::metrics::Metrics;
 use super::queue::Work;
 use crate::eval::{Bucket, Finding};
@@ -26,19 +26,6 @@ pub struct Ledger {
     recorder: Recorder,
 }
 
-/// A message may interpolate values that change while the violation stays the same.
-pub fn identity(finding: &Finding) -> String {
-    let what =
-        finding.statement.as_ref().or(finding.fault.as_ref()).map_or(finding.message.as_str(), |site| site.text());
-    format!(
-        "{}\n{}\n{}\n{}\n{what}",
-        finding.object.key(),
-        finding.object.uid().unwrap_or_default(),
-        finding.origin,
-        finding.severity.name()
-    )
-}
-
 impl Ledger {
     pub fn new(metrics: Arc<Metrics>, recorder: Recorder) -> Ledger {
         Ledger { entries: HashMap::new(), readers: HashMap::new(), stale_reports: BTreeSet::new(), metrics, recorder }
@@ -56,39 +43,30 @@ impl Ledger {
         self.entries.values().flat_map(|entry| &entry.findings)
     }
 
-    /// `exists` is false once the object has gone, which mends nothing.
-    pub fn record(&mut self, work: &Work, mut new: Verdicts, exists: bool) {
-        let old = self.entries.remove(work);
-        let is_known = old.is_some();
-        let old = old.unwrap_or_default();
-        for bucket in &old.buckets {
-            if self.readers.get_mut(bucket).is_some_and(|readers| readers.remove(work) && readers.is_empty()) {
-                self.readers.remove(bucket);
+    /// Takes the verdicts about something that exists.
+    pub fn record(&mut self, work: &Work, new: Verdicts) {
+        if let Some(old) = self.entries.get(work) {
+            for finding in old.findings.iter().filter(|finding| !is_among(finding, &new.findings)) {
+                self.announce_resolved(finding);
             }
         }
-        for bucket in &new.buckets {
-            self.readers.entry(bucket.clone()).or_default().insert(work.clone());
+        self.replace(work, new);
+    }
+
+    /// The same without announcing what has ended: that an object has gone mends nothing.
+    pub fn replace(&mut self, work: &Work, mut new: Verdicts) {
+        let old = self.entries.remove(work);
+        let onset = if old.is_some() { Onset::Observed } else { Onset::Unknown };
+        let old = old.unwrap_or_default();
+        self.move_reader(work, &old.buckets, &new.buckets);
+        self.metrics.count(&new.selected, &new.findings, 1);
+        self.metrics.count(&old.selected, &old.findings, -1);
+        for finding in new.findings.iter().filter(|finding| !is_among(finding, &old.findings)) {
+            self.announce(finding, onset);
         }
-        self.metrics.count(&new, 1);
-        self.metrics.count(&old, -1);
-        let lacks =
-            |findings: &[Finding], finding: &Finding| findings.iter().all(|other| identity(other) != identity(finding));
-        new.findings
-            .iter()
-            .filter(|finding| lacks(&old.findings, finding))
-            .for_each(|finding| self.announce(finding, is_known));
-        for finding in old.findings.iter().filter(|finding| exists && lacks(&new.findings, finding)) {
-            tracing::info!(rule = %finding.origin, object = %printable(&finding.object.key().to_string()), "resolved: {}", printable(&finding.message));
-            self.recorder.note(
-                &finding.object,
-                "Resolved",
-                &format!("{}: resolved: {}", finding.origin, finding.message),
-            );
-        }
-        if !old.findings.iter().map(|finding| &finding.message).eq(new.findings.iter().map(|finding| &finding.message))
-        {
-            self.stale_reports
-                .extend(old.findings.iter().chain(&new.findings).map(|finding| Text::from(finding.object.namespace())));
+        if !messages(&old).eq(messages(&new)) {
+            let findings = old.findings.iter().chain(&new.findings);
+            self.stale_reports.extend(findings.map(|finding| Text::from(finding.object.namespace())));
         }
         if !(new.findings.is_empty() && new.selected.is_empty() && new.buckets.is_empty()) {
             new.selected.shrink_to_fit();
@@ -96,14 +74,44 @@ impl Ledger {
         }
     }
 
-    /// `is_transition` says that it was seen to begin, so an earlier Event about the same thing is not about this.
-    pub fn announce(&self, finding: &Finding, is_transition: bool) {
-        tracing::warn!(rule = %finding.origin, severity = finding.severity.name(), object = %printable(&finding.object.key().to_string()), "{}", printable(&finding.message));
-        self.recorder.warn(finding, is_transition);
+    fn move_reader(&mut self, work: &Work, old: &[Bucket], new: &[Bucket]) {
+        for bucket in old {
+            let Some(readers) = self.readers.get_mut(bucket) else { continue };
+            readers.remove(work);
+            if readers.is_empty() {
+                self.readers.remove(bucket);
+            }
+        }
+        for bucket in new {
+            self.readers.entry(bucket.clone()).or_default().insert(work.clone());
+        }
+    }
+
+    pub fn announce(&self, finding: &Finding, onset: Onset) {
+        let key = finding.object.key().to_string();
+        let severity = finding.severity.name();
+        tracing::warn!(rule = %finding.origin, severity, object = %printable(&key), "{}", printable(&finding.message));
+        self.recorder.warn(finding, onset);
+    }
+
+    fn announce_resolved(&self, finding: &Finding) {
+        let key = finding.object.key().to_string();
+        tracing::info!(rule = %finding.origin, object = %printable(&key), "resolved: {}", printable(&finding.message));
+        self.recorder.note(&finding.object, "Resolved", &format!("{}: resolved: {}", finding.origin, finding.message));
     }
 
     /// A new leader cannot know what the old one announced. Events that exist are not made again.
     pub fn announce_all(&self) {
-        self.findings().for_each(|finding| self.recorder.warn(finding, false));
+        for finding in self.findings() {
+            self.recorder.warn(finding, Onset::Unknown);
+        }
     }
+}
+
+fn is_among(finding: &Finding, findings: &[Finding]) -> bool {
+    findings.iter().any(|other| identity(other) == identity(finding))
+}
+
+fn messages(verdicts: &Verdicts) -> impl Iterator<Item = &String> {
+    verdicts.findings.iter().map(|finding| &finding.message)
 }

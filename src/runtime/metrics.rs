@@ -8,9 +8,10 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use super::ledger::Verdicts;
 use crate::cluster::Outcome;
+use crate::eval::Finding;
 use crate::ir::RuleSet;
+use crate::object::Text;
 use crate::plan::Step;
 
 type Labels = Vec<(&'static str, String)>;
@@ -76,14 +77,16 @@ impl Metrics {
 
     /// A rule that selects nothing shows as 0, not as no series.
     pub fn declare(&self, rules: &RuleSet) {
-        rules.rules.iter().for_each(|rule| drop(self.selected.get_or_create(&vec![("rule", rule.name.to_string())])));
+        for rule in &rules.rules {
+            self.selected.get_or_create(&vec![("rule", rule.name.to_string())]).inc_by(0);
+        }
     }
 
-    pub fn count(&self, verdicts: &Verdicts, change: i64) {
-        for rule in &verdicts.selected {
+    pub fn count(&self, selected: &[Text], findings: &[Finding], change: i64) {
+        for rule in selected {
             self.selected.get_or_create(&vec![("rule", rule.to_string())]).inc_by(change);
         }
-        for finding in &verdicts.findings {
+        for finding in findings {
             self.findings
                 .get_or_create(&vec![
                     ("rule", finding.origin.to_string()),
@@ -97,7 +100,7 @@ impl Metrics {
         let labels = vec![
             ("rule", step.rule.as_deref().unwrap_or_default().into()),
             ("action", step.action.name().into()),
-            ("result", outcome.name().into()),
+            ("result", outcome.to_result().name().into()),
         ];
         self.steps.get_or_create(&labels).inc();
     }

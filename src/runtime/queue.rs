@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 
 use crate::object::Key;
 
+/// After this many failures in a row, even a change does not bring a retry forward.
+const MOST_EAGER_RETRIES: u32 = 3;
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -22,6 +24,19 @@ impl Work {
     }
 }
 
+/// Whether a change to what the work is about may bring its retry forward.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Retry {
+    /// As after a conflict, which the next change usually explains.
+    OnNextChange,
+    AfterBackoff,
+}
+
+struct Failures {
+    in_a_row: u32,
+    no_writes_until: Instant,
+}
+
 #[derive(Default)]
 pub struct Queue {
     ready: VecDeque<Work>,
@@ -30,15 +45,17 @@ pub struct Queue {
     busy: HashSet<Work>,
     timers: BTreeSet<(Instant, Work)>,
     timed: HashMap<Work, Instant>,
-    /// How often in a row each has failed, and until when it may not write.
-    failures: HashMap<Work, (u32, Instant)>,
+    failures: HashMap<Work, Failures>,
 }
 
 impl Queue {
     pub fn add(&mut self, work: Work) {
-        if !self.wanted.contains_key(&work) {
-            self.wanted.insert(work.clone(), Instant::now());
-            self.ready.extend((!self.busy.contains(&work)).then_some(work));
+        if self.wanted.contains_key(&work) {
+            return;
+        }
+        self.wanted.insert(work.clone(), Instant::now());
+        if !self.busy.contains(&work) {
+            self.ready.push_back(work);
         }
     }
 
@@ -83,24 +100,26 @@ impl Queue {
         }
     }
 
-    /// Tries again later, and later still each time. Unless it `must_wait`, a change may bring the retry forward.
-    /// Returns how often in a row it has failed.
-    pub fn retry(&mut self, work: &Work, must_wait: bool) -> u32 {
-        let failures = self.failures.get(work).map_or(1, |(count, _)| count + 1);
-        let delay = Duration::from_millis(100 << failures.min(10)).min(LONGEST_BACKOFF);
-        let is_held = must_wait || failures > 3;
-        self.failures.insert(work.clone(), (failures, Instant::now() + if is_held { delay } else { Duration::ZERO }));
+    /// Tries again later, and later still each time. Returns how often in a row it has failed.
+    pub fn retry(&mut self, work: &Work, retry: Retry) -> u32 {
+        let in_a_row = self.failures.get(work).map_or(1, |failures| failures.in_a_row + 1);
+        let delay = Duration::from_millis(100 << in_a_row.min(10)).min(LONGEST_BACKOFF);
+        let must_wait = retry == Retry::AfterBackoff || in_a_row > MOST_EAGER_RETRIES;
+        let no_writes_until = Instant::now() + if must_wait { delay } else { Duration::ZERO };
+        self.failures.insert(work.clone(), Failures { in_a_row, no_writes_until });
         self.add_after(work.clone(), delay);
-        failures
+        in_a_row
     }
 
     /// Whether `work` has to wait before it writes again. If so, it is queued for then.
     pub fn is_backing_off(&mut self, work: &Work) -> bool {
-        let rest = self.failures.get(work).and_then(|(_, until)| until.checked_duration_since(Instant::now()));
-        rest.map(|rest| self.add_after(work.clone(), rest)).is_some()
+        let Some(failures) = self.failures.get(work) else { return false };
+        let Some(rest) = failures.no_writes_until.checked_duration_since(Instant::now()) else { return false };
+        self.add_after(work.clone(), rest);
+        true
     }
 
-    pub fn forgive(&mut self, work: &Work) {
+    pub fn reset_backoff(&mut self, work: &Work) {
         self.failures.remove(work);
     }
 
@@ -110,5 +129,60 @@ impl Queue {
 
     pub fn running(&self) -> usize {
         self.busy.len()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn work(name: &str) -> Work {
+        Work::object(&Key::default().named(name))
+    }
+
+    fn drain(queue: &mut Queue) -> Vec<Work> {
+        std::iter::from_fn(|| queue.take()).map(|(work, _)| work).collect()
+    }
+
+    #[test]
+    fn work_comes_once_and_in_order() {
+        let mut queue = Queue::default();
+        for name in ["a", "b", "a"] {
+            queue.add(work(name));
+        }
+        assert_eq!(queue.depth(), 2);
+        assert_eq!(drain(&mut queue), [work("a"), work("b")]);
+    }
+
+    #[test]
+    fn work_waits_for_its_own_run_to_finish() {
+        let mut queue = Queue::default();
+        queue.start(work("a"));
+        queue.add(work("a"));
+        assert_eq!(drain(&mut queue), []);
+        queue.finish(&work("a"));
+        assert_eq!(drain(&mut queue), [work("a")]);
+    }
+
+    #[test]
+    fn the_earliest_timer_wins_and_fires_once() {
+        let mut queue = Queue::default();
+        for seconds in [60, 0, 30] {
+            queue.add_after(work("a"), Duration::from_secs(seconds));
+        }
+        assert_eq!(drain(&mut queue), [work("a")]);
+        assert_eq!(queue.next_timer(), None);
+    }
+
+    #[test]
+    fn conflicts_back_off_only_when_they_keep_coming() {
+        let mut queue = Queue::default();
+        for failures in 1..=MOST_EAGER_RETRIES + 1 {
+            assert_eq!(queue.retry(&work("a"), Retry::OnNextChange), failures);
+            std::thread::sleep(Duration::from_millis(1));
+            assert_eq!(queue.is_backing_off(&work("a")), failures > MOST_EAGER_RETRIES);
+        }
+        queue.reset_backoff(&work("a"));
+        assert!(!queue.is_backing_off(&work("a")));
     }
 }

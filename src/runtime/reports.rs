@@ -1,97 +1,137 @@
 //! Policy reports: one for each namespace that has findings, in each API group that is installed.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use kube::api::PropagationPolicy;
+
 use super::events::reference;
-use crate::cluster::{Api, ApiError, Discovery, Listing, Patch, Resource};
+use crate::cluster::{Api, ClusterError, Discovery, Listing, Patch, Resource};
 use crate::diagnostic::Severity;
 use crate::eval::Finding;
-use crate::object::{GroupKind, Text, Value, value};
-use crate::plan::ownership::MANAGER;
+use crate::object::{GroupKind, Object, Text, Value, value};
+use crate::plan::server::MANAGER;
 use crate::wording::cut;
 
-pub const GROUPS: [&str; 2] = ["openreports.io", "wgpolicyk8s.io"];
-/// Each group's version, namespaced kind and cluster-scoped kind.
-const KINDS: [(&str, &str, &str); 2] =
-    [("v1alpha1", "Report", "ClusterReport"), ("v1alpha2", "PolicyReport", "ClusterPolicyReport")];
+struct ReportApi {
+    group: &'static str,
+    version: &'static str,
+    /// The namespaced one and the cluster-scoped one.
+    kinds: [&'static str; 2],
+}
+
+const APIS: [ReportApi; 2] = [
+    ReportApi { group: "openreports.io", version: "v1alpha1", kinds: ["Report", "ClusterReport"] },
+    ReportApi { group: "wgpolicyk8s.io", version: "v1alpha2", kinds: ["PolicyReport", "ClusterPolicyReport"] },
+];
 /// Keeps a report far below etcd's limit. Its summary counts every finding.
 const MOST_RESULTS: usize = 500;
 const LONGEST_MESSAGE: usize = 512;
 
+pub fn groups() -> impl Iterator<Item = &'static str> {
+    APIS.iter().map(|api| api.group)
+}
+
 /// The group and plural of each kind of report.
 pub fn resources() -> impl Iterator<Item = (&'static str, String)> {
-    GROUPS
-        .into_iter()
-        .zip(KINDS)
-        .flat_map(|(group, (_, local, global))| [local, global].map(|kind| (group, kind.to_lowercase() + "s")))
+    APIS.iter().flat_map(|api| api.kinds.map(|kind| (api.group, kind.to_lowercase() + "s")))
 }
 
 pub fn installed(discovery: &Discovery) -> Vec<Resource> {
-    let kinds = GROUPS.iter().zip(KINDS).flat_map(|(group, (version, local, global))| {
-        [local, global].map(|kind| (GroupKind::new(group, kind), version))
-    });
-    kinds.filter_map(|(kind, version)| discovery.at(&kind, version).cloned()).collect()
+    let served =
+        APIS.iter().flat_map(|api| api.kinds.map(|kind| discovery.at(&GroupKind::new(api.group, kind), api.version)));
+    served.flatten().cloned().collect()
 }
 
-/// The `summary` and `results` of each of `namespaces` that has findings.
-pub fn contents<'f>(findings: impl Iterator<Item = &'f Finding>, namespaces: &BTreeSet<Text>) -> BTreeMap<Text, Value> {
-    let mut grouped: BTreeMap<Text, Vec<&Finding>> = BTreeMap::new();
-    findings
-        .filter(|finding| namespaces.contains(finding.object.namespace()))
-        .for_each(|finding| grouped.entry(finding.object.namespace().into()).or_default().push(finding));
-    grouped.into_iter().map(|(namespace, findings)| (namespace, content(findings))).collect()
+/// The reports that are to be brought up to date.
+pub struct Reports {
+    /// What each is called, in its namespace.
+    name: String,
+    /// The namespaces that they speak for. Empty stands for the cluster.
+    pub namespaces: BTreeSet<Text>,
+    /// The `summary` and `results` of those that have findings.
+    contents: BTreeMap<Text, Value>,
+    /// They speak for every other namespace too, which has no findings.
+    pub is_complete: bool,
+}
+
+impl Reports {
+    pub fn new<'f>(name: String, findings: impl Iterator<Item = &'f Finding>, namespaces: BTreeSet<Text>) -> Reports {
+        let mut grouped: BTreeMap<Text, Vec<&Finding>> = BTreeMap::new();
+        for finding in findings.filter(|finding| namespaces.contains(finding.object.namespace())) {
+            grouped.entry(finding.object.namespace().into()).or_default().push(finding);
+        }
+        let contents = grouped.into_iter().map(|(namespace, findings)| (namespace, content(findings))).collect();
+        Reports { name, namespaces, contents, is_complete: false }
+    }
+
+    pub async fn publish(&self, api: &Api, resources: &[Resource]) -> Result<(), ClusterError> {
+        let mut first_error = None;
+        for resource in resources {
+            let existing = api.list(resource, &Listing { name: Some(self.name.clone()), ..Listing::default() }).await?;
+            for report in existing.iter().filter(|report| self.is_obsolete(report.namespace())) {
+                api.delete(resource, report, PropagationPolicy::Background).await?;
+            }
+            for (namespace, content) in &self.contents {
+                let is_of_this_kind = namespace.is_empty() != resource.namespaced;
+                let is_written = |report: &Object| report.namespace() == *namespace && has_content(report, content);
+                // One terminating namespace must not hold up the others.
+                if is_of_this_kind
+                    && !existing.iter().any(is_written)
+                    && let Err(error) = self.write(api, resource, namespace, content).await
+                {
+                    first_error.get_or_insert(error);
+                }
+            }
+        }
+        first_error.map_or(Ok(()), Err)
+    }
+
+    fn is_obsolete(&self, namespace: &str) -> bool {
+        !self.contents.contains_key(namespace) && (self.is_complete || self.namespaces.contains(namespace))
+    }
+
+    async fn write(
+        &self,
+        api: &Api,
+        resource: &Resource,
+        namespace: &str,
+        content: &Value,
+    ) -> Result<Object, ClusterError> {
+        let mut report = content.clone();
+        report.set_at(&["metadata"], value!({"name": self.name, "labels": {"app.kubernetes.io/managed-by": MANAGER}}));
+        let url = resource.url(namespace, &self.name);
+        api.patch(url, Patch::Apply { force: true }, resource.typed(report).value(), MANAGER).await
+    }
+}
+
+fn has_content(report: &Object, content: &Value) -> bool {
+    ["summary", "results"].iter().all(|field| report.value().get(field) == content.get(field))
 }
 
 fn content(mut findings: Vec<&Finding>) -> Value {
     findings.sort_by_key(|finding| {
-        (std::cmp::Reverse(finding.severity), finding.object.key(), finding.origin.name(), &finding.message)
+        (Reverse(finding.severity), finding.object.key(), finding.origin.name(), &finding.message)
     });
     let count = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
-    let result = |finding: &&Finding| {
-        let outcome = if finding.severity == Severity::Deny { "fail" } else { finding.severity.name() };
-        let message = cut(&finding.message, LONGEST_MESSAGE);
-        value!({"source": MANAGER, "policy": finding.origin.name(), "rule": finding.origin.name(), "result": outcome, "message": message, "resources": [reference(&finding.object)]})
-    };
-    let summary = value!({"pass": 0, "skip": 0, "fail": count(Severity::Deny), "warn": count(Severity::Warn), "error": count(Severity::Error)});
-    value!({"summary": summary, "results": findings.iter().take(MOST_RESULTS).map(result).collect::<Value>()})
+    let summary = value!({
+        "pass": 0,
+        "skip": 0,
+        "fail": count(Severity::Deny),
+        "warn": count(Severity::Warn),
+        "error": count(Severity::Error),
+    });
+    let results: Value = findings.iter().take(MOST_RESULTS).map(|finding| result(finding)).collect();
+    value!({"summary": summary, "results": results})
 }
 
-/// Brings the reports called `name` in line with `contents`. With `is_complete`, every other namespace has none.
-pub async fn publish(
-    api: &Api,
-    resources: &[Resource],
-    name: &str,
-    (namespaces, contents): (&BTreeSet<Text>, &BTreeMap<Text, Value>),
-    is_complete: bool,
-) -> Result<(), ApiError> {
-    let mut failure = None;
-    for resource in resources {
-        let existing = api.list(resource, &Listing { name: Some(name.into()), ..Listing::default() }).await?;
-        for report in existing.iter().filter(|report| {
-            !contents.contains_key(report.namespace()) && (is_complete || namespaces.contains(report.namespace()))
-        }) {
-            api.delete(resource, report, "Background").await?;
-        }
-        for (namespace, content) in contents.iter().filter(|(namespace, _)| namespace.is_empty() != resource.namespaced)
-        {
-            let is_current = |report: &crate::object::Object| {
-                report.namespace() == *namespace
-                    && ["summary", "results"].iter().all(|field| report.value().get(field) == content.get(field))
-            };
-            if !existing.iter().any(is_current) {
-                let report = resource.typed(content.clone()).edited(|value| {
-                    value.set_at(
-                        &["metadata"],
-                        value!({"name": name, "labels": {"app.kubernetes.io/managed-by": MANAGER}}),
-                    )
-                });
-                // One terminating namespace must not hold up the others.
-                failure = failure.or(api
-                    .patch(resource.url(namespace, name), Patch::Apply { force: true }, report.value(), MANAGER)
-                    .await
-                    .err());
-            }
-        }
-    }
-    failure.map_or(Ok(()), Err)
+fn result(finding: &Finding) -> Value {
+    value!({
+        "source": MANAGER,
+        "policy": finding.origin.name(),
+        "rule": finding.origin.name(),
+        "result": if finding.severity == Severity::Deny { "fail" } else { finding.severity.name() },
+        "message": cut(&finding.message, LONGEST_MESSAGE),
+        "resources": [reference(&finding.object)],
+    })
 }

@@ -9,6 +9,7 @@ use bytes::Bytes;
 use http::{HeaderValue, Request, Response, StatusCode, header};
 use http_body_util::Full;
 use hyper::body::Incoming;
+use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
@@ -38,7 +39,9 @@ pub async fn listen<F: Future<Output = ()> + Send + 'static>(
     tokio::spawn(async move {
         loop {
             match listener.accept().await {
-                Ok((stream, _)) => drop(tokio::spawn(accept(stream))),
+                Ok((stream, _)) => {
+                    tokio::spawn(accept(stream));
+                }
                 // Out of file descriptors, most likely.
                 Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
             }
@@ -47,7 +50,7 @@ pub async fn listen<F: Future<Output = ()> + Send + 'static>(
     Ok(())
 }
 
-pub async fn converse<F: Future<Output = Reply>>(
+pub async fn serve_connection<F: Future<Output = Reply>>(
     stream: impl AsyncRead + AsyncWrite + Unpin,
     answer: impl Fn(Request<Incoming>) -> F,
 ) {
@@ -55,19 +58,15 @@ pub async fn converse<F: Future<Output = Reply>>(
         let answer = answer(request);
         async { Ok::<_, std::convert::Infallible>(answer.await) }
     });
-    // A client that goes away is no news.
-    drop(
-        hyper::server::conn::http1::Builder::new()
-            .timer(TokioTimer::new())
-            .serve_connection(TokioIo::new(stream), service)
-            .await,
-    );
+    let connection = http1::Builder::new().timer(TokioTimer::new()).serve_connection(TokioIo::new(stream), service);
+    // A client that goes away is not worth reporting.
+    let _ = connection.await;
 }
 
 pub async fn serve_probes(address: SocketAddr, metrics: Arc<Metrics>) -> Result<(), Failure> {
     listen("probes and metrics", address, move |stream| {
         let metrics = metrics.clone();
-        converse(stream, move |request| std::future::ready(probe(&metrics, request.uri().path())))
+        serve_connection(stream, move |request| std::future::ready(probe(&metrics, request.uri().path())))
     })
     .await
 }

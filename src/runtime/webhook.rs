@@ -1,107 +1,124 @@
 //! The optional mutating webhook: a reference to a source becomes one to its current revision. It refuses nothing.
 
-use std::net::SocketAddr;
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use base64::Engine;
 use http::{Request, StatusCode};
 use http_body_util::{BodyExt, Limited};
+use hyper::body::Incoming;
+use json_patch::PatchOperation;
+use kube::core::DynamicObject;
+use kube::core::admission::{AdmissionRequest, AdmissionResponse, AdmissionReview};
 use tokio::sync::watch;
+use tokio_rustls::TlsAcceptor;
 
-use super::certificate::Supply;
-use super::server::{Reply, converse, listen, reply};
+use super::server::{Reply, listen, reply, serve_connection};
+use super::settings::WebhookSettings;
 use super::setup::Setup;
 use crate::cluster::Api;
+use crate::cluster::json_patch::replace;
 use crate::failure::Failure;
-use crate::object::{Key, Object, Text, Value, marks, value};
-use crate::plan::references::references;
-use crate::plan::{Options, revision_of_source};
+use crate::ir::Rule;
+use crate::object::{Key, Object, Text, marks, value};
+use crate::plan::model::references::references;
+use crate::plan::rotation::revision_of_source;
+use crate::plan::{Mode, Options};
 use crate::report::printable;
 
 /// Twice the API server's limit on an object, for the old and the new.
 const LARGEST_REVIEW: usize = 7 << 20;
 /// A source that was applied a moment before its user gets this long to have its revision made.
-const PATIENCE: Duration = Duration::from_secs(2);
-const RELOAD: Duration = Duration::from_secs(20);
+const REVISION_TIMEOUT: Duration = Duration::from_secs(2);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+const CERTIFICATE_RELOAD: Duration = Duration::from_secs(20);
 
-pub struct Settings {
-    pub address: SocketAddr,
-    pub certificate: Supply,
-}
-
-pub(super) async fn start(settings: &Settings, api: Api, setup: watch::Receiver<Arc<Setup>>) -> Result<(), Failure> {
+pub async fn start(settings: &WebhookSettings, api: Api, setup: watch::Receiver<Arc<Setup>>) -> Result<(), Failure> {
     let (renewed, config) = watch::channel(settings.certificate.current(&api).await?);
-    let (supply, renewer) = (settings.certificate.clone(), api.clone());
+    let certificate = settings.certificate.clone();
+    let renewer = api.clone();
     tokio::spawn(async move {
         loop {
-            tokio::time::sleep(RELOAD).await;
-            match supply.current(&renewer).await {
-                Ok(config) => drop(renewed.send(config)),
+            tokio::time::sleep(CERTIFICATE_RELOAD).await;
+            match certificate.current(&renewer).await {
+                Ok(config) => {
+                    renewed.send_replace(config);
+                }
                 Err(failure) => tracing::warn!("{}", printable(&failure.message)),
             }
         }
     });
     listen("the webhook", settings.address, move |stream| {
-        let (acceptor, api, setup) =
-            (tokio_rustls::TlsAcceptor::from(config.borrow().clone()), api.clone(), setup.clone());
+        let acceptor = TlsAcceptor::from(config.borrow().clone());
+        let api = api.clone();
+        let setup = setup.clone();
         async move {
-            if let Ok(Ok(stream)) = tokio::time::timeout(Duration::from_secs(10), acceptor.accept(stream)).await {
-                converse(stream, |request| review(request, api.clone(), setup.borrow().clone())).await;
+            if let Ok(Ok(stream)) = tokio::time::timeout(HANDSHAKE_TIMEOUT, acceptor.accept(stream)).await {
+                serve_connection(stream, |request| review(request, api.clone(), setup.borrow().clone())).await;
             }
         }
     })
     .await
 }
 
-async fn review(request: Request<hyper::body::Incoming>, api: Api, setup: Arc<Setup>) -> Reply {
-    let body = Limited::new(request.into_body(), LARGEST_REVIEW).collect().await.ok();
-    let review: Value = body.and_then(|body| serde_json::from_slice(&body.to_bytes()).ok()).unwrap_or_default();
-    let Some(uid) = review.str_at(&["request", "uid"]) else {
+async fn read_review(request: Request<Incoming>) -> Option<AdmissionRequest<DynamicObject>> {
+    let body = Limited::new(request.into_body(), LARGEST_REVIEW).collect().await.ok()?;
+    serde_json::from_slice::<AdmissionReview<DynamicObject>>(&body.to_bytes()).ok()?.try_into().ok()
+}
+
+async fn review(request: Request<Incoming>, api: Api, setup: Arc<Setup>) -> Reply {
+    let Some(request) = read_review(request).await else {
         return reply(StatusCode::BAD_REQUEST, "text/plain", "expected an AdmissionReview\n".into());
     };
-    let mut user = review.at(&["request", "object"]).cloned().unwrap_or_default();
-    user.set_at(&["metadata", "namespace"], review.str_at(&["request", "namespace"]).unwrap_or_default());
-    let (user, deadline) = (Object::new(user, None), Instant::now() + PATIENCE);
-    let mut patch = Vec::new();
-    let mut known: Vec<(Key, Option<Text>)> = Vec::new();
-    for reference in
-        references(&setup.rules, &user).into_iter().filter(|reference| !reference.holds && !user.is_paused())
+    let mut user = value!(request.object);
+    user.set_at(&["metadata", "namespace"], request.namespace.as_deref().unwrap_or_default());
+    let operations = repoints(&api, &setup, &Object::new(user, None)).await;
+    let mut response = AdmissionResponse::from(&request);
+    if !operations.is_empty()
+        && let Ok(patched) = response.clone().with_patch(json_patch::Patch(operations))
     {
-        for key in reference.literal_targets().filter(|key| key.namespace == user.namespace()).collect::<Vec<_>>() {
-            if known.iter().all(|(other, _)| *other != key) {
-                known.push((key.clone(), current_revision(&api, &setup, &key, deadline).await));
+        response = patched;
+    }
+    reply(StatusCode::OK, "application/json", value!(response.into_review()).to_string())
+}
+
+/// What moves `user` from each source that it names to that source's revision.
+async fn repoints(api: &Api, setup: &Setup, user: &Object) -> Vec<PatchOperation> {
+    let mut operations = Vec::new();
+    if user.is_paused() {
+        return operations;
+    }
+    let deadline = Instant::now() + REVISION_TIMEOUT;
+    let mut revisions: HashMap<Key, Option<Text>> = HashMap::new();
+    for reference in references(&setup.rules, user).into_iter().filter(|reference| !reference.holds) {
+        let sources: Vec<Key> = reference.literal_targets().filter(|key| key.namespace == user.namespace()).collect();
+        for source in sources {
+            if !revisions.contains_key(&source) {
+                revisions.insert(source.clone(), current_revision(api, setup, &source, deadline).await);
             }
-            let current = known.iter().find(|(other, _)| *other == key).and_then(|(_, current)| current.as_ref());
-            patch.extend(
-                current.map(|name| value!({"op": "replace", "path": reference.at.to_pointer(), "value": name})),
-            );
+            if let Some(revision) = &revisions[&source] {
+                operations.push(replace(&reference.at, revision));
+            }
         }
     }
-    let mut response = value!({"uid": uid, "allowed": true});
-    if !patch.is_empty() {
-        response.set_at(&["patchType"], "JSONPatch");
-        response.set_at(&["patch"], base64::engine::general_purpose::STANDARD.encode(Value::from(patch).to_string()));
-    }
-    reply(
-        StatusCode::OK,
-        "application/json",
-        value!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}).to_string(),
-    )
+    operations
+}
+
+fn may_rotate(rule: &Rule, key: &Key) -> bool {
+    let namespaces = &rule.selection.namespaces;
+    rule.rotate.is_some()
+        && (namespaces.is_empty() || namespaces.iter().any(|glob| glob.matches(&key.namespace)))
+        && rule.selection.kinds.iter().any(|kind| kind.matches_kind(&key.kind))
 }
 
 /// The revision of the source at `key`, if it is a source and that revision exists. The cache may be behind, so this asks.
 async fn current_revision(api: &Api, setup: &Setup, key: &Key, deadline: Instant) -> Option<Text> {
-    let may_rotate = |rule: &crate::ir::Rule| {
-        let is_there = rule.selection.namespaces.is_empty()
-            || rule.selection.namespaces.iter().any(|glob| glob.matches(&key.namespace));
-        rule.rotate.is_some() && is_there && rule.selection.kinds.iter().any(|kind| kind.matches_kind(&key.kind))
-    };
-    let resource =
-        setup.discovery.stored(&key.kind, &setup.catalog).filter(|_| setup.rules.rules.iter().any(may_rotate))?;
+    if !setup.rules.rules.iter().any(|rule| may_rotate(rule, key)) {
+        return None;
+    }
+    let resource = setup.discovery.stored(&key.kind, &setup.catalog)?;
     let source = api.get(resource, key).await.ok()?.filter(Object::is_source)?;
-    let options = Options { from_server: true, ..Options::default() };
-    let wanted = revision_of_source(setup.context(&options), &source)?.1.key().clone();
+    let wanted = revision_of_source(setup.context(&Options::new(Mode::Evaluator)), &source)?.1.key().clone();
     let is_usable = |revision: &Object| {
         revision.revision_of() == Some(source.name())
             && !revision.is_terminating()

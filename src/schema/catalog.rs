@@ -33,12 +33,6 @@ impl Catalog {
         }
     }
 
-    /// Learns from the CRDs among `objects`.
-    pub fn add_crds<'o>(&mut self, objects: impl IntoIterator<Item = &'o Object>) {
-        let crds = objects.into_iter().filter(|object| object.kind().is_crd());
-        self.extend(crds.flat_map(|crd| from_crd(crd.value())));
-    }
-
     pub fn versions(&self, kind: &GroupKind) -> &[Schema] {
         self.supplied.get(kind).or_else(|| self.kubernetes.schemas().get(kind)).map_or(&[], Vec::as_slice)
     }

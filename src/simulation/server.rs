@@ -76,7 +76,8 @@ impl Server {
 
     pub fn misbehave(&self, has_other_writers: bool, writes_left: Option<usize>) {
         let mut state = self.0.lock().unwrap();
-        (state.has_other_writers, state.writes_left) = (has_other_writers, writes_left);
+        state.has_other_writers = has_other_writers;
+        state.writes_left = writes_left;
     }
 
     /// Returns how many objects kmolt deleted.
@@ -88,10 +89,9 @@ impl Server {
 }
 
 fn merge(old: &Value, patch: &Value) -> Value {
-    let Value::Map(changes) = patch else { return patch.clone() };
-    let changed =
-        changes.iter().map(|(key, change)| (key.clone(), merge(old.get(key).unwrap_or(&Value::Null), change)));
-    old.entries_at(&[]).iter().cloned().chain(changed).collect::<Value>().without_nulls()
+    let mut merged = serde_json::json!(old);
+    json_patch::merge(&mut merged, &serde_json::json!(patch));
+    merged.into()
 }
 
 impl State {
@@ -114,13 +114,21 @@ impl State {
         };
         let any = self.objects.iter().nth(self.random.usize(..self.objects.len())).cloned().unwrap();
         let is_old_history = any.kind().kind == "ReplicaSet" && config_of(&any) != config_of(&user);
-        match self.random.u8(..8) {
-            0 | 1 => drop(self.store(value!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": {"name": config_of(&user), "namespace": "default"}, "spec": user.value().get("spec")}))),
-            2 | 3 if is_old_history => drop(self.objects.remove(any.key())),
-            4 | 5 if is_old_history => drop(self.store(merge(user.value(), &value!({"spec": any.value().get("spec")})))),
-            6 => drop(self.store(merge(any.value(), &value!({"metadata": {"labels": {"theirs": "yes"}}})))),
-            _ => {}
-        }
+        let written = match self.random.u8(..8) {
+            0 | 1 => {
+                let metadata = value!({"name": config_of(&user), "namespace": "default"});
+                let spec = user.value().get("spec");
+                value!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": metadata, "spec": spec})
+            }
+            2 | 3 if is_old_history => {
+                self.objects.remove(any.key());
+                return;
+            }
+            4 | 5 if is_old_history => merge(user.value(), &value!({"spec": any.value().get("spec")})),
+            6 => merge(any.value(), &value!({"metadata": {"labels": {"theirs": "yes"}}})),
+            _ => return,
+        };
+        self.store(written);
     }
 
     fn answer(&mut self, head: &http::request::Parts, body: &Value) -> (u16, Value) {
@@ -151,12 +159,11 @@ impl State {
             (method, Some(key)) => self.write(method, &head.headers["content-type"], &key, body, is_dry),
         };
         let names = |name| self.objects.get(&Key::new(GroupKind::new("", "ConfigMap"), "default", name)).is_some();
-        let dangling = self.objects.iter().filter(|object| config_of(object).is_some_and(|name| !names(name)));
-        self.violations.extend(
-            dangling
-                .map(|object| format!("{} dangles after {} {}", object.key(), head.method, head.uri))
-                .collect::<Vec<_>>(),
-        );
+        for object in self.objects.iter() {
+            if config_of(object).is_some_and(|name| !names(name)) {
+                self.violations.push(format!("{} dangles after {} {}", object.key(), head.method, head.uri));
+            }
+        }
         reply
     }
 
@@ -168,8 +175,8 @@ impl State {
         body: &Value,
         is_dry: bool,
     ) -> (u16, Value) {
-        let (old, is_apply) =
-            (self.objects.get(key).map(|old| old.value().clone()), content_type == "application/apply-patch+yaml");
+        let old = self.objects.get(key).map(|old| old.value().clone());
+        let is_apply = content_type == "application/apply-patch+yaml";
         let wanted = |field| body.at(&["preconditions", field]).or(body.at(&["metadata", field]));
         let differs = |old: &Value| {
             ["uid", "resourceVersion"]
@@ -181,8 +188,9 @@ impl State {
             None if !is_apply || wanted("uid").is_some() => return (404, Value::Null),
             Some(_) if method == "DELETE" => {
                 self.deletions += 1;
-                self.violations
-                    .extend((key.kind.kind == "PersistentVolumeClaim").then(|| "the claim was deleted".into()));
+                if key.kind.kind == "PersistentVolumeClaim" {
+                    self.violations.push("the claim was deleted".into());
+                }
                 return (200, self.objects.remove(key).unwrap().value().clone());
             }
             old => merge(&old.unwrap_or_default(), body),

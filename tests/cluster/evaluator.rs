@@ -227,3 +227,23 @@ fn rules_that_change_while_it_starts_are_loaded() {
     lab.put(&config("a"));
     eventually("the new rule acts", || annotation(&lab, "second") == "a");
 }
+
+#[test]
+fn given_schemas_beat_the_clusters_in_the_evaluator_as_in_apply() {
+    let definition = |field: &str| {
+        let spec = json!({"type": "object", "properties": {field: {"type": "string"}}});
+        crd("given.example/v1/Widget", Some(json!({"type": "object", "properties": {"spec": spec}})))
+    };
+    let lab = Lab::new(
+        "rule shade for given.example/Widget { set metadata.annotations.shade = self.spec.?shade.orValue(\"none\") }",
+    );
+    lab.put(&definition("size"));
+    lab.folder.write("newer.json", definition("shade").to_string());
+    let widget = |name: &str| json!({"apiVersion": "given.example/v1", "kind": "Widget", "metadata": {"name": name}, "spec": {}});
+    eventually("the kind is served", || lab.kubectl("apply -f -", &[widget("watched")]).code == 0);
+
+    lab.try_apply("", &[widget("applied")]).exits(2).says("shade");
+    lab.try_apply("--schemas newer.json", &[widget("applied")]).exits(0);
+    let _evaluator = lab.evaluator("--schemas newer.json");
+    eventually("the rule acts", || lab.get("widgets/watched")["metadata"]["annotations"]["shade"] == "none");
+}

@@ -86,6 +86,7 @@ impl<'p> Lab<'p> {
             "nodes" => return "/api/v1/nodes".into(),
             "deployments" | "replicasets" | "statefulsets" => "apis/apps/v1",
             "jobs" => "apis/batch/v1",
+            "widgets" => "apis/given.example/v1",
             "leases" => "apis/coordination.k8s.io/v1",
             "bundles" => "apis/kmolt.dev/v1alpha1",
             "reports" => "apis/openreports.io/v1alpha1",

@@ -1,8 +1,9 @@
-//! Everything that is tested against a real API server.
+//! Everything that is tested against a real API server or a real kubectl.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::disallowed_methods, reason = "tests")]
 
 mod admission;
 mod bundles;
+mod controller;
 mod deployers;
 mod edits;
 mod evaluator;
@@ -18,3 +19,4 @@ mod soak;
 #[path = "../support/mod.rs"]
 mod support;
 mod updates;
+mod yaml;

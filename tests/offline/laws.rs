@@ -1,6 +1,10 @@
 //! Seeded property tests.
 
 use fastrand::Rng;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select, subsequence};
+use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use crate::support::{Folder, cases, entries, in_repository, read, stream};
@@ -12,48 +16,67 @@ const RULES: [&str; 4] = [
     "rule count for apps/Deployment { let jobs = all batch/Job\n set metadata.annotations.jobs = string(size(jobs))\n when size(jobs) > 0 for 30m { set metadata.labels.busy = \"yes\" } }",
 ];
 
-fn manifests(random: &mut Rng) -> Vec<Value> {
-    let mut objects = Vec::new();
-    for name in ["a", "b"] {
-        let mut metadata = || json!({"name": name, "labels": {"edition": random.u8(..2).to_string()}});
-        let metadata = [metadata(), metadata(), metadata(), metadata()];
-        let mut pod = || json!({"spec": {"containers": [{"name": "main", "image": format!("app:{}", random.u8(..2)), "envFrom": [{"configMapRef": {"name": random.choice(["a", "b"])}}]}]}});
-        let pods = [pod(), pod()];
-        objects.extend([
-            json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata[0], "stringData": {"key": random.u8(..3).to_string()}}),
-            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata[1], "data": {"level": random.u8(..3).to_string(), "secret": random.choice(["a", "b"])}}),
-            json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata[2], "spec": {"template": pods[0]}}),
-            json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata[3], "spec": {"template": pods[1]}}),
-        ]);
+/// The same cases on every run, and no files written.
+fn config(count: u64) -> ProptestConfig {
+    ProptestConfig {
+        cases: cases(count) as u32,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_time: 30_000,
+        ..ProptestConfig::default()
     }
-    objects.retain(|_| random.u8(..5) > 0);
-    objects
+}
+
+prop_compose! {
+    /// Objects of one name that refer to those of either name. There are few values, so that many repeat.
+    fn objects_named(name: &'static str)(
+        editions in ["[01]", "[01]", "[01]", "[01]"],
+        contents in ["[012]", "[012]"],
+        images in ["app:[01]", "app:[01]"],
+        targets in ["[ab]", "[ab]", "[ab]"],
+    ) -> Vec<Value> {
+        let metadata = editions.map(|edition| json!({"name": name, "labels": {"edition": edition}}));
+        let pod = |index: usize| {
+            let source = json!({"configMapRef": {"name": targets[index]}});
+            json!({"template": {"spec": {"containers": [{"name": "main", "image": images[index], "envFrom": [source]}]}}})
+        };
+        let data = json!({"level": contents[1], "secret": targets[2]});
+        vec![
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata[0], "stringData": {"key": contents[0]}}),
+            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata[1], "data": data}),
+            json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata[2], "spec": pod(0)}),
+            json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata[3], "spec": pod(1)}),
+        ]
+    }
+}
+
+fn manifests() -> impl Strategy<Value = Vec<Value>> {
+    [objects_named("a"), objects_named("b")].prop_flat_map(|objects| subsequence(objects.concat(), 4..=8))
+}
+
+/// Plans each of `history` an hour after the one before, and returns how many steps that took.
+fn follow_history(live: &[Value], history: &[Vec<Value>], flags: &str) -> usize {
+    let folder = Folder::with(&[("rules.molt", &RULES.join("\n")), ("live.json", &stream(live))]);
+    let mut steps = 0;
+    for (hour, desired) in history.iter().enumerate() {
+        let command = format!(
+            "plan -r rules.molt --live live.json --after live.json -o json --now 2030-01-01T0{hour}:00:00Z {flags} -"
+        );
+        steps += folder.piped(&command, stream(desired)).exits(0).steps().len();
+        assert_eq!(folder.piped(&command, stream(desired)).exits(0).json()["steps"], json!([]), "hour {hour}");
+    }
+    steps
 }
 
 #[test]
 fn a_plan_executed_and_planned_again_is_empty() {
-    let mut steps = 0;
-    for seed in 0..cases(12) {
-        let mut random = Rng::with_seed(seed);
-        let folder =
-            Folder::with(&[("rules.molt", &RULES.join("\n")), ("live.json", &stream(&manifests(&mut random)))]);
-        for hour in 0..5 {
-            let command = format!(
-                "plan -r rules.molt --live live.json --after live.json -o json --now 2030-01-01T0{hour}:00:00Z {} -",
-                ["", "--owner me --prune"][seed as usize % 2]
-            );
-            let desired = stream(&manifests(&mut random));
-            steps += folder.piped(&command, &desired).exits(0).steps().len();
-            assert_eq!(
-                folder.piped(&command, &desired).exits(0).json()["steps"],
-                json!([]),
-                "seed {seed}, hour {hour}"
-            );
-        }
-    }
-    assert!(steps > 100);
+    proptest!(config(12), |(live in manifests(), history in vec(manifests(), 5), prunes: bool)| {
+        let flags = if prunes { "--owner me --prune" } else { "" };
+        prop_assert!(follow_history(&live, &history, flags) > 0);
+    });
 }
 
+/// As YAML with its keys in random order.
 fn shuffled(value: &Value, random: &mut Rng) -> String {
     match value {
         Value::Object(members) => {
@@ -69,25 +92,32 @@ fn shuffled(value: &Value, random: &mut Rng) -> String {
     }
 }
 
+fn plan_in_random_order(live: &[Value], desired: &[Value], seed: u64) -> String {
+    let mut random = Rng::with_seed(seed);
+    let folder = Folder::new();
+    let mut rules = RULES;
+    random.shuffle(&mut rules);
+    for (index, text) in rules.iter().enumerate() {
+        folder.write(&format!("rules/{index}.molt"), text);
+    }
+    for (side, objects) in [("live", live), ("desired", desired)] {
+        let mut texts: Vec<String> = objects.iter().map(|object| shuffled(object, &mut random)).collect();
+        random.shuffle(&mut texts);
+        for (index, text) in texts.iter().enumerate() {
+            folder.write(&format!("{side}/{index}.yaml"), text);
+        }
+    }
+    folder.kmolt("plan -r rules --live live desired --now 2030-01-01T00:00:00Z").exits(0).stdout
+}
+
 #[test]
 fn key_order_and_file_order_change_nothing() {
-    for seed in 0..cases(10) {
-        let mut random = Rng::with_seed(seed);
-        let mut sides = [manifests(&mut random), manifests(&mut random)];
-        let reports = [(); 3].map(|()| {
-            let (folder, mut rules) = (Folder::new(), RULES);
-            random.shuffle(&mut rules);
-            rules.iter().enumerate().for_each(|(index, text)| folder.write(&format!("rules/{index}.molt"), text));
-            for (side, objects) in ["live", "desired"].into_iter().zip(&mut sides) {
-                random.shuffle(objects);
-                objects.iter().enumerate().for_each(|(index, object)| {
-                    folder.write(&format!("{side}/{index}.yaml"), shuffled(object, &mut random))
-                });
-            }
-            folder.kmolt("plan -r rules --live live desired --now 2030-01-01T00:00:00Z").exits(0).stdout
-        });
-        assert!(reports[0].contains("Plan:") && reports.iter().all(|report| *report == reports[0]), "{reports:#?}");
-    }
+    proptest!(config(10), |(live in manifests(), desired in manifests(), seeds: [u64; 3])| {
+        let [first, second, third] = seeds.map(|seed| plan_in_random_order(&live, &desired, seed));
+        prop_assert!(first.contains("Plan:"));
+        prop_assert_eq!(&first, &second);
+        prop_assert_eq!(&first, &third);
+    });
 }
 
 fn corpus() -> Vec<String> {
@@ -103,26 +133,32 @@ fn corpus() -> Vec<String> {
         .collect()
 }
 
+const FRAGMENTS: &[&str] = &[
+    "{", "}", "(", "[", "\"", "'''", "${", "\\", "\n", "\r", "#", "?", ":", ".", "é", "\u{0}", "“", " fields ",
+    " all ", " else ", "rule ", "-", "1e999", "`",
+];
+
+/// A rule file in which some stretches have been replaced by fragments of syntax.
+fn damaged_rules() -> impl Strategy<Value = String> {
+    let replacement = (select(FRAGMENTS), select(&[0, 1, 1, 200])).prop_map(|(fragment, count)| fragment.repeat(count));
+    let edits = vec((any::<Index>(), 0..12_usize, replacement), 1..5);
+    (select(corpus()), edits).prop_map(|(original, edits)| {
+        let mut text: Vec<char> = original.chars().collect();
+        for (start, length, replacement) in edits {
+            let start = start.index(text.len() + 1);
+            text.splice(start..(start + length).min(text.len()), replacement.chars());
+        }
+        text.into_iter().collect()
+    })
+}
+
 #[test]
 fn any_text_ends_in_rules_or_diagnostics() {
-    let (corpus, mut random) = (corpus(), Rng::with_seed(3));
-    let splinters = [
-        "{", "}", "(", "[", "\"", "'''", "${", "\\", "\n", "\r", "#", "?", ":", ".", "é", "\u{0}", "“", " fields ",
-        " all ", " else ", "rule ", "-", "1e999", "`",
-    ];
-    for _ in 0..cases(150) {
-        let mut text: Vec<char> = random.choice(&corpus).unwrap().chars().collect();
-        for _ in 0..random.usize(1..5) {
-            let start = random.usize(..=text.len());
-            text.splice(
-                start..(start + random.usize(..12)).min(text.len()),
-                random.choice(splinters).unwrap().repeat(random.choice([0, 1, 1, 200]).unwrap()).chars(),
-            );
+    proptest!(config(150), |(text in damaged_rules())| {
+        if let Err(error) = kmolt::Rules::compile(&text, "") {
+            prop_assert!(error.to_string().contains("error["), "{}", error);
         }
-        if let Err(error) = kmolt::Rules::compile(&text.iter().collect::<String>(), "") {
-            assert!(error.to_string().contains("error["), "{error}");
-        }
-    }
+    });
 }
 
 /// The same rules with other spacing, blank lines and comments.
@@ -146,7 +182,9 @@ fn dishevelled(text: &str, random: &mut Rng) -> String {
 
 #[test]
 fn fmt_is_idempotent_keeps_comments_and_leaves_the_ir_alone() {
-    let (mut corpus, mut random, folder) = (corpus(), Rng::with_seed(9), Folder::new());
+    let mut corpus = corpus();
+    let mut random = Rng::with_seed(9);
+    let folder = Folder::new();
     corpus.extend(
         (0..5).map(|_| format!("rule a for Pod{{assert {}}}", crate::expressions::generate(&mut random, "bool", 4))),
     );

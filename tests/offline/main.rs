@@ -7,6 +7,7 @@ mod expressions;
 mod imports;
 mod inputs;
 mod laws;
+mod library;
 mod limits;
 mod lsp;
 mod mistakes;
@@ -16,4 +17,3 @@ mod release;
 mod samples;
 #[path = "../support/mod.rs"]
 mod support;
-mod yaml;

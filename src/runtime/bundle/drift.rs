@@ -1,105 +1,131 @@
 //! Noticing that a Bundle, or one of its objects, has changed.
 
 use std::cell::Cell;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ops::ControlFlow;
 use std::rc::Rc;
 
+use tokio::sync::Notify;
 use tokio::task::{AbortHandle, spawn_local};
 
-use super::{Signals, owner_of};
-use crate::cluster::watch::{Sighting, watch};
+use crate::cluster::watch::{WatchEvent, watch};
 use crate::cluster::{Api, Listing, Resource};
-use crate::object::{Key, Object, canonical, marks, value};
+use crate::object::{Key, Object, Value, canonical, marks, value};
 
 /// An object reduced to its identity and a hash of what drift could change.
 pub fn digest(object: Object) -> Object {
     let content = value!([marks::content(object.value()), object.uid(), object.is_terminating()]);
-    let metadata =
-        value!({"name": object.name(), "namespace": object.namespace(), "resourceVersion": object.resource_version()});
-    Object::new(
-        value!({"apiVersion": object.api_version(), "kind": object.kind().kind, "metadata": metadata, "digest": canonical::hash(&content)}),
-        None,
-    )
+    let reduced = value!({
+        "apiVersion": object.api_version(),
+        "kind": object.kind().kind,
+        "metadata": {"name": object.name(), "namespace": object.namespace()},
+        "digest": canonical::hash(&content),
+    });
+    Object::new(reduced, None)
 }
 
-/// Tells real changes from status updates.
+pub struct Change {
+    pub key: Key,
+    pub exists: bool,
+}
+
+/// Tells real changes from status updates, by the digest of each object.
 #[derive(Default)]
-pub struct Changes(HashMap<Key, Object>);
+pub struct Changes(HashMap<Key, Option<Value>>);
 
 impl Changes {
-    /// Each object that changed, and whether it still exists.
-    pub fn take(&mut self, sighting: Sighting) -> Vec<(Key, bool)> {
-        let (present, gone): (Vec<Object>, Vec<Key>) = match sighting {
-            Sighting::Listed(objects) => {
-                let gone =
-                    self.0.keys().filter(|key| objects.iter().all(|object| object.key() != *key)).cloned().collect();
-                (objects, gone)
+    pub fn take(&mut self, event: WatchEvent) -> Vec<Change> {
+        match event {
+            WatchEvent::Listed(objects) => {
+                let present: HashSet<&Key> = objects.iter().map(Object::key).collect();
+                let gone: Vec<Key> = self.0.keys().filter(|key| !present.contains(key)).cloned().collect();
+                let mut changes: Vec<Change> = objects.iter().filter_map(|object| self.update(object)).collect();
+                changes.extend(gone.into_iter().map(|key| self.remove(key)));
+                changes
             }
-            Sighting::Changed(object) => (vec![object], Vec::new()),
-            Sighting::Left(object) => (Vec::new(), vec![object.key().clone()]),
-            Sighting::Lost(_) => Default::default(),
-        };
-        gone.iter().for_each(|key| drop(self.0.remove(key)));
-        let is_new = |object: &Object| {
-            self.0
-                .insert(object.key().clone(), object.clone())
-                .is_none_or(|known| known.value().get("digest") != object.value().get("digest"))
-        };
-        present
-            .into_iter()
-            .filter(is_new)
-            .map(|object| (object.key().clone(), true))
-            .chain(gone.into_iter().map(|key| (key, false)))
-            .collect()
-    }
-}
-
-/// Watches a Bundle's objects, as its own ServiceAccount.
-#[derive(Default)]
-pub struct Drift {
-    watches: BTreeMap<(String, Resource, String), AbortHandle>,
-    /// A watch has failed since this was last cleared.
-    pub is_blind: Rc<Cell<bool>>,
-}
-
-impl Drift {
-    pub fn follow(
-        &mut self,
-        api: &Api,
-        user: String,
-        places: BTreeSet<(Resource, String)>,
-        bundle: &Key,
-        signals: &Rc<Signals>,
-    ) {
-        let wanted: BTreeSet<_> =
-            places.into_iter().map(|(resource, namespace)| (user.clone(), resource, namespace)).collect();
-        self.watches.extract_if(.., |place, _| !wanted.contains(place)).for_each(|(_, task)| task.abort());
-        for place in wanted {
-            let listing =
-                Listing { labels: format!("{}={}", marks::OWNER, owner_of(bundle)), ..Listing::within(Some(&place.2)) };
-            let (signals, is_blind, mut changes, resource) =
-                (signals.clone(), self.is_blind.clone(), Changes::default(), place.1.clone());
-            let sink = move |sighting| {
-                // What happened between the apply and the first list is unknown.
-                let is_news = match &sighting {
-                    Sighting::Lost(_) => !is_blind.replace(true),
-                    Sighting::Listed(_) => true,
-                    Sighting::Changed(_) | Sighting::Left(_) => false,
-                };
-                if !changes.take(sighting).is_empty() || is_news {
-                    signals.wake.notify_one();
-                }
-                true
-            };
-            self.watches.entry(place).or_insert_with(|| {
-                spawn_local(watch(api.impersonating(user.clone()), resource, listing, digest, sink)).abort_handle()
-            });
+            WatchEvent::Changed(object) => self.update(&object).into_iter().collect(),
+            WatchEvent::Removed(object) => vec![self.remove(object.key().clone())],
+            WatchEvent::Failed(_) => Vec::new(),
         }
     }
+
+    fn update(&mut self, object: &Object) -> Option<Change> {
+        let digest = object.value().get("digest").cloned();
+        let known = self.0.insert(object.key().clone(), digest.clone());
+        (known != Some(digest)).then(|| Change { key: object.key().clone(), exists: true })
+    }
+
+    fn remove(&mut self, key: Key) -> Change {
+        self.0.remove(&key);
+        Change { key, exists: false }
+    }
 }
 
-impl Drop for Drift {
+/// Some of a Bundle's objects, and as whom to watch them.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct WatchTarget {
+    pub user: String,
+    pub resource: Resource,
+    pub namespace: String,
+}
+
+/// The watches on one Bundle's objects.
+pub struct DriftWatches {
+    owner: String,
+    wake: Rc<Notify>,
+    tasks: BTreeMap<WatchTarget, AbortHandle>,
+    has_failed: Rc<Cell<bool>>,
+}
+
+impl DriftWatches {
+    pub fn new(owner: String, wake: Rc<Notify>) -> DriftWatches {
+        DriftWatches { owner, wake, tasks: BTreeMap::new(), has_failed: Rc::default() }
+    }
+
+    /// Whether a watch has failed since this was last asked.
+    pub fn take_failure(&self) -> bool {
+        self.has_failed.replace(false)
+    }
+
+    /// Starts and stops watches until they are those of `targets`.
+    pub fn follow(&mut self, api: &Api, targets: BTreeSet<WatchTarget>) {
+        for (_, task) in self.tasks.extract_if(.., |target, _| !targets.contains(target)) {
+            task.abort();
+        }
+        for target in targets {
+            if !self.tasks.contains_key(&target) {
+                let task = self.start(api, target.clone());
+                self.tasks.insert(target, task);
+            }
+        }
+    }
+
+    fn start(&self, api: &Api, target: WatchTarget) -> AbortHandle {
+        let listing =
+            Listing { labels: format!("{}={}", marks::OWNER, self.owner), ..Listing::within(Some(&target.namespace)) };
+        let wake = self.wake.clone();
+        let has_failed = self.has_failed.clone();
+        let mut changes = Changes::default();
+        let sink = move |event| {
+            // What happened between the apply and the first list is unknown, and so is what happens during a failure.
+            let may_have_missed_some = match &event {
+                WatchEvent::Listed(_) => true,
+                WatchEvent::Failed(_) => !has_failed.replace(true),
+                WatchEvent::Changed(_) | WatchEvent::Removed(_) => false,
+            };
+            if !changes.take(event).is_empty() || may_have_missed_some {
+                wake.notify_one();
+            }
+            ControlFlow::Continue(())
+        };
+        spawn_local(watch(api.impersonating(target.user), target.resource, listing, digest, sink)).abort_handle()
+    }
+}
+
+impl Drop for DriftWatches {
     fn drop(&mut self) {
-        self.watches.values().for_each(AbortHandle::abort);
+        for task in self.tasks.values() {
+            task.abort();
+        }
     }
 }

@@ -4,7 +4,26 @@ use kube::{CustomResource, CustomResourceExt};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-use crate::object::{GroupKind, Key, Value, value};
+use crate::cluster::Resource;
+use crate::object::{GroupKind, Key, Value, canonical, value};
+
+pub const GROUP: &str = "kmolt.dev";
+
+pub fn resource() -> Resource {
+    Resource {
+        kind: GroupKind::new(GROUP, "Bundle"),
+        version: "v1alpha1".into(),
+        plural: "bundles".into(),
+        namespaced: true,
+        has_status: true,
+        is_stored: true,
+    }
+}
+
+/// The value of the owner label on a Bundle's objects. It is stored, so it may not change.
+pub fn owner_of(bundle: &Key) -> String {
+    format!("bundle-{}", canonical::short_hash(&format!("{}/{}", bundle.namespace, bundle.name)))
+}
 
 /// Objects that kmolt keeps applied, rotating and recreating them as its rules say.
 #[derive(CustomResource, Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]

@@ -1,20 +1,22 @@
 //! Writes a Bundle's status, when it differs.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tokio::sync::Notify;
 
-use super::resource::{BundleStatus, Condition, InventoryEntry, Phase};
-use crate::cluster::{Api, ApiError, Patch};
+use super::resource::{BundleStatus, Condition, InventoryEntry, Phase, resource};
+use crate::cluster::{ClusterError, Patch};
 use crate::object::{Key, Object, Value, time, value};
-use crate::plan::ownership::MANAGER;
+use crate::plan::expiry;
+use crate::plan::server::MANAGER;
+use crate::runtime::shared::Shared;
 use crate::wording::cut;
 
 const LONGEST_MESSAGE: usize = 2048;
 
 pub struct StatusWriter<'w> {
-    api: &'w Api,
+    shared: &'w Shared,
     bundle: &'w Object,
     current: RefCell<BundleStatus>,
     /// What the next write lists, each with its `startedWith`.
@@ -23,13 +25,19 @@ pub struct StatusWriter<'w> {
 }
 
 impl<'w> StatusWriter<'w> {
-    pub fn new(api: &'w Api, bundle: &'w Object, current: BundleStatus) -> StatusWriter<'w> {
+    pub fn new(shared: &'w Shared, bundle: &'w Object, current: BundleStatus) -> StatusWriter<'w> {
         let inventory: BTreeMap<_, _> =
             current.inventory.iter().map(|entry| (entry.key(), entry.started_with.clone())).collect();
-        StatusWriter { api, bundle, current: current.into(), inventory: inventory.into(), has_new_start: Notify::new() }
+        StatusWriter {
+            shared,
+            bundle,
+            current: current.into(),
+            inventory: inventory.into(),
+            has_new_start: Notify::new(),
+        }
     }
 
-    pub fn inventory(&self) -> Vec<InventoryEntry> {
+    fn entries(&self) -> Vec<InventoryEntry> {
         self.inventory
             .borrow()
             .iter()
@@ -37,14 +45,33 @@ impl<'w> StatusWriter<'w> {
             .collect()
     }
 
-    /// Adds `key` to the inventory. `None` leaves what is known of its start as it is.
-    pub fn include(&self, key: &Key, started_with: Option<String>) {
+    pub fn inventory_keys(&self) -> Vec<Key> {
+        self.inventory.borrow().keys().cloned().collect()
+    }
+
+    pub fn started_jobs(&self) -> BTreeSet<String> {
+        self.inventory.borrow().values().flatten().cloned().collect()
+    }
+
+    pub fn include(&self, key: &Key) {
+        self.inventory.borrow_mut().entry(key.clone()).or_default();
+    }
+
+    /// Includes `manifest` and, if it is an expiring Job, that it has been started.
+    pub fn record_applied(&self, manifest: &Object) {
         let mut inventory = self.inventory.borrow_mut();
-        let known = inventory.entry(key.clone()).or_default();
-        if started_with.is_some() && *known != started_with {
-            *known = started_with;
+        let started_with = inventory.entry(manifest.key().clone()).or_default();
+        // An earlier release's fingerprint stays, so that an upgrade writes nothing.
+        let is_recorded = started_with.as_ref().is_some_and(|stored| expiry::matches(manifest, stored));
+        if !is_recorded && let Some(fingerprint) = expiry::fingerprint(manifest) {
+            *started_with = Some(fingerprint);
             self.has_new_start.notify_one();
         }
+    }
+
+    pub fn keep_only<'k>(&self, keys: impl Iterator<Item = &'k Key>) {
+        let known = self.inventory.take();
+        self.inventory.replace(keys.map(|key| (key.clone(), known.get(key).cloned().flatten())).collect());
     }
 
     /// Runs `work`, and stores each start at once: the work may outlast the Job, or this process.
@@ -53,67 +80,66 @@ impl<'w> StatusWriter<'w> {
         loop {
             tokio::select! {
                 biased;
-                // If this fails, the pass's last write has the start too.
-                () = self.has_new_start.notified() => drop(self.patch(value!({"inventory": self.inventory()})).await),
+                () = self.has_new_start.notified() => {
+                    // If this fails, the pass's last write has the start too.
+                    let _ = self.patch(value!({"inventory": self.entries()})).await;
+                }
                 result = &mut work => return result,
             }
         }
     }
 
-    async fn patch(&self, status: Value) -> Result<Object, ApiError> {
-        let url = super::resource().url(self.bundle.namespace(), self.bundle.name()) + "/status";
-        self.api
-            .patch(url, Patch::Merge, &value!({"metadata": {"uid": self.bundle.uid()}, "status": status}), MANAGER)
-            .await
-    }
-
-    pub fn keep_only<'k>(&self, keys: impl Iterator<Item = &'k Key>) {
-        let known = self.inventory.take();
-        keys.for_each(|key| self.include(key, known.get(key).cloned().flatten()));
+    async fn patch(&self, status: Value) -> Result<Object, ClusterError> {
+        let patch = value!({"metadata": {"uid": self.bundle.uid()}, "status": status});
+        self.shared.api.patch(resource().url_of(self.bundle) + "/status", Patch::Merge, &patch, MANAGER).await
     }
 
     /// The message, if this generation of the Bundle is `Failed`.
-    pub fn standing_failure(&self) -> Option<String> {
+    pub fn current_failure(&self) -> Option<String> {
         let current = self.current.borrow();
-        let stands = current.phase == Some(Phase::Failed) && current.observed_generation == self.bundle.generation();
-        current.conditions.first().filter(|_| stands).map(|ready| ready.message.clone())
+        if current.phase != Some(Phase::Failed) || current.observed_generation != self.bundle.generation() {
+            return None;
+        }
+        current.conditions.first().map(|ready| ready.message.clone())
     }
 
-    /// Returns whether anything had to be written.
-    pub async fn write(&self, phase: Phase, message: &str) -> Result<bool, ApiError> {
-        let (old, generation) = (self.current.borrow().clone(), self.bundle.generation());
-        let condition = |(name, holds): (&str, bool)| {
-            let status = if holds { "True" } else { "False" };
-            let since = old
-                .conditions
-                .iter()
-                .find(|old| old.name == name && old.status == status)
-                .map(|old| old.last_transition_time.clone());
-            Condition {
-                name: name.into(),
-                status: status.into(),
-                reason: format!("{phase:?}"),
-                message: if holds || name == "Ready" { cut(message, LONGEST_MESSAGE).into() } else { String::new() },
-                last_transition_time: since.unwrap_or_else(|| time::format_time(jiff::Timestamp::now())),
-                observed_generation: generation,
-            }
-        };
-        let states = [
-            ("Ready", phase == Phase::Deployed),
-            ("Reconciling", phase == Phase::Deploying),
-            ("Stalled", matches!(phase, Phase::Denied | Phase::Failed)),
-        ];
+    /// Returns whether anything was written.
+    pub async fn write(&self, phase: Phase, message: &str) -> Result<bool, ClusterError> {
+        let message = cut(message, LONGEST_MESSAGE);
         let new = BundleStatus {
-            observed_generation: generation,
+            observed_generation: self.bundle.generation(),
             phase: Some(phase),
-            inventory: self.inventory(),
-            conditions: states.map(condition).into(),
+            inventory: self.entries(),
+            conditions: vec![
+                Condition { message: message.into(), ..self.condition("Ready", &[Phase::Deployed], phase, message) },
+                self.condition("Reconciling", &[Phase::Deploying], phase, message),
+                self.condition("Stalled", &[Phase::Denied, Phase::Failed], phase, message),
+            ],
         };
-        if new == old {
+        if self.shared.settings.dry_run || new == *self.current.borrow() {
             return Ok(false);
         }
         self.patch(value!(new)).await?;
         self.current.replace(new);
         Ok(true)
+    }
+
+    /// It has the message only while it holds.
+    fn condition(&self, name: &str, holds_in: &[Phase], phase: Phase, message: &str) -> Condition {
+        let (status, message) = if holds_in.contains(&phase) { ("True", message) } else { ("False", "") };
+        let current = self.current.borrow();
+        let last_transition_time = match current.conditions.iter().find(|old| old.name == name && old.status == status)
+        {
+            Some(unchanged) => unchanged.last_transition_time.clone(),
+            None => time::format_time(jiff::Timestamp::now()),
+        };
+        Condition {
+            name: name.into(),
+            status: status.into(),
+            reason: format!("{phase:?}"),
+            message: message.into(),
+            last_transition_time,
+            observed_generation: self.bundle.generation(),
+        }
     }
 }

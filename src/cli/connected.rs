@@ -1,0 +1,102 @@
+//! The cluster that one command works on.
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::api::authentication::v1::SelfSubjectReview;
+
+use super::flags::ClusterFlags;
+use crate::cluster::{self, Api, ClusterError, Discovery, Reader, Resource, decode};
+use crate::eval::Caller;
+use crate::failure::Failure;
+use crate::needs::kinds_of;
+use crate::object::{GroupKind, Object, Path, value};
+use crate::plan::server::MANAGER;
+use crate::plan::{Context, Pruning};
+use crate::project::config::Config;
+use crate::project::{Project, read_draft};
+use crate::schema::{Schema, from_crd};
+
+/// Which API groups are discovered.
+#[derive(Clone, Copy)]
+pub enum Groups {
+    /// Those of the rules and the desired objects.
+    InUse,
+    All,
+}
+
+impl Groups {
+    /// An owner's objects may be of any kind.
+    pub fn for_pruning(pruning: &Pruning) -> Groups {
+        if *pruning == Pruning::Off { Groups::InUse } else { Groups::All }
+    }
+}
+
+pub struct Cluster {
+    pub api: Api,
+    pub discovery: Discovery,
+    /// Of objects that name none.
+    pub namespace: String,
+}
+
+impl Cluster {
+    /// Connects, and compiles the rules against the cluster's schemas.
+    pub async fn open(
+        config: &Config,
+        access: &ClusterFlags,
+        desired: &[Object],
+        groups: Groups,
+    ) -> Result<(Cluster, Project), Failure> {
+        let draft = read_draft(config)?.with_crds(desired);
+        let patterns = kinds_of(&draft.first_pass()?.rules);
+        let kinds: BTreeSet<&GroupKind> = desired.iter().map(Object::kind).collect();
+
+        let (api, server) = access.connection().open().await?;
+        let discovery = match groups {
+            Groups::All => Discovery::of_all_groups(&api).await?,
+            Groups::InUse => {
+                let of_rules = patterns.iter().map(|pattern| &pattern.group);
+                Discovery::of_groups(&api, of_rules.chain(kinds.iter().map(|kind| &kind.group))).await?
+            }
+        };
+        let is_wanted =
+            |kind: &GroupKind| kinds.contains(kind) || patterns.iter().any(|pattern| pattern.matches_kind(kind));
+        let schemas = cluster::schemas::load(&api, &discovery, &server, draft.schemas.kubernetes, is_wanted).await?;
+        let project = draft.compile_with(&schemas).checked()?;
+        let namespace = access.namespace.clone().unwrap_or_else(|| api.default_namespace().into());
+        Ok((Cluster { api, discovery, namespace }, project))
+    }
+
+    pub fn reader<'r>(&'r self, context: Context<'r>) -> Reader<'r> {
+        Reader { api: &self.api, discovery: &self.discovery, context, inventory: None }
+    }
+
+    /// Refuses an object of a kind that is neither served nor defined among `desired`.
+    pub fn check_served(&self, desired: &[Object]) -> Result<(), Failure> {
+        let crds = desired.iter().filter(|object| object.kind().is_crd());
+        let defined: Vec<Schema> = crds.flat_map(|crd| from_crd(crd.value())).collect();
+        let may_be_served = |object: &Object| {
+            self.discovery.at(object.kind(), object.version()).is_some()
+                || defined.iter().any(|schema| schema.kind == *object.kind() && schema.version == object.version())
+                || self.discovery.failed.contains_key(&object.kind().group)
+        };
+        let Some(object) = desired.iter().find(|object| !may_be_served(object)) else { return Ok(()) };
+        let mut error = ClusterError::not_served(object);
+        if let Some(place) = object.locate(&Path::of(&["apiVersion"])) {
+            error = error.during(place);
+        }
+        Err(Failure::from(error).help("install its CRD, or add that to the manifests"))
+    }
+
+    /// Who the server takes us for. It is asked only if a check wants to know.
+    pub async fn caller(&self, project: &Project) -> Result<Option<Caller>, Failure> {
+        let mut checks = project.compiled.rules.rules.iter().flat_map(|rule| &rule.checks);
+        if !checks.any(|check| check.uses.request) {
+            return Ok(None);
+        }
+        let request = value!(SelfSubjectReview::default());
+        let reply = self.api.create(&Resource::of::<SelfSubjectReview>(), "", &request, MANAGER).await?;
+        let review: SelfSubjectReview = decode(reply.value())?;
+        let user = review.status.and_then(|status| status.user_info).unwrap_or_default();
+        Ok(Some(Caller { username: user.username.unwrap_or_default(), groups: user.groups.unwrap_or_default() }))
+    }
+}

@@ -1,0 +1,317 @@
+//! From rules and facts to needs.
+
+use std::collections::BTreeSet;
+
+use super::need::{Need, Purpose, Verb};
+use super::scope::{Namespaces, Scope, Shard};
+use crate::ir::reads::Reads;
+use crate::ir::{Action, KindPattern, Referrers, Rule, RuleSet, Selection, When};
+use crate::object::labels::{Requirement, Selector, Test};
+use crate::object::{GroupKind, Path, marks};
+use crate::plan::deletion::protection::guarded_kinds;
+use crate::plan::model::references::can_cross_namespaces;
+use crate::schema::Catalog;
+
+/// Whether the evaluator has anything to do for `rule`. Recreating is for whoever holds the desired state.
+pub fn is_evaluated(rule: &Rule) -> bool {
+    rule.reacts() || rule.grace.is_some() || rule.checks.iter().any(|check| !check.uses.request)
+}
+
+/// Whether an object that leaves a selection has to be read once more, to end its timers or judge the change.
+pub fn follows_deselected(rule: &Rule) -> bool {
+    !rule.selection.labels.0.is_empty() && (!rule.whens.is_empty() || rule.checks.iter().any(|check| check.uses.old))
+}
+
+fn deletes(rule: &Rule) -> bool {
+    rule.grace.is_some() || rule.actions().any(|action| matches!(action, Action::Delete))
+}
+
+fn batch_kind(kind: &str) -> KindPattern {
+    KindPattern::exactly(&GroupKind::new("batch", kind))
+}
+
+/// Every kind that the rules select, join, start, or count as a referrer. This much is known without schemas.
+pub fn kinds_of(rules: &RuleSet) -> Vec<KindPattern> {
+    let selected = rules.rules.iter().flat_map(|rule| &rule.selection.kinds);
+    let joined = rules.others().flat_map(|others| &others.selection.kinds);
+    let referring = rules.tracked_referrers().flat_map(|(_, referrers)| &referrers.kinds);
+    let mut kinds: Vec<KindPattern> = selected.chain(joined).chain(referring).cloned().collect();
+    if rules.rules.iter().flat_map(Rule::actions).any(|action| matches!(action, Action::Run { .. })) {
+        kinds.extend([batch_kind("Job"), batch_kind("CronJob")]);
+    }
+    kinds
+}
+
+/// Where an object that is deleted lives, which limits what it can own.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OwnerScope {
+    Namespaced,
+    Cluster,
+}
+
+pub struct Needs<'n> {
+    rules: &'n RuleSet,
+    catalog: &'n Catalog,
+    /// What a wildcard among referrers stands for, if that is known.
+    served: Option<BTreeSet<&'n GroupKind>>,
+}
+
+impl<'n> Needs<'n> {
+    pub fn new(rules: &'n RuleSet, catalog: &'n Catalog) -> Needs<'n> {
+        Needs { rules, catalog, served: None }
+    }
+
+    /// For reading now, when a wildcard stands for the `served` kinds only. A watch or a role has to outlast those.
+    pub fn among(self, served: BTreeSet<&'n GroupKind>) -> Needs<'n> {
+        Needs { served: Some(served), ..self }
+    }
+
+    /// Everything that an evaluator reads and writes for its rules.
+    pub fn of_evaluator(&self, shard: &Shard) -> Vec<Need> {
+        let mut needs = Vec::new();
+        for rule in self.rules.rules.iter().filter(|rule| is_evaluated(rule)) {
+            for subject in self.subjects(rule, &shard.as_namespaces()) {
+                needs.extend(self.around_subject(rule, &subject));
+                needs.push(self.with_actions(rule, subject, shard));
+            }
+            needs.extend(self.jobs(rule));
+        }
+        let mut definitions =
+            Need::new(&KindPattern::exactly(&GroupKind::crd()), Scope::default(), Purpose::Definition);
+        definitions.verbs.insert(Verb::Get);
+        needs.push(definitions);
+        needs
+    }
+
+    /// What `rule` selects.
+    pub fn subjects(&self, rule: &Rule, within: &Namespaces) -> Vec<Need> {
+        let mut needs: Vec<Need> = rule.selection.kinds.iter().map(|kind| read_by(rule, kind)).collect();
+        for need in &mut needs {
+            need.scope.namespaces = need.scope.namespaces.intersection(within);
+        }
+        needs
+    }
+
+    /// What the `all`s of `rule` read for subjects that are `within` these namespaces.
+    pub fn joins(&self, rule: &Rule, within: &Namespaces) -> Vec<Need> {
+        let reads = Reads::of_rule(rule);
+        let mut needs = Vec::new();
+        for others in rule.others() {
+            for kind in &others.selection.kinds {
+                let mut need = selected_by(&others.selection, kind, Purpose::Join);
+                if others.selection.namespaces.is_empty() {
+                    need.scope.namespaces = within.clone();
+                }
+                if let Some(fields) = reads.others.get(&others.id) {
+                    need.fields.add(fields);
+                }
+                needs.push(need);
+            }
+        }
+        needs
+    }
+
+    /// What may name an object of `kind` that is `within` these namespaces.
+    pub fn referrers(&self, kind: &KindPattern, within: &Namespaces) -> Vec<Need> {
+        let mut needs = Vec::new();
+        for referrers in self.rules.facts_touching(kind).flat_map(|facts| &facts.referrers) {
+            for referring in referrers.kinds.iter().flat_map(|pattern| self.expanded(pattern)) {
+                needs.push(self.referrer(referrers, &referring, within));
+            }
+        }
+        needs
+    }
+
+    /// What holds data and may be owned by an object that is `within` these namespaces. It is listed before a delete.
+    pub fn data_holders(&self, owner: OwnerScope, within: &Namespaces) -> Vec<Need> {
+        let schemas = guarded_kinds(self.rules).flat_map(|kind| self.catalog.matching(&kind.group, None, &kind.kind));
+        let can_be_owned = schemas.filter(|schema| schema.namespaced || owner == OwnerScope::Cluster);
+        let kinds: BTreeSet<&GroupKind> = can_be_owned.map(|schema| &schema.kind).collect();
+        let need = |kind| Need {
+            verbs: BTreeSet::from([Verb::List]),
+            ..Need::new(&KindPattern::exactly(kind), Scope::within(within.clone()), Purpose::DataHolder)
+        };
+        kinds.into_iter().map(need).collect()
+    }
+
+    /// The CronJobs that `rule` takes templates from, and the Jobs that rules have started.
+    pub fn jobs(&self, rule: &Rule) -> Vec<Need> {
+        let mut needs = Vec::new();
+        for action in rule.actions() {
+            let Action::Run { namespace, name, .. } = action else { continue };
+            let scope = Scope::within(Namespaces::around([namespace.as_str()]));
+            let mut template =
+                Need::new(&batch_kind("CronJob"), Scope { name: Some(name.clone()), ..scope.clone() }, Purpose::Job);
+            template.fields.keep(&["spec", "jobTemplate"]);
+            let labels = Selector(vec![Requirement { key: marks::RULE.into(), test: Test::Exists }]);
+            let mut jobs = Need::new(&batch_kind("Job"), Scope { labels, ..scope }, Purpose::Job);
+            jobs.fields.keep(&["status", "conditions"]);
+            jobs.verbs.insert(Verb::Create);
+            needs.extend([template, jobs]);
+        }
+        needs
+    }
+
+    /// A referrer counts at any version.
+    fn expanded(&self, pattern: &KindPattern) -> Vec<KindPattern> {
+        match &self.served {
+            Some(served) => {
+                served.iter().filter(|kind| pattern.matches_kind(kind)).map(|kind| KindPattern::exactly(kind)).collect()
+            }
+            None => vec![KindPattern { version: None, ..pattern.clone() }],
+        }
+    }
+
+    fn referrer(&self, referrers: &Referrers, kind: &KindPattern, within: &Namespaces) -> Need {
+        let is_local = kind.literal().is_some_and(|kind| !can_cross_namespaces(referrers, &kind, self.catalog));
+        let scope = Scope::within(if is_local { within.clone() } else { Namespaces::All });
+        let mut need = Need::new(kind, scope, if referrers.holds { Purpose::Holder } else { Purpose::User });
+        for path in &referrers.paths {
+            need.fields.keep_path(path);
+        }
+        if need.purpose == Purpose::User {
+            // A rule that only recreates has no need of its own, yet may forbid a repoint.
+            let selects_user = |rule: &&Rule| rule.selection.kinds.iter().any(|selected| selected.overlaps(kind));
+            for rule in self.rules.rules.iter().filter(selects_user) {
+                need.fields.add(&read_by(rule, kind).fields);
+            }
+        }
+        need
+    }
+
+    /// The other objects that the evaluator needs for one kind of a rule.
+    fn around_subject(&self, rule: &Rule, subject: &Need) -> Vec<Need> {
+        let within = &subject.scope.namespaces;
+        let is_namespaced = subject.kind.literal().and_then(|kind| self.catalog.is_namespaced(&kind));
+        let mut needs = self.joins(rule, if is_namespaced == Some(true) { within } else { &Namespaces::All });
+        if rule.grace.is_some() {
+            for referrer in self.referrers(&subject.kind, within) {
+                if referrer.purpose == Purpose::User && rule.rotate.is_some() {
+                    // A source's users are repointed only in its own namespace.
+                    let verbs = BTreeSet::from([Verb::Patch]);
+                    needs.push(Need { scope: Scope::within(within.clone()), verbs, ..referrer.clone() });
+                }
+                needs.push(referrer);
+            }
+        }
+        if deletes(rule) {
+            needs.extend(match is_namespaced {
+                Some(false) => self.data_holders(OwnerScope::Cluster, &Namespaces::All),
+                Some(true) | None => self.data_holders(OwnerScope::Namespaced, within),
+            });
+        }
+        needs
+    }
+
+    /// `subject` with what it takes to carry out the rule's actions on it.
+    fn with_actions(&self, rule: &Rule, mut subject: Need, shard: &Shard) -> Need {
+        subject.keep_labels(&shard.labels);
+        if rule.grace.is_some() {
+            // A revision has neither the name nor the source label that its rule selects by.
+            subject.purpose = Purpose::Revisions;
+            subject.scope.name = None;
+            subject.scope.labels.0.retain(|requirement| requirement.key != marks::SOURCE);
+            subject.verbs.insert(Verb::Patch);
+        } else {
+            subject.scope.labels.0.extend(shard.labels.0.iter().cloned());
+        }
+        if rule.rotate.is_some() {
+            subject.verbs.extend([Verb::Create, Verb::Get]);
+        }
+        for set in rule.all_sets() {
+            keep_with_owners(&mut subject, &set.path);
+            subject.verbs.insert(if set.path.starts_at("status") { Verb::PatchStatus } else { Verb::Patch });
+        }
+        if !rule.conditions.is_empty() || subject.verbs.contains(&Verb::PatchStatus) {
+            subject.verbs.insert(Verb::PatchStatus);
+            subject.fields.keep(&["status"]);
+            subject.fields.keep(&["metadata", "generation"]);
+        }
+        if rule.whens.iter().any(When::keeps_time) {
+            subject.verbs.insert(Verb::Patch);
+        }
+        if follows_deselected(rule) {
+            subject.verbs.insert(Verb::Get);
+        }
+        if deletes(rule) {
+            subject.verbs.insert(Verb::Delete);
+            let holds_data = self.rules.facts_touching(&subject.kind).flat_map(|facts| &facts.holds_data);
+            subject.fields.add(&Reads::of(holds_data.filter_map(|fact| fact.guard.as_ref()), &[]).this);
+            subject.fields.keep(&["metadata", "creationTimestamp"]);
+        }
+        subject
+    }
+}
+
+fn selected_by(selection: &Selection, kind: &KindPattern, purpose: Purpose) -> Need {
+    let mut need = Need::new(kind, Scope::of_selection(selection), purpose);
+    need.keep_labels(&selection.labels);
+    need
+}
+
+/// What the selection and the expressions of `rule` read of `kind`.
+fn read_by(rule: &Rule, kind: &KindPattern) -> Need {
+    let mut need = selected_by(&rule.selection, kind, Purpose::Subject);
+    need.fields.add(&Reads::of_rule(rule).this);
+    need
+}
+
+/// Keeps the field at `path`, and as much of `managedFields` as says who owns it.
+fn keep_with_owners(need: &mut Need, path: &Path) {
+    need.fields.keep_path(path);
+    let mut owned = Path::of(&["metadata", "managedFields", "fieldsV1"]);
+    for name in path.0.iter().filter_map(|segment| segment.as_field()) {
+        owned = owned.child(&format!("f:{name}"));
+    }
+    need.fields.keep_path(&owned);
+    for field in ["manager", "operation", "subresource"] {
+        need.fields.keep(&["metadata", "managedFields", field]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::compile::{NoImports, compile};
+    use crate::schema::KubernetesVersion;
+    use crate::source::Source;
+
+    /// The evaluator's needs of one kind, each as its purpose, namespaces and verbs.
+    fn needs(rules: &str, kind: &str) -> Vec<String> {
+        let catalog = Catalog::new(KubernetesVersion::NEWEST);
+        let rules = compile(&[Source::new("rules", rules)], &NoImports, &catalog).checked().unwrap().rules;
+        let all = Needs::new(&rules, &catalog).of_evaluator(&Shard::default());
+        let describe = |need: &Need| format!("{:?} {:?} {:?}", need.purpose, need.scope.namespaces, need.verbs);
+        let described: BTreeSet<String> =
+            all.iter().filter(|need| need.kind.to_string() == kind).map(describe).collect();
+        described.into_iter().collect()
+    }
+
+    #[test]
+    fn a_rotation_in_one_namespace_needs_nothing_outside_it() {
+        let rules = r#"rule a for ConfigMap in "shop" { rotate on data change }"#;
+        assert_eq!(
+            needs(rules, "ConfigMap"),
+            [r#"Revisions Only({"shop"}) {Get, List, Watch, Create, Patch, Delete}"#]
+        );
+        assert_eq!(
+            needs(rules, "apps/Deployment"),
+            [r#"User Only({"shop"}) {List, Watch}"#, r#"User Only({"shop"}) {Patch}"#]
+        );
+        assert_eq!(needs(rules, "apps/ReplicaSet"), [r#"Holder Only({"shop"}) {List, Watch}"#]);
+        assert_eq!(needs(rules, "PersistentVolumeClaim"), [r#"DataHolder Only({"shop"}) {List}"#]);
+        assert_eq!(needs(rules, "PersistentVolume"), [""; 0]);
+    }
+
+    #[test]
+    fn a_cluster_scoped_subject_joins_and_owns_anywhere() {
+        let rules = "rule a for Node { let pods = all Pod\n when size(pods) == 0 for 1h { delete } }";
+        assert_eq!(needs(rules, "Pod"), ["Join All {List, Watch}"]);
+        assert_eq!(needs(rules, "PersistentVolume"), ["DataHolder All {List}"]);
+    }
+
+    #[test]
+    fn a_rule_that_only_recreates_needs_no_evaluator() {
+        assert_eq!(needs("rule a for batch/Job { immutable fields else recreate }", "batch/Job"), [""; 0]);
+    }
+}

@@ -1,0 +1,136 @@
+//! Everything that a plan depends on besides the objects.
+
+use std::collections::BTreeSet;
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::eval::{Caller, with_defaults};
+use crate::ir::RuleSet;
+use crate::object::{Object, Text};
+use crate::schema::Catalog;
+
+#[derive(Clone, Copy)]
+pub struct Context<'c> {
+    pub rules: &'c RuleSet,
+    pub catalog: &'c Catalog,
+    pub now: Timestamp,
+    pub options: &'c Options,
+}
+
+impl Context<'_> {
+    /// A live object as expressions see it.
+    pub fn seen(&self, object: &Object) -> Object {
+        if self.options.mode.reads_server() { object.clone() } else { self.with_defaults(object) }
+    }
+
+    /// A manifest as the server would store it.
+    pub fn with_defaults(&self, manifest: &Object) -> Object {
+        with_defaults(self.rules, self.catalog, manifest, None)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub mode: Mode,
+    /// `None` skips the checks that read `request`.
+    pub caller: Option<Caller>,
+    /// Marks the desired objects as this owner's.
+    pub owner: Option<Text>,
+    pub pruning: Pruning,
+    pub conflicts: Conflicts,
+    /// The fingerprint of each expiring Job that has been started, and so is not created again.
+    pub started_jobs: BTreeSet<String>,
+}
+
+impl Options {
+    pub fn new(mode: Mode) -> Options {
+        Options {
+            mode,
+            caller: None,
+            owner: None,
+            pruning: Pruning::Off,
+            conflicts: Conflicts::Deny,
+            started_jobs: BTreeSet::new(),
+        }
+    }
+
+    /// For a plan over files, made on behalf of `caller`.
+    pub fn offline(caller: Caller) -> Options {
+        Options { caller: Some(caller), ..Options::new(Mode::Offline) }
+    }
+}
+
+/// Who the plan is for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    /// `check`, `render`, `test` and `plan` over files.
+    Offline,
+    /// `plan --cluster` and `check --cluster`.
+    ClusterPreview,
+    Apply,
+    Install,
+    Bundle,
+    Evaluator,
+}
+
+impl Mode {
+    /// Whether the live objects come straight from a server: their defaults are there, and what is missing does not exist.
+    pub fn reads_server(self) -> bool {
+        self != Mode::Offline
+    }
+
+    /// Whether kmolt itself writes the objects. Otherwise another deployer may.
+    pub fn applies(self) -> bool {
+        match self {
+            Mode::Offline | Mode::ClusterPreview => false,
+            Mode::Apply | Mode::Install | Mode::Bundle | Mode::Evaluator => true,
+        }
+    }
+
+    pub fn reach(self) -> Reach {
+        match self {
+            Mode::Offline | Mode::Evaluator => Reach::Everything,
+            Mode::ClusterPreview | Mode::Apply => Reach::Desired,
+            Mode::Install | Mode::Bundle => Reach::NoReactions,
+        }
+    }
+
+    /// The least that a revision waits before it is collected, whatever its rule says.
+    pub fn shortest_grace(self) -> SignedDuration {
+        match self {
+            // Another deployer applies a revision and its users one after the other, and needs time for both.
+            Mode::Bundle | Mode::Evaluator => SignedDuration::from_mins(1),
+            Mode::Offline | Mode::ClusterPreview | Mode::Apply | Mode::Install => SignedDuration::ZERO,
+        }
+    }
+}
+
+/// Which live objects a plan may act on, besides those that follow from the desired ones.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reach {
+    /// All of them, as the evaluator would.
+    Everything,
+    /// Reactions apply to the desired objects only.
+    Desired,
+    /// Reactions are left to the evaluator.
+    NoReactions,
+}
+
+/// Where the owner's objects that are no longer desired are deleted.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Pruning {
+    Off,
+    Everywhere,
+    /// In this namespace, in those of the desired objects, and among cluster-scoped objects.
+    Around(Text),
+}
+
+/// What happens to a field or an object that belongs to someone else.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Conflicts {
+    Deny,
+    /// Fields are taken back, as repairing drift has to. Another owner's object is still denied.
+    TakeFields,
+    /// `--force-conflicts`.
+    TakeFieldsAndObjects,
+}

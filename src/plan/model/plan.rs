@@ -1,0 +1,105 @@
+//! Findings and ordered steps.
+
+use jiff::Timestamp;
+
+use super::step::{Action, Step};
+use crate::diagnostic::Severity;
+use crate::eval::{Bucket, Finding};
+use crate::object::{Key, Object, Text, marks};
+
+/// Why a superseded revision is still there.
+#[derive(Clone, Debug)]
+pub struct Hold {
+    pub revision: Object,
+    pub rule: Text,
+    pub holders: Vec<Key>,
+    /// When its grace period ends, if nothing holds it.
+    pub until: Option<Timestamp>,
+}
+
+#[derive(Debug, Default)]
+pub struct Plan {
+    pub findings: Vec<Finding>,
+    pub steps: Vec<Step>,
+    pub holds: Vec<Hold>,
+    /// Live objects with no record of what was applied, so that a removed field cannot be seen.
+    pub untracked: Vec<Key>,
+    /// The desired objects under their stored names, in the order given.
+    pub stored: Vec<Object>,
+    /// How many desired objects need no step.
+    pub unchanged: usize,
+    /// The rules that selected something, once for each object.
+    pub selected: Vec<Text>,
+    /// A finding about a desired object has taken all steps away.
+    pub stopped: bool,
+    /// When time alone will change the plan.
+    pub wake: Option<Timestamp>,
+    /// The parts of the join index that the plan depends on.
+    pub buckets: Vec<Bucket>,
+    /// A `run` is waiting for a Job to end, or for its CronJob.
+    pub awaits_jobs: bool,
+}
+
+impl Plan {
+    pub fn of_finding(finding: Finding) -> Plan {
+        Plan { findings: vec![finding], ..Plan::default() }
+    }
+
+    pub fn fails(&self) -> bool {
+        self.findings.iter().any(|finding| finding.severity.fails())
+    }
+
+    pub fn merge(&mut self, other: Plan) {
+        self.findings.extend(other.findings);
+        self.steps.extend(other.steps);
+        self.holds.extend(other.holds);
+        self.untracked.extend(other.untracked);
+        self.selected.extend(other.selected);
+        self.buckets.extend(other.buckets);
+        self.unchanged += other.unchanged;
+        self.awaits_jobs |= other.awaits_jobs;
+        if let Some(time) = other.wake {
+            self.wake_at(time);
+        }
+    }
+
+    pub fn wake_at(&mut self, time: Timestamp) {
+        self.wake = Some(self.wake.map_or(time, |earlier| earlier.min(time)));
+    }
+
+    /// Adds a step, unless its object is paused and stays so.
+    pub fn push(&mut self, step: Step) {
+        let is_paused = step.live.as_ref().is_some_and(|live| live.is_paused() && !live.is_terminating());
+        let unpauses = step.action == Action::Patch && step.after.as_ref().is_some_and(|after| !after.is_paused());
+        if !is_paused || unpauses {
+            self.steps.push(step);
+        } else if step.action != Action::Mark {
+            let verb = if step.action == Action::Set { "write to" } else { step.action.name() };
+            let message = format!("the object is paused, so kmolt does not {verb} it");
+            let finding = Finding::new(step.origin(), Severity::Warn, &step.object, message);
+            self.findings.push(finding.help(format!("remove `{}` to resume", marks::PAUSED)));
+        }
+    }
+
+    /// Takes all steps away.
+    pub fn stop(&mut self) {
+        self.steps.clear();
+        self.holds.clear();
+        self.untracked.clear();
+        self.stopped = true;
+        self.sort();
+    }
+
+    /// Puts everything in an order that does not depend on the order of the input.
+    pub fn sort(&mut self) {
+        self.findings.sort_by(|a, b| sort_key(a).cmp(&sort_key(b)));
+        self.findings.dedup_by(|a, b| sort_key(a) == sort_key(b) && !a.object.has_generated_name());
+        self.steps.sort_by(|a, b| (a.stage, a.object.key()).cmp(&(b.stage, b.object.key())));
+        self.untracked.sort();
+    }
+}
+
+fn sort_key(finding: &Finding) -> (&Key, &str, Option<usize>, &str) {
+    let statement = finding.statement.as_ref().map(|site| site.span.start);
+    (finding.object.key(), finding.origin.name(), statement, &finding.message)
+}

@@ -1,0 +1,181 @@
+//! The live objects, indexed by what they refer to, what they are revisions of, and what `all` asks for.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::directory::Directory;
+use super::family::family_key;
+use super::references::{Reference, references};
+use super::{Context, Step};
+use crate::eval::{Bucket, Joins};
+use crate::ir::{Others, Selection};
+use crate::object::{GroupKind, Key, Object, Store, Text};
+
+#[derive(Debug, Default)]
+pub struct World {
+    objects: Store,
+    /// The same objects at other versions, for rules that name one.
+    views: HashMap<Key, Vec<Object>>,
+    /// For each name, the objects that refer to something called so.
+    referrers: Directory<()>,
+    /// The names of the objects that may be revisions of each key.
+    families: BTreeMap<Key, BTreeSet<Text>>,
+    /// For each name, the sources and possible revisions that are called so.
+    revised: Directory<()>,
+    pub joins: Joins,
+    /// Kinds that could not be listed, and why. While one may refer to a revision, that revision stays.
+    pub unlisted: BTreeMap<GroupKind, String>,
+}
+
+/// What a change to the world may affect.
+#[derive(Debug, Default)]
+pub struct Touched {
+    pub previous: Option<Object>,
+    pub buckets: Vec<Bucket>,
+}
+
+impl World {
+    pub fn new(context: Context<'_>, objects: impl IntoIterator<Item = Object>) -> World {
+        let mut world = World::default();
+        for object in objects {
+            world.insert(context, object);
+        }
+        world
+    }
+
+    pub fn objects(&self) -> &Store {
+        &self.objects
+    }
+
+    pub fn get(&self, key: &Key) -> Option<&Object> {
+        self.objects.get(key)
+    }
+
+    /// The object at a version that `selection` reads.
+    pub fn view(&self, key: &Key, selection: &Selection) -> Option<&Object> {
+        self.get(key)
+            .into_iter()
+            .chain(self.views.get(key).into_iter().flatten())
+            .find(|object| selection.admits_kind(object))
+    }
+
+    pub fn insert(&mut self, context: Context<'_>, object: Object) -> Touched {
+        let mut touched = self.remove(context, object.key());
+        for reference in references(context.rules, &object) {
+            self.referrers.insert(reference.address(), object.key(), ());
+        }
+        let family = family_key(context.rules, &object);
+        if family.is_some() || object.is_source() {
+            self.revised.insert(object.key().address(), object.key(), ());
+        }
+        if let Some(family) = family {
+            self.families.entry(family).or_default().insert(object.name().into());
+        }
+        if is_joined(context, &object) {
+            touched.buckets.extend(self.joins.insert(context.rules, &context.seen(&object), |_| true));
+        }
+        self.objects.insert(object);
+        touched
+    }
+
+    pub fn remove(&mut self, context: Context<'_>, key: &Key) -> Touched {
+        let Some(object) = self.objects.remove(key) else { return Touched::default() };
+        for reference in references(context.rules, &object) {
+            self.referrers.remove(reference.address(), key);
+        }
+        self.revised.remove(key.address(), key);
+        if let Some(family) = family_key(context.rules, &object)
+            && let Some(names) = self.families.get_mut(&family)
+        {
+            names.remove(&key.name);
+            if names.is_empty() {
+                self.families.remove(&family);
+            }
+        }
+        let buckets = if is_joined(context, &object) {
+            self.joins.remove(context.rules, &context.seen(&object), |_| true)
+        } else {
+            Vec::new()
+        };
+        Touched { previous: Some(object), buckets }
+    }
+
+    /// Replaces or, with `None`, removes the object as it reads at another version.
+    pub fn set_view(&mut self, context: Context<'_>, key: &Key, version: &str, view: Option<Object>) -> Touched {
+        let names_version =
+            |others: &Others| others.selection.kinds.iter().any(|kind| kind.version.as_deref() == Some(version));
+        let views = self.views.entry(key.clone()).or_default();
+        let previous = views.iter().position(|known| known.version() == version).map(|index| views.remove(index));
+        views.extend(view.clone());
+        if views.is_empty() {
+            self.views.remove(key);
+        }
+        let mut buckets = Vec::new();
+        if let Some(previous) = &previous {
+            buckets.extend(self.joins.remove(context.rules, previous, names_version));
+        }
+        if let Some(view) = &view {
+            buckets.extend(self.joins.insert(context.rules, view, names_version));
+        }
+        Touched { previous, buckets }
+    }
+
+    pub fn view_at(&self, key: &Key, version: &str) -> Option<&Object> {
+        self.views.get(key)?.iter().find(|view| view.version() == version)
+    }
+
+    /// The sources and possible revisions that `reference` names.
+    pub fn named_by<'w>(&'w self, reference: &'w Reference<'_>) -> impl Iterator<Item = &'w Object> {
+        self.revised
+            .near(reference.address())
+            .filter(|(key, ())| reference.names(key))
+            .filter_map(|(key, ())| self.get(key))
+    }
+
+    pub fn views_of<'w>(&'w self, kind: &'w GroupKind, version: &'w str) -> impl Iterator<Item = &'w Object> {
+        self.views.values().flatten().filter(move |view| view.kind() == kind && view.version() == version)
+    }
+
+    /// Changes the world as the steps would.
+    pub fn execute(&mut self, context: Context<'_>, steps: &[Step]) {
+        for step in steps {
+            match &step.after {
+                Some(after) => self.insert(context, after.clone()),
+                None => self.remove(context, step.object.key()),
+            };
+        }
+    }
+
+    /// Each object that names `key`, with the places where it does.
+    pub fn referrers_of<'w, 'r>(&'w self, context: Context<'r>, key: &Key) -> Vec<(&'w Object, Vec<Reference<'r>>)> {
+        let candidates: BTreeSet<&Key> = self.referrers.near(key.address()).map(|(referrer, ())| referrer).collect();
+        let mut referrers = Vec::new();
+        for referrer in candidates.into_iter().filter(|other| *other != key).filter_map(|other| self.get(other)) {
+            let mut naming = references(context.rules, referrer);
+            naming.retain(|reference| reference.names(key));
+            if !naming.is_empty() {
+                referrers.push((referrer, naming));
+            }
+        }
+        referrers
+    }
+
+    /// Whether a `used by` referrer names `key`.
+    pub fn is_in_use(&self, context: Context<'_>, key: &Key) -> bool {
+        self.referrers_of(context, key)
+            .iter()
+            .any(|(_, references)| references.iter().any(|reference| !reference.holds))
+    }
+
+    pub fn families(&self) -> impl Iterator<Item = &Key> {
+        self.families.keys()
+    }
+
+    /// The objects whose marks or names say that they are revisions of `family`. No rule has been asked yet.
+    pub fn candidates_of<'w>(&'w self, family: &'w Key) -> impl Iterator<Item = &'w Object> {
+        self.families.get(family).into_iter().flatten().filter_map(|name| self.get(&family.named(name)))
+    }
+}
+
+fn is_joined(context: Context<'_>, object: &Object) -> bool {
+    context.rules.others().any(|others| others.selection.admits_kind(object))
+}

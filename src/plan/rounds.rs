@@ -1,0 +1,131 @@
+//! A whole plan: the desired objects, then pruning, then rounds of what follows from them until nothing does.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::deletion::{Families, plan_collection, plan_pruning};
+use super::desired::{Planned, check_desired, plan_desired};
+use super::model::{Action, Context, Plan, Pruning, Reach, World};
+use super::reaction::plan_reactions;
+use super::sources::plan_source;
+use crate::diagnostic::Severity;
+use crate::eval::Finding;
+use crate::ir::Rule;
+use crate::object::{Key, Object};
+
+/// Steps can call for more steps, as when one `set` feeds another. Real rules settle in two or three rounds.
+const MAX_ROUNDS: usize = 12;
+
+/// The findings about `desired`, as if none of it existed yet.
+pub fn check(context: Context<'_>, desired: &[Object]) -> Plan {
+    let mut plan = check_desired(context, desired).plan;
+    plan.sort();
+    plan
+}
+
+/// Plans `desired` against `world`, which ends up as it would be afterwards.
+pub fn plan(context: Context<'_>, desired: &[Object], world: &mut World) -> Plan {
+    let Planned { mut plan, mut families, manifests } = plan_desired(context, desired, world);
+    if plan.fails() {
+        plan.stop();
+        return plan;
+    }
+    world.execute(context, &plan.steps);
+    if context.options.pruning != Pruning::Off {
+        let pruning = plan_pruning(context, world, &manifests, &mut families);
+        world.execute(context, &pruning.steps);
+        plan.merge(pruning);
+    }
+    let by_key = manifests.iter().map(|manifest| (manifest.key(), manifest)).collect();
+    Rounds { context, world, manifests: by_key, families }.settle(&mut plan);
+    plan.stored = manifests;
+    plan.sort();
+    plan
+}
+
+/// What the evaluator would do, executed on the world as it goes.
+struct Rounds<'r> {
+    context: Context<'r>,
+    world: &'r mut World,
+    manifests: HashMap<&'r Key, &'r Object>,
+    families: Families,
+}
+
+impl Rounds<'_> {
+    fn settle(&mut self, plan: &mut Plan) {
+        for number in 1.. {
+            let mut round = self.round();
+            let Some(first) = round.steps.first() else {
+                plan.merge(round);
+                return;
+            };
+            if number > MAX_ROUNDS {
+                let message = "the rules never settle on this object";
+                let finding = Finding::new(first.origin(), Severity::Error, &first.object, message);
+                plan.findings.push(finding.help("a `set` is computed from its own result"));
+                plan.steps.retain(|step| step.action != Action::Set);
+                return;
+            }
+            for step in &mut round.steps {
+                step.stage.round = number;
+            }
+            // What holds and when to wake are about the state at rest, which only the last round sees.
+            plan.merge(Plan { holds: Vec::new(), wake: None, ..round });
+        }
+    }
+
+    fn round(&mut self) -> Plan {
+        let mut round = Plan::default();
+        self.rotate_sources(&mut round);
+        self.collect(&mut round);
+        self.react(&mut round);
+        round
+    }
+
+    fn reach(&self) -> Reach {
+        self.context.options.mode.reach()
+    }
+
+    fn execute(&mut self, part: Plan, round: &mut Plan) {
+        self.world.execute(self.context, &part.steps);
+        round.merge(part);
+    }
+
+    fn rotate_sources(&mut self, round: &mut Plan) {
+        if self.reach() != Reach::Everything {
+            return;
+        }
+        let sources: Vec<Object> = self.world.objects().iter().filter(|object| object.is_source()).cloned().collect();
+        for source in sources {
+            self.execute(plan_source(self.context, self.world, &source), round);
+        }
+    }
+
+    fn collect(&mut self, round: &mut Plan) {
+        let mut keys: BTreeSet<Key> = self.families.keys().cloned().collect();
+        if self.reach() == Reach::Everything {
+            keys.extend(self.world.families().cloned());
+        }
+        for key in keys {
+            self.execute(plan_collection(self.context, self.world, &key, self.families.get(&key)), round);
+        }
+        // Their waits have been started now.
+        for family in self.families.values_mut() {
+            family.just_released.clear();
+        }
+    }
+
+    fn react(&mut self, round: &mut Plan) {
+        if !self.context.rules.rules.iter().any(Rule::reacts) {
+            return;
+        }
+        let all = self.world.objects().iter().map(Object::key);
+        let keys: Vec<Key> = match self.reach() {
+            Reach::Everything => all.cloned().collect(),
+            Reach::Desired => all.filter(|key| self.manifests.contains_key(key)).cloned().collect(),
+            Reach::NoReactions => return,
+        };
+        for key in keys {
+            self.execute(plan_reactions(self.context, self.world, &key, self.manifests.get(&key).copied()), round);
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Which step a desired object needs: none, a create, a patch or a recreation.
+
+use super::expiry;
+use super::inheritance::warn_of_losses;
+use super::judgement::{Comparison, judge_target};
+use super::recreation::plan_recreation;
+use super::target::Target;
+use super::validity::validity_findings;
+use crate::diagnostic::Severity;
+use crate::eval::{FindingOrigin, Joins, judge_crd};
+use crate::object::{Object, marks};
+use crate::plan::model::{Action, Conflicts, Context, Plan, Step, World, Write};
+use crate::plan::server::{MANAGER, Prediction, predict};
+
+const HOOK_ANNOTATIONS: [&str; 2] = ["helm.sh/hook", "argocd.argoproj.io/hook"];
+
+/// The findings about `target`, as if it did not exist yet.
+pub fn check_target(context: Context<'_>, joins: &Joins, target: &Target<'_>) -> Plan {
+    let mut plan = judge_if_crd(context, target);
+    judge_target(context, joins, target, None, &mut plan);
+    plan
+}
+
+/// The findings about `target`, and its steps.
+pub fn plan_target(context: Context<'_>, world: &World, joins: &Joins, target: &Target<'_>) -> Plan {
+    let mut update = Update { context, target, plan: judge_if_crd(context, target) };
+    let stored = if target.written.has_generated_name() { None } else { world.get(target.manifest.key()) };
+    let mut live = stored.filter(|stored| !stored.is_terminating());
+    let mut comparison = target.previous.as_ref().or(live).map(|old| update.compare_with(old));
+    if update.is_hook() && comparison.as_ref().is_some_and(|comparison| !comparison.prediction.changes.is_empty()) {
+        live = None;
+        comparison = None;
+    }
+    let trigger = judge_target(context, joins, target, comparison.as_ref(), &mut update.plan);
+    for touched in comparison.iter().map(|comparison| comparison.live).chain(live) {
+        update.check_owner(touched);
+    }
+
+    let prediction = comparison.map(|comparison| comparison.prediction);
+    match (live, prediction) {
+        (None, _) if expiry::is_among(&target.manifest, &context.options.started_jobs) => {}
+        (None, previous) => update.create(stored, previous.as_ref()),
+        (Some(live), Some(prediction)) if target.previous.is_none() => match trigger {
+            Some(trigger) => plan_recreation(context, world, target, live, &prediction, &trigger, &mut update.plan),
+            None => update.patch(live, &prediction),
+        },
+        // The content has gone back to an old revision, and the comparison was with the one in use.
+        (Some(reused), _) => update.patch(reused, &update.compare_with(reused).prediction),
+    }
+
+    let mut plan = update.plan;
+    if plan.steps.iter().any(|step| step.action != Action::Mark) {
+        plan.findings.extend(validity_findings(context, target));
+    }
+    plan.unchanged = usize::from(plan.steps.is_empty());
+    plan
+}
+
+fn judge_if_crd(context: Context<'_>, target: &Target<'_>) -> Plan {
+    if !target.written.kind().is_crd() {
+        return Plan::default();
+    }
+    let (findings, selected) = judge_crd(context.rules, &target.written);
+    Plan { findings, selected, ..Plan::default() }
+}
+
+struct Update<'u> {
+    context: Context<'u>,
+    target: &'u Target<'u>,
+    plan: Plan,
+}
+
+impl Update<'_> {
+    fn compare_with<'w>(&self, live: &'w Object) -> Comparison<'w> {
+        Comparison { live, prediction: predict(self.context, live, &self.target.body_for(self.context, live)) }
+    }
+
+    /// A deployer replaces a hook that has changed, so it counts as new.
+    fn is_hook(&self) -> bool {
+        let written = &self.target.written;
+        !self.target.is_applied_by_kmolt && HOOK_ANNOTATIONS.iter().any(|hook| written.annotation(hook).is_some())
+    }
+
+    fn check_owner(&mut self, live: &Object) {
+        let options = self.context.options;
+        let (Some(theirs), Some(ours)) = (live.mark(marks::OWNER), &options.owner) else { return };
+        if theirs == ours || options.conflicts == Conflicts::TakeFieldsAndObjects {
+            return;
+        }
+        let message = format!("`{}` belongs to the owner `{theirs}`, not to `{ours}`", live.name());
+        let help = format!("rename one of the two, or hand it over by removing its label `{}`", marks::OWNER);
+        self.plan.findings.push(self.target.finding(FindingOrigin::Kmolt, Severity::Deny, message).help(help));
+    }
+
+    /// `previous` compares the object with the revision that it takes over from.
+    fn create(&mut self, stored: Option<&Object>, previous: Option<&Prediction>) {
+        let target = self.target;
+        let action = if previous.is_some() { Action::Rotate } else { Action::Create };
+        let mut step = Step {
+            rule: target.rotation.map(|rule| rule.name.clone()),
+            live: stored.filter(|stored| stored.is_terminating()).cloned(),
+            source: target.rotation.map(|_| target.written.name().into()),
+            replaces: target.previous.as_ref().map(|previous| previous.name().into()),
+            ..Step::creating(action, &target.body(self.context), Write::Create, target.phase.into())
+        };
+        if let (Some(rule), Some(previous)) = (target.rotation, previous) {
+            warn_of_losses(self.context, target, rule, &step.object, previous, &mut self.plan);
+            step = step.showing(previous.visible_changes());
+        }
+        self.plan.push(step);
+    }
+
+    fn patch(&mut self, live: &Object, prediction: &Prediction) {
+        let target = self.target;
+        self.update_marks(live, prediction);
+        if prediction.ownership.is_untracked {
+            self.plan.untracked.push(live.key().clone());
+        }
+        if prediction.changes.is_empty() {
+            return;
+        }
+        self.deny_conflicts(prediction);
+        let only_repoints =
+            prediction.changes.iter().all(|change| target.resolved.contains(&change.path) && change.old.is_some());
+        let (action, rule) =
+            if only_repoints { (Action::Repoint, target.repointed_by) } else { (Action::Patch, target.rotation) };
+        let after = prediction
+            .result(self.context, live, MANAGER)
+            .edited(|value| marks::retain(value, |key| key != marks::UNREFERENCED_SINCE));
+        let step = Step {
+            object: prediction.body.clone(),
+            rule: rule.map(|rule| rule.name.clone()),
+            source: target.rotation.map(|_| target.written.name().into()),
+            ..Step::on(action, live, Some(after), Write::Apply(prediction.to_apply()), target.phase.into())
+        };
+        self.plan.push(step.showing(prediction.visible_changes()));
+    }
+
+    /// A reused revision loses its wait before anything is repointed, which makes a collector's delete fail.
+    fn update_marks(&mut self, live: &Object, prediction: &Prediction) {
+        let mut wanted = vec![(marks::UNREFERENCED_SINCE, None)];
+        // An apply would write the owner, but there will be none.
+        if prediction.changes.is_empty() {
+            wanted.push((marks::OWNER, prediction.body.mark(marks::OWNER)));
+        }
+        if let Some(step) = Step::marking(live, &wanted, self.target.phase.into()) {
+            self.plan.push(Step { rule: self.target.rotation.map(|rule| rule.name.clone()), ..step });
+        }
+    }
+
+    fn deny_conflicts(&mut self, prediction: &Prediction) {
+        if self.context.options.conflicts != Conflicts::Deny {
+            return;
+        }
+        for (path, manager) in &prediction.conflicts {
+            let message = format!("conflict: `{path}` is owned by `{manager}`");
+            let finding = self.target.finding(FindingOrigin::Kmolt, Severity::Deny, message).at([path.clone()]);
+            let help = "leave the field out of the manifest, or take it over with `--force-conflicts`";
+            self.plan.findings.push(finding.help(help));
+        }
+    }
+}

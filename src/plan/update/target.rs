@@ -1,0 +1,83 @@
+//! A desired object with its names worked out, and what is sent for it.
+
+use super::trigger::recreation_hash;
+use crate::diagnostic::Severity;
+use crate::eval::{Finding, FindingOrigin};
+use crate::ir::Rule;
+use crate::object::{Object, Path, marks};
+use crate::plan::model::{Context, Phase};
+use crate::plan::rotation::Choice;
+use crate::plan::server::body_of;
+
+#[derive(Clone)]
+pub struct Target<'r> {
+    /// Under the name that people wrote, with its references resolved.
+    pub written: Object,
+    /// Under the name that is stored.
+    pub manifest: Object,
+    /// The revision that this one takes over from.
+    pub previous: Option<Object>,
+    pub rotation: Option<&'r Rule>,
+    pub repointed_by: Option<&'r Rule>,
+    /// Where references were resolved.
+    pub resolved: Vec<Path>,
+    pub phase: Phase,
+    /// Otherwise another deployer may apply it, with hooks and a client-side merge.
+    pub is_applied_by_kmolt: bool,
+}
+
+impl<'r> Target<'r> {
+    /// An object that keeps its name, and names no revision.
+    pub fn new(context: Context<'_>, written: Object, phase: Phase) -> Target<'r> {
+        Target {
+            manifest: written.clone(),
+            written,
+            previous: None,
+            rotation: None,
+            repointed_by: None,
+            resolved: Vec::new(),
+            phase,
+            is_applied_by_kmolt: context.options.mode.applies(),
+        }
+    }
+
+    /// The same object as the revision that was chosen. `depth` counts the revisions that have to exist before it.
+    pub fn rotated(self, rule: &'r Rule, choice: &Choice, depth: usize) -> Target<'r> {
+        Target {
+            manifest: choice.manifest.clone(),
+            previous: choice.previous.clone(),
+            rotation: Some(rule),
+            phase: Phase::Revisions(depth),
+            ..self
+        }
+    }
+
+    /// The manifest as it is sent, with its owner's mark.
+    pub fn body(&self, context: Context<'_>) -> Object {
+        let body = body_of(&self.manifest);
+        match &context.options.owner {
+            Some(owner) => body.edited(|value| value.set_at(&marks::place(marks::OWNER), owner.clone())),
+            None => body,
+        }
+    }
+
+    /// The same for `live`, whose marks an apply must repeat or it would remove them.
+    pub fn body_for(&self, context: Context<'_>, live: &Object) -> Object {
+        let body = self.body(context);
+        body.edited(|value| {
+            value.set_at(&["metadata", "name"], live.name());
+            for mark in [marks::REVISION, marks::REVISION_OF, marks::OWNER, marks::RECREATED_FOR] {
+                let Some(kept) = live.mark(mark) else { continue };
+                let is_outdated = mark == marks::RECREATED_FOR && kept != recreation_hash(context, &self.written);
+                if body.mark(mark).is_none() && !is_outdated {
+                    value.set_at(&marks::place(mark), kept);
+                }
+            }
+        })
+    }
+
+    /// A finding that points at the manifest.
+    pub fn finding(&self, origin: impl Into<FindingOrigin>, severity: Severity, message: impl Into<String>) -> Finding {
+        Finding::new(origin, severity, &self.written, message)
+    }
+}
