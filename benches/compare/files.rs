@@ -29,7 +29,8 @@ fn medians<const N: usize>(rounds: Vec<[f64; N]>) -> [f64; N] {
 }
 
 pub fn check() {
-    let (folder, line) = (workload::folder(10_000), "check -r checks.molt manifests -o json");
+    let folder = workload::folder(10_000);
+    let line = "check -r checks.molt manifests -o json";
     // They take turns, so that a slow minute hits both.
     let round = |_| {
         let (ours, (_, memory, report)) =

@@ -27,10 +27,9 @@ fn main() {
         eprintln!("there is no part `{unknown}`; the parts are {}", PARTS.map(|(part, _)| part).join(", "));
         std::process::exit(2);
     }
-    PARTS
-        .iter()
-        .filter(|(part, _)| named.is_empty() || named.iter().any(|name| name == part))
-        .for_each(|(_, measure)| measure());
+    for (_, measure) in PARTS.iter().filter(|(part, _)| named.is_empty() || named.iter().any(|name| name == part)) {
+        measure();
+    }
 }
 
 /// The value that `share` of `samples` are at or below.

@@ -30,7 +30,8 @@ pub const HAND_WRITTEN: [&str; 4] = [
 
 /// A ConfigMap, a Deployment and a Service. One Deployment in ten fails one check.
 pub fn application(index: usize) -> [Value; 3] {
-    let (name, flaw) = (format!("shop-{index:06}"), (index % 10 == 9).then_some(index / 10 % 4));
+    let name = format!("shop-{index:06}");
+    let flaw = (index % 10 == 9).then_some(index / 10 % 4);
     let unless = |number, flawed: &'static str, sound: &'static str| if flaw == Some(number) { flawed } else { sound };
     let metadata =
         json!({"name": name, "namespace": "default", "labels": {"app": name, unless(0, "group", "team"): "checkout"}});

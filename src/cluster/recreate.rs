@@ -161,7 +161,8 @@ fn without_held_addresses(replacement: &Object, live: &Object) -> Value {
     for place in &places {
         place.visit(replacement.value(), &mut |at, value| {
             // `None` makes a Service headless, and is no address.
-            if held.contains(&value) && !value.to_string().contains("None") {
+            let is_headless = value.as_str() == Some("None") || value.items_at(&[]).contains(&"None".into());
+            if held.contains(&value) && !is_headless {
                 at.remove(&mut body);
             }
         });

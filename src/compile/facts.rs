@@ -122,7 +122,18 @@ impl<'c> Scope<'_, 'c> {
                     guard: guard.as_ref().map(|guard| self.condition(guard)),
                 });
             }
-            _ => {
+            StatementKind::Rotate(_)
+            | StatementKind::Collect(_)
+            | StatementKind::Require(..)
+            | StatementKind::Subresource(..)
+            | StatementKind::Let(..)
+            | StatementKind::LetAll(..)
+            | StatementKind::Set(_)
+            | StatementKind::Condition { .. }
+            | StatementKind::When { .. }
+            | StatementKind::Warn(_)
+            | StatementKind::Delete
+            | StatementKind::Run { .. } => {
                 self.report(Code::Misplaced, statement.span, "this is a policy, not a fact").help(policy);
             }
         }

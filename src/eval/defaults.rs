@@ -3,7 +3,7 @@
 use super::{Inputs, Scope, quirks};
 use crate::ir::{FieldDefault, Node, RuleSet};
 use crate::object::{Object, Path, Segment, Value, secret};
-use crate::schema::stored::stored_form;
+use crate::schema::stored::{Storage, stored_form};
 use crate::schema::{Catalog, Shape};
 
 /// `object` in stored form, with every default filled in. `old` is what the server holds now, if this is an update.
@@ -24,17 +24,17 @@ enum Defaults {
 
 fn fill(rules: &RuleSet, catalog: &Catalog, object: &Object, old: Option<&Value>, wanted: Defaults) -> Object {
     let shape = catalog.shape_of(object);
-    let is_built_in = catalog.of(object).is_some_and(|schema| !schema.custom);
+    let storage = Storage::of(catalog.of(object));
     let mut value = object.value().clone();
     secret::fold_string_data(&mut value);
-    value = stored_form(&value, shape, is_built_in);
+    value = stored_form(&value, shape, storage);
     for default in rules.facts_of(object).flat_map(|facts| &facts.defaults) {
         if (default.uses.old && old.is_none()) || (wanted == Defaults::VisibleToRules && !default.is_visible) {
             continue;
         }
         for (path, filled) in missing(default, &value, old) {
             let field = shape.at(&path.0).unwrap_or(Shape::any());
-            let filled = stored_form(&filled, field, is_built_in);
+            let filled = stored_form(&filled, field, storage);
             let is_dropped = field.omit_empty && filled.is_empty_collection();
             if !is_dropped {
                 path.set(&mut value, filled);

@@ -57,7 +57,7 @@ pub struct FieldDefault {
 pub struct Referrers {
     pub kinds: Vec<KindPattern>,
     pub paths: Vec<Path>,
-    /// They keep a revision alive, but are never rewritten.
+    /// They keep a revision alive, but a live one is never repointed.
     pub holds: bool,
 }
 

@@ -2,26 +2,31 @@
 
 use std::collections::HashSet;
 
-use super::{Shape, Type};
+use super::{Schema, Shape, Type};
 use crate::object::{Map, Path, Quantity, Text, Value};
 
 /// A shape can hold itself, and a damaged one could fill defaults for ever.
 const MAX_DEFAULT_DEPTH: usize = 150;
 
-/// `value` without nulls and meaningless empties, and with the schema's defaults. Built-in kinds (`typed`) are decoded
-/// into Go types, which also spells their quantities and base64 canonically.
-pub fn stored_form(value: &Value, shape: Shape<'_>, typed: bool) -> Value {
-    let storage = if typed { Storage::GoTypes } else { Storage::Json };
+/// `value` without nulls and meaningless empties, and with the schema's defaults.
+pub fn stored_form(value: &Value, shape: Shape<'_>, storage: Storage) -> Value {
     changed_form(value, shape, storage, 0).unwrap_or_else(|| value.clone())
 }
 
 /// What the server decodes an object into before it stores it.
 #[derive(Clone, Copy, PartialEq)]
-enum Storage {
-    /// A built-in kind.
+pub enum Storage {
+    /// A built-in kind, whose quantities and base64 are then spelt canonically.
     GoTypes,
     /// A custom resource.
     Json,
+}
+
+impl Storage {
+    /// A kind with no schema is taken for a custom one.
+    pub fn of(schema: Option<&Schema>) -> Storage {
+        if schema.is_some_and(|schema| !schema.custom) { Storage::GoTypes } else { Storage::Json }
+    }
 }
 
 /// `None` if the value is stored as it is, so that it stays shared.
@@ -209,7 +214,7 @@ mod tests {
 
     use super::*;
     use crate::object::{GroupKind, value};
-    use crate::schema::{Catalog, KubernetesVersion, Schema, from_crd};
+    use crate::schema::{Catalog, KubernetesVersion, from_crd};
 
     fn built_in(kind: &str) -> Schema {
         Catalog::new(KubernetesVersion::NEWEST).get(&GroupKind::new("", kind), "v1").unwrap().clone()
@@ -241,27 +246,27 @@ mod tests {
         let written = value!({"replicas": null, "note": null, "size": "1024Mi", "ports": [{"name": "a"}]});
         let stored =
             value!({"replicas": 1, "note": null, "size": "1024Mi", "ports": [{"name": "a", "protocol": "TCP"}]});
-        assert_eq!(stored_form(&written, custom().shape(), false), stored);
+        assert_eq!(stored_form(&written, custom().shape(), Storage::Json), stored);
     }
 
     #[test]
     fn a_built_in_kind_loses_empty_values_and_gets_canonical_quantities() {
         let written = value!({"metadata": {"labels": {}}, "spec": {"hard": {"cpu": 0.0001, "memory": "1024Mi"}}});
         let stored = value!({"metadata": {}, "spec": {"hard": {"cpu": "1m", "memory": "1Gi"}}});
-        assert_eq!(stored_form(&written, built_in("ResourceQuota").shape(), true), stored);
+        assert_eq!(stored_form(&written, built_in("ResourceQuota").shape(), Storage::GoTypes), stored);
     }
 
     #[test]
     fn base64_loses_its_line_breaks() {
         let written = value!({"data": {"key": "YWJj\r\nZGVm\n"}});
-        let stored = stored_form(&written, built_in("Secret").shape(), true);
+        let stored = stored_form(&written, built_in("Secret").shape(), Storage::GoTypes);
         assert_eq!(stored.str_at(&["data", "key"]), Some("YWJjZGVm"));
     }
 
     #[test]
     fn what_does_not_change_is_not_copied() {
         let written = value!({"ports": [{"name": "a", "protocol": "UDP"}]});
-        let stored = stored_form(&written, custom().shape(), false);
+        let stored = stored_form(&written, custom().shape(), Storage::Json);
         assert_eq!(stored.get("replicas"), Some(&Value::Int(1)));
         let (Some(Value::List(before)), Some(Value::List(after))) = (written.get("ports"), stored.get("ports")) else {
             panic!("`ports` is a list");

@@ -56,8 +56,10 @@ fn change(random: &mut fastrand::Rng, part: usize) -> Value {
 
 #[test]
 fn the_policies_agree_with_the_offline_evaluator() {
-    let (plane, rules) = (Plane::start(), read(in_repository("tests/fixtures/admission.molt")));
-    let (lab, definition) = (Lab::on(&plane, &rules), crd("admission.example/v1/Sample", None));
+    let plane = Plane::start();
+    let rules = read(in_repository("tests/fixtures/admission.molt"));
+    let lab = Lab::on(&plane, &rules);
+    let definition = crd("admission.example/v1/Sample", None);
     plane.define(std::slice::from_ref(&definition));
     let (offline, mut random) =
         (kmolt::Rules::compile(&rules, definition.to_string()).unwrap(), fastrand::Rng::with_seed(7));
@@ -136,7 +138,8 @@ fn the_policies_refuse_what_they_must_and_nothing_else() {
     let violator = merged(&deployment(), json!({"metadata": {"labels": {"team": "a"}}}));
     lab.kubectl("apply -f -", &[merged(&violator, json!({"metadata": {"finalizers": ["example.com/hold"]}}))]).exits(0);
     lab.apply(&[config("info")]);
-    let (uid, revision) = (lab.uid("deployments/web"), lab.names("configmaps").remove(0));
+    let uid = lab.uid("deployments/web");
+    let revision = lab.names("configmaps").remove(0);
     let examples = entries(in_repository("examples")).into_iter().filter(|example| {
         example.is_dir() && !["tour", "metadata-in-place"].iter().any(|twin| example.ends_with(twin))
     });

@@ -31,7 +31,8 @@ fn a_config_change_rolls_once_and_can_be_undone() {
     let lab = Lab::new(CONFIG_RULES);
     lab.apply(&[config("info"), deployment()]);
     await_replica_sets(&lab, 1);
-    let (first, second) = (config_of(&lab.get("deployments/web")), [config("debug"), deployment()]);
+    let first = config_of(&lab.get("deployments/web"));
+    let second = [config("debug"), deployment()];
     assert_eq!(lab.apply(&second), ["rotate ConfigMap", "repoint Deployment"]);
     await_replica_sets(&lab, 2);
     assert!(lab.apply_later(&second).is_empty());
@@ -64,7 +65,8 @@ fn helm_rolls_and_rolls_back(helm: &str, renderer: &str, lab: &Lab<'_>) {
         await_replica_sets(lab, round + 1);
         assert_eq!(level_in_use(lab), level);
     }
-    let (second, _evaluator) = (config_of(&lab.get("deployments/web")), lab.evaluator(""));
+    let second = config_of(&lab.get("deployments/web"));
+    let _evaluator = lab.evaluator("");
     assert_eq!(lab.list("configmaps").len(), 2);
     if helm == "helm" {
         lab.folder.tool(helm, "rollback web 1", "").exits(0);

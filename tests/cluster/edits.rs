@@ -50,7 +50,9 @@ impl Editor {
                 || !["/apiVersion", "/kind", "/status", "/metadata/"].iter().any(|fixed| pointer.starts_with(fixed))
             {
                 places.extend((pointer != "/metadata").then(|| (pointer.clone(), index.clone())));
-                value.pointer(&step).into_iter().for_each(|child| self.places(child, index, &pointer, places));
+                if let Some(child) = value.pointer(&step) {
+                    self.places(child, index, &pointer, places);
+                }
             }
         }
     }

@@ -24,7 +24,8 @@ fn fetch(port: u16, path: &str) -> String {
 
 #[test]
 fn rules_reload_through_a_symlink_swap_and_broken_ones_do_not() {
-    let (lab, port) = (Lab::new(""), free_port());
+    let lab = Lab::new("");
+    let port = free_port();
     let publish = |version: &str, rules: &str| {
         lab.folder.write(&format!("volume/..{version}/main.molt"), rules);
         std::os::unix::fs::symlink(format!("..{version}"), lab.folder.path("volume/..next")).unwrap();
@@ -91,7 +92,8 @@ fn a_kind_that_is_absent_or_forbidden_allows_no_deletion_and_stops_nothing_else(
 #[test]
 fn of_two_replicas_one_writes_and_a_leader_that_is_cut_off_stops_first() {
     let lab = Lab::new(&mirror("level"));
-    let (other, flags) = (Proxy::start(lab.plane), "--leader-elect --lease-duration 6s");
+    let other = Proxy::start(lab.plane);
+    let flags = "--leader-elect --lease-duration 6s";
     lab.folder.write("other", kubeconfig(&other.url, ADMIN, &lab.namespace));
     let first = lab.evaluator(flags);
     first.await_log("leading");
@@ -139,7 +141,9 @@ fn a_dry_run_a_pause_and_a_shard_each_keep_it_from_writing() {
 #[test]
 fn the_deletion_budget_holds() {
     let lab = Lab::new("rule sweep for ConfigMap labelled \"app\" { when true { delete } }");
-    (0..6).for_each(|index| drop(lab.put(&merged(&config("a"), json!({"metadata": {"name": format!("c{index}")}})))));
+    for index in 0..6 {
+        lab.put(&merged(&config("a"), json!({"metadata": {"name": format!("c{index}")}})));
+    }
     lab.evaluator("--max-deletions-per-minute 2").await_log("its deletion waits");
     assert!(lab.list("configmaps").len() >= 4);
 }
@@ -176,7 +180,8 @@ fn leaving_the_selection_ends_an_episode_and_is_judged() {
 
 #[test]
 fn a_secrets_value_shows_nowhere() {
-    let (plain, encoded) = ("planted-value-7391", "cGxhbnRlZC12YWx1ZS03Mzkx");
+    let plain = "planted-value-7391";
+    let encoded = "cGxhbnRlZC12YWx1ZS03Mzkx";
     let lab = Lab::new(
         r#"rule rotating for Secret named "rotated" { rotate on data change }
         rule telling for Secret {
@@ -220,7 +225,9 @@ fn rules_that_change_while_it_starts_are_loaded() {
     let lab = Lab::new(&mirror("first"));
     let (path, mut next) = (lab.folder.path("rules.molt"), Some(mirror("second")));
     lab.proxy.inject(move |_| {
-        next.take().into_iter().for_each(|rules| std::fs::write(&path, rules).unwrap());
+        if let Some(rules) = next.take() {
+            std::fs::write(&path, rules).unwrap();
+        }
         Fault::None
     });
     let _evaluator = lab.evaluator("");

@@ -19,16 +19,13 @@ fn install_exported(lab: &Lab<'_>, flags: &str) -> String {
         &exported.iter().filter(|object| object["metadata"]["namespace"] != lab.namespace).cloned().collect::<Vec<_>>(),
     );
     applied.exits(0);
-    exported
-        .iter()
-        .filter(|object| object["metadata"]["namespace"] == lab.namespace)
-        .for_each(|object| drop(lab.put(object)));
+    for object in exported.iter().filter(|object| object["metadata"]["namespace"] == lab.namespace) {
+        lab.put(object);
+    }
     let of_kind = |kind: &str| exported.iter().find(|object| object["kind"] == kind).unwrap();
-    of_kind("ConfigMap")["data"]
-        .as_object()
-        .unwrap()
-        .iter()
-        .for_each(|(name, rules)| lab.folder.write(&format!("mounted/{name}"), text(rules)));
+    for (name, rules) in of_kind("ConfigMap")["data"].as_object().unwrap().iter() {
+        lab.folder.write(&format!("mounted/{name}"), text(rules));
+    }
     lab.act_as("kmolt-system", "kmolt");
     let container = &of_kind("Deployment")["spec"]["template"]["spec"]["containers"][0];
     let arguments: Vec<String> = container["args"].as_array().unwrap().iter().map(text).collect();
@@ -97,14 +94,13 @@ fn all_five_scenarios_pass_with_the_exported_rights_and_no_more() {
 
 #[test]
 fn the_webhook_rolls_a_sources_user_once_and_fails_open() {
-    let (plane, port) = (Plane::start().and_controllers(), free_port());
+    let plane = Plane::start().and_controllers();
+    let port = free_port();
     let lab = Lab::on(&plane, CONFIG_RULES);
     let arguments = install_exported(&lab, "--webhook") + &format!(" --webhook-listen 127.0.0.1:{port}");
     // No Pod runs here, so the Service is swapped for the process.
-    let (configuration, secret) = (
-        "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/kmolt-webhook",
-        "/api/v1/namespaces/kmolt-system/secrets/kmolt-webhook",
-    );
+    let configuration = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/kmolt-webhook";
+    let secret = "/api/v1/namespaces/kmolt-system/secrets/kmolt-webhook";
     let address = json!([{"op": "replace", "path": "/webhooks/0/clientConfig", "value": {"url": format!("https://127.0.0.1:{port}/mutate")}}]);
     assert_eq!(plane.send("PATCH", configuration, "json-patch+json", &address).code, 200);
     let evaluator = lab.start(&arguments);

@@ -17,7 +17,9 @@ pub static SHARED: LazyLock<Plane> = LazyLock::new(|| prepared(&objects::crds())
 pub fn prepared(crds: &[Value]) -> Plane {
     let plane = Plane::start();
     plane.define(crds);
-    objects::provider_policy().iter().for_each(|object| drop(plane.apply(object, "", "test")));
+    for object in objects::provider_policy().iter() {
+        plane.apply(object, "", "test");
+    }
     // The garbage collector finds new kinds only twice a minute, so it starts after them.
     plane.and_controllers()
 }
@@ -36,7 +38,8 @@ impl<'p> Lab<'p> {
     }
 
     pub fn on(plane: &'p Plane, rules: &str) -> Lab<'p> {
-        let (namespace, proxy) = (format!("test-{:08x}", fastrand::u32(..)), Proxy::start(plane));
+        let namespace = format!("test-{:08x}", fastrand::u32(..));
+        let proxy = Proxy::start(plane);
         let folder = Folder::with(&[
             ("rules.molt", &rules.replace("NAMESPACE", &namespace)),
             ("kubeconfig", &kubeconfig(&plane.url, ADMIN, &namespace)),
@@ -159,10 +162,8 @@ impl<'p> Lab<'p> {
 
     /// A ServiceAccount with these RBAC rules in the namespace.
     pub fn account(&self, name: &str, rules: Value) {
-        let (api_version, subject) = (
-            "rbac.authorization.k8s.io/v1",
-            json!({"kind": "ServiceAccount", "name": name, "namespace": self.namespace}),
-        );
+        let api_version = "rbac.authorization.k8s.io/v1";
+        let subject = json!({"kind": "ServiceAccount", "name": name, "namespace": self.namespace});
         self.put(&json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}}));
         self.put(&json!({"apiVersion": api_version, "kind": "Role", "metadata": {"name": name}, "rules": rules}));
         self.put(&json!({"apiVersion": api_version, "kind": "RoleBinding", "metadata": {"name": name}, "roleRef": {"kind": "Role", "name": name}, "subjects": [subject]}));

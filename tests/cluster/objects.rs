@@ -23,11 +23,9 @@ pub fn crds() -> Vec<Value> {
         "wgpolicyk8s.io/v1alpha2/PolicyReport",
     ];
     let mut crds: Vec<Value> = loose.iter().map(|name| crd(name, None)).collect();
-    let (int, string, any) = (
-        json!({"type": "integer"}),
-        json!({"type": "string"}),
-        json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}),
-    );
+    let int = json!({"type": "integer"});
+    let string = json!({"type": "string"});
+    let any = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     let condition = json!({"type": "object", "properties": {"type": string, "status": string, "reason": string, "message": string, "lastTransitionTime": string}});
     let status = json!({"type": "object", "required": ["initialized"], "x-kubernetes-preserve-unknown-fields": true, "properties": {
         "initialized": {"type": "boolean"}, "selector": string, "version": string, "conditions": {"type": "array", "items": condition},
@@ -78,7 +76,8 @@ pub fn real_crds() -> Vec<Value> {
 }
 
 pub fn policy(name: &str, rules: Value, validations: Value) -> [Value; 2] {
-    let (api_version, metadata) = ("admissionregistration.k8s.io/v1", json!({"name": name}));
+    let api_version = "admissionregistration.k8s.io/v1";
+    let metadata = json!({"name": name});
     [
         json!({"apiVersion": api_version, "kind": "ValidatingAdmissionPolicy", "metadata": metadata, "spec": {"matchConstraints": {"resourceRules": rules}, "validations": validations}}),
         json!({"apiVersion": api_version, "kind": "ValidatingAdmissionPolicyBinding", "metadata": metadata, "spec": {"policyName": name, "validationActions": ["Deny"]}}),

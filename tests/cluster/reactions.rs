@@ -142,7 +142,8 @@ pub fn play_scenario_5(lab: &Lab<'_>, mut restart: impl FnMut()) {
     });
     lab.assert_at_rest();
 
-    let (since, before) = (Instant::now(), digest());
+    let since = Instant::now();
+    let before = digest();
     lab.patch("nodes/stuck-a/status", json!({"status": {"conditions": [{"type": "Ready", "status": "True", "lastHeartbeatTime": "2030-01-01T00:00:00Z"}]}}));
     lab.assert_at_rest();
     assert_eq!(lab.proxy.writes_since(since), [""; 0], "a heartbeat is no news");
@@ -190,7 +191,8 @@ fn editing_a_source_rolls_its_users_and_an_undo_sticks() {
     lab.kubectl("rollout undo deployment/web", &[]).exits(0);
     lab.assert_at_rest();
     drop(evaluator);
-    let (since, _evaluator) = (Instant::now(), lab.evaluator(""));
+    let since = Instant::now();
+    let _evaluator = lab.evaluator("");
     lab.assert_at_rest();
     await_level("info");
     assert_eq!((lab.proxy.writes_since(since).len(), lab.list("configmaps").len()), (0, 3));

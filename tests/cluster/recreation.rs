@@ -73,7 +73,8 @@ fn a_stateful_set_keeps_its_pods_and_its_scale() {
     lab.patch("statefulsets/db/scale", json!({"spec": {"replicas": 3}}));
     eventually("it has three Pods", || lab.list("pods").len() == 3);
     let pods = || ["pods/db-0", "pods/db-1", "pods/db-2"].map(|pod| lab.uid(pod));
-    let (before, uid) = (pods(), lab.uid("statefulsets/db"));
+    let before = pods();
+    let uid = lab.uid("statefulsets/db");
     assert_eq!(lab.apply(&[stateful_set("2Gi")]), ["recreate StatefulSet"]);
     assert_ne!(lab.uid("statefulsets/db"), uid);
     eventually("the Pods are adopted", || lab.get("statefulsets/db")["status"]["replicas"] == 3);

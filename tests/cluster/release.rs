@@ -14,7 +14,8 @@ use crate::support::{eventually, merged, read, releases, text};
 
 /// Writes past the API server, which would give the object a new UID, new managers and no status.
 fn put_in_etcd(plane: &Plane, object: &Value) {
-    let (metadata, api_version) = (&object["metadata"], text(&object["apiVersion"]));
+    let metadata = &object["metadata"];
+    let api_version = text(&object["apiVersion"]);
     let group = api_version.split_once('/').map(|(group, _)| group);
     let parts = [
         group.filter(|group| ["kmolt.dev", "apiextensions.k8s.io"].contains(group)).map(Into::into),

@@ -101,7 +101,8 @@ fn the_autoscalers_replicas_stay(plane: &Plane) {
 }
 
 fn a_long_name_still_fits(plane: &Plane) {
-    let (lab, stem) = (node_groups(plane), "n".repeat(250));
+    let lab = node_groups(plane);
+    let stem = "n".repeat(250);
     lab.apply(&[template(&format!("{stem}-a"), 2), template(&format!("{stem}-b"), 2)]);
     assert_eq!(lab.names(TEMPLATES).iter().map(String::len).collect::<Vec<_>>(), [63, 63]);
 }

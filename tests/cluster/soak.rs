@@ -41,7 +41,9 @@ fn assert_nothing_dangles(lab: &Lab<'_>) {
         ("replicasets", "configmaps", config_of),
     ];
     for (referrers, targets, name_in) in kinds {
-        let (before, present, after) = (lab.list(referrers), lab.names(targets), lab.list(referrers));
+        let before = lab.list(referrers);
+        let present = lab.names(targets);
+        let after = lab.list(referrers);
         assert!(
             before
                 .iter()

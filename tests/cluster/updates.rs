@@ -24,10 +24,11 @@ fn plant(lab: &Lab<'_>) -> Vec<Seed> {
     let mut manifests: Vec<Value> =
         entries(in_repository("tests/fixtures/kinds")).into_iter().flat_map(|file| documents(&read(file))).collect();
     // A LimitRange would default the Pods that come after it, and these Events are about cluster-scoped objects.
-    manifests
-        .iter_mut()
-        .filter(|manifest| manifest["kind"] == "LimitRange" || manifest["kind"] == "Event")
-        .for_each(|manifest| manifest["metadata"]["namespace"] = "default".into());
+    for manifest in
+        manifests.iter_mut().filter(|manifest| manifest["kind"] == "LimitRange" || manifest["kind"] == "Event")
+    {
+        manifest["metadata"]["namespace"] = "default".into();
+    }
     manifests.sort_by_key(|manifest| manifest["kind"] == "Pod");
     let seed = |manifest: Value| {
         let namespace = lab.plane.apply(&manifest, &lab.namespace, "kmolt")["metadata"]["namespace"].clone();
@@ -84,7 +85,8 @@ const GATED: [&str; 12] = [
 fn offline_verdicts_agree_with_the_server() {
     let plane = Plane::start();
     let lab = Lab::on(&plane, "");
-    let (seeds, rules) = (plant(&lab), kmolt::Rules::compile("", "").unwrap());
+    let seeds = plant(&lab);
+    let rules = kmolt::Rules::compile("", "").unwrap();
     let verdict =
         |live: &Value, desired: &Value| match rules.plan(live.to_string(), desired.to_string(), UNIX_EPOCH).unwrap() {
             report if report.fails() => "rejected",
@@ -127,7 +129,8 @@ fn offline_verdicts_agree_with_the_server() {
             let ours = verdict(old, &edit.manifest);
             if ours != theirs {
                 differences[mode] += 1;
-                let (name, value) = (seed.path(), edit.manifest.pointer(&edit.pointer).unwrap_or(&Value::Null));
+                let name = seed.path();
+                let value = edit.manifest.pointer(&edit.pointer).unwrap_or(&Value::Null);
                 println!(
                     "{} {} {} = {value}: {ours}, server {theirs} {:.150}",
                     ["live", "manifest"][mode],

@@ -67,7 +67,8 @@ fn awkward_yaml_reads_as_in_kubectl() {
     let folder = Folder::new();
     for input in inputs {
         // `eval` drops nulls, as the server does.
-        let (yaml, without_nulls) = (format!("{HEAD}{input}"), |value| crate::support::merged(&json!({}), value));
+        let yaml = format!("{HEAD}{input}");
+        let without_nulls = |value| crate::support::merged(&json!({}), value);
         assert_eq!(
             outcome(&folder.piped("eval self -", &yaml)),
             as_kubectl_reads(&folder, &yaml).map(without_nulls),

@@ -5,7 +5,8 @@ use crate::support::{Folder, KMOLT, entries, in_repository, read, run};
 #[test]
 fn every_example_lints_clean_and_passes_its_tests() {
     for example in entries(in_repository("examples")).into_iter().filter(|example| example.is_dir()) {
-        let (folder, path) = (Folder::new(), example.display());
+        let folder = Folder::new();
+        let path = example.display();
         let schemas = if example.join("crds.yaml").exists() {
             format!("--schemas {path}/crds.yaml")
         } else {
@@ -20,7 +21,8 @@ fn every_example_lints_clean_and_passes_its_tests() {
 
 #[test]
 fn the_standard_files_fit_the_schemas() {
-    let (folder, rules) = (Folder::new(), in_repository("rules"));
+    let folder = Folder::new();
+    let rules = in_repository("rules");
     folder.kmolt(&format!("lint --deny-warnings {rules}/kubernetes.molt")).exits(0);
     folder.kmolt(&format!("lint {rules}/cluster-api.molt")).exits(0);
     folder.kmolt(&format!("fmt --check {rules}")).exits(0);

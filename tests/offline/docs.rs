@@ -61,7 +61,9 @@ fn every_snippet_and_offline_command_works() {
         for (heading, info, text) in blocks(&read(&page)) {
             let (language, file) =
                 info.split_once(" file=").map_or((info.as_str(), None), |(language, file)| (language, Some(file)));
-            file.iter().for_each(|file| folder.write(file, &text));
+            if let Some(file) = &file {
+                folder.write(file, &text);
+            }
             let lint = || folder.piped(&format!("lint -o json {}", file.unwrap_or("-")), &text);
             match language {
                 "molt" => drop(lint().exits(0)),

@@ -56,8 +56,12 @@ fn eval(expression: &str) -> crate::support::Output {
 
 #[test]
 fn the_definition_holds() {
-    TRUE.iter().for_each(|expression| assert_eq!(eval(expression).all(), "true\n", "{expression}"));
-    ERRORS.iter().for_each(|expression| assert_eq!(eval(expression).code, 1, "{expression}"));
+    for expression in TRUE {
+        assert_eq!(eval(expression).all(), "true\n", "{expression}");
+    }
+    for expression in ERRORS {
+        assert_eq!(eval(expression).code, 1, "{expression}");
+    }
 }
 
 /// A well-typed expression of type `int`, `bool`, `string` or `list`.

@@ -1,6 +1,7 @@
 //! Imports point one way: no file of `src/` depends on itself, however long the way round, and re-exports hide nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use regex::Regex;
 
@@ -35,6 +36,12 @@ const LAYERS: [&str; 22] = [
     "cli",
 ];
 
+static COMMENT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^ *//.*$").unwrap());
+static USE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^ *(pub(?:\([a-z]+\))? )?use ([^;]+);").unwrap());
+static PATH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[$A-Za-z0-9_]+(?:::[A-Za-z0-9_]+)+").unwrap());
+/// The files that each file depends on.
+static DEPENDENCIES: LazyLock<BTreeMap<Module, BTreeSet<Module>>> = LazyLock::new(dependencies);
+
 struct File {
     /// Each path that the file imports or spells out, from `crate`.
     imports: Vec<Module>,
@@ -59,7 +66,9 @@ fn absolute(path: &str, within: &Module) -> Module {
     for part in path.split("::") {
         match part {
             "crate" => module.clear(),
-            "super" => drop(module.pop()),
+            "super" => {
+                module.pop();
+            }
             "self" => {}
             name => module.push(name.to_owned()),
         }
@@ -69,10 +78,9 @@ fn absolute(path: &str, within: &Module) -> Module {
 
 fn parse(text: &str, module: &Module) -> File {
     let code = text.split("#[cfg(test)]\nmod tests").next().unwrap();
-    let code = Regex::new(r"(?m)^\s*//.*$").unwrap().replace_all(code, "");
-    let declaration = Regex::new(r"(?m)^\s*(pub(?:\(\w+\))? )?use ([^;]+);").unwrap();
+    let code = COMMENT.replace_all(code, "");
     let mut file = File { imports: Vec::new(), exports: BTreeMap::new() };
-    for found in declaration.captures_iter(&code) {
+    for found in USE.captures_iter(&code) {
         for leaf in flatten(&found[2]) {
             let (path, alias) =
                 leaf.split_once(" as ").map_or((leaf.as_str(), None), |(path, name)| (path, Some(name)));
@@ -84,13 +92,13 @@ fn parse(text: &str, module: &Module) -> File {
             }
         }
     }
-    // A parent names its children without importing them.
-    let children = Regex::new(r"mod (\w+);").unwrap();
-    let starts: Vec<&str> = children.captures_iter(&code).map(|child| child.get(1).unwrap().as_str()).collect();
-    let spelt_out =
-        Regex::new(&format!(r"[^\w:$]((?:{})(?:::\w+)+)", [&starts[..], &["crate", "super"]].concat().join("|")));
-    let body = declaration.replace_all(&code, "");
-    file.imports.extend(spelt_out.unwrap().captures_iter(&body).map(|found| absolute(&found[1], module)));
+    for path in PATH.find_iter(&USE.replace_all(&code, "")).map(|found| found.as_str()) {
+        let (start, _) = path.split_once("::").unwrap();
+        // A parent names its children without importing them.
+        if ["crate", "super"].contains(&start) || code.contains(&format!("mod {start};")) {
+            file.imports.push(absolute(path, module));
+        }
+    }
     file
 }
 
@@ -148,9 +156,9 @@ fn circle_through(start: &Module, graph: &BTreeMap<Module, BTreeSet<Module>>) ->
 
 #[test]
 fn no_file_imports_itself_by_any_way() {
-    let graph = dependencies();
+    let graph = &*DEPENDENCIES;
     assert!(graph.values().map(BTreeSet::len).sum::<usize>() > 500, "the imports were not found");
-    let circles: Vec<String> = graph.keys().filter_map(|module| circle_through(module, &graph)).collect();
+    let circles: Vec<String> = graph.keys().filter_map(|module| circle_through(module, graph)).collect();
     assert!(circles.is_empty(), "{}", circles.join("\n"));
 }
 
@@ -158,8 +166,8 @@ fn no_file_imports_itself_by_any_way() {
 fn no_layer_imports_a_higher_one() {
     let height = |module: &Module| LAYERS.iter().position(|layer| Some(*layer) == module.first().map(String::as_str));
     let mut upward = Vec::new();
-    for (module, imports) in dependencies() {
-        for import in imports.iter().filter(|import| height(&module).is_some_and(|own| Some(own) < height(import))) {
+    for (module, imports) in &*DEPENDENCIES {
+        for import in imports.iter().filter(|import| height(module).is_some_and(|own| Some(own) < height(import))) {
             upward.push(format!("{} -> {}", module.join("::"), import.join("::")));
         }
     }

@@ -55,8 +55,8 @@ fn the_resulting_objects_are_the_live_ones_of_the_next_plan() {
 fn what_is_no_object_is_an_error_that_says_which() {
     let rules = Rules::compile("", "").unwrap();
     let error = |item: Value| rules.check_objects([settings("1"), item]).unwrap_err().to_string();
-    assert_eq!(error(json!({"data": {}})), "objects[1]:1: this document is not a Kubernetes object");
-    assert_eq!(error(json!({"apiVersion": "v1", "kind": "Pod"})), "objects[1]:1: the object has no `metadata.name`");
+    assert_eq!(error(json!({"data": {}})), "objects[1]:1:1: this document is not a Kubernetes object");
+    assert_eq!(error(json!({"apiVersion": "v1", "kind": "Pod"})), "objects[1]:1:1: the object has no `metadata.name`");
     assert!(error(settings("2")).contains("duplicate object"));
 }
 

@@ -9,7 +9,8 @@ const PATIENCE: Duration = Duration::from_secs(if cfg!(debug_assertions) { 60 } 
 
 #[track_caller]
 fn assert_refused(folder: &Folder, arguments: &str, limit: &str) {
-    let (start, cap) = (Instant::now(), if cfg!(target_os = "linux") { "ulimit -v 524288;" } else { "" });
+    let start = Instant::now();
+    let cap = if cfg!(target_os = "linux") { "ulimit -v 524288;" } else { "" };
     let output = run(folder.command("sh").args(["-c", &format!("{cap} exec {KMOLT} {arguments}")]), "").says(limit);
     assert!(
         [1, 2].contains(&output.code) && start.elapsed() < PATIENCE,

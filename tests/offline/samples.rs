@@ -12,7 +12,9 @@ fn the_designs_rule_examples_compile() {
         .flat_map(|page| blocks(&read(in_shared(&format!("design/{page}.md")))))
         .collect();
     assert!(!examples.is_empty());
-    examples.iter().for_each(|(.., rules)| drop(Folder::new().piped("lint -", rules).exits(0)));
+    for (.., rules) in examples.iter() {
+        Folder::new().piped("lint -", rules).exits(0);
+    }
 }
 
 #[test]

@@ -145,7 +145,9 @@ impl Folder {
 
     pub fn with(files: &[(&str, &str)]) -> Folder {
         let folder = Folder::new();
-        files.iter().for_each(|(name, content)| folder.write(name, content));
+        for (name, content) in files {
+            folder.write(name, content);
+        }
         folder
     }
 
@@ -189,10 +191,8 @@ impl Folder {
 /// `name` is `group/version/Kind`. Without a schema anything goes.
 pub fn crd(name: &str, schema: Option<Value>) -> Value {
     let [group, version, kind] = name.split('/').collect::<Vec<_>>()[..] else { panic!("{name}") };
-    let (plural, schema) = (
-        kind.to_lowercase() + "s",
-        schema.unwrap_or(json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})),
-    );
+    let plural = kind.to_lowercase() + "s";
+    let schema = schema.unwrap_or(json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}));
     json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
         "metadata": {"name": format!("{plural}.{group}"), "annotations": {"api-approved.kubernetes.io": "unapproved"}},

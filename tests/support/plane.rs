@@ -109,11 +109,9 @@ impl Plane {
 
     pub fn start() -> Plane {
         let [port, client, peer] = [free_port(), free_port(), free_port()];
-        let (url, etcd_url, peer) = (
-            format!("https://127.0.0.1:{port}"),
-            format!("http://127.0.0.1:{client}"),
-            format!("http://127.0.0.1:{peer}"),
-        );
+        let url = format!("https://127.0.0.1:{port}");
+        let etcd_url = format!("http://127.0.0.1:{client}");
+        let peer = format!("http://127.0.0.1:{peer}");
         let key = rcgen::KeyPair::generate().unwrap();
         let folder = Folder::with(&[
             ("key.pem", &key.serialize_pem()),
@@ -235,7 +233,9 @@ impl Plane {
 
     /// Installs CRDs, and waits until they are served.
     pub fn define(&self, crds: &[Value]) {
-        crds.iter().for_each(|crd| drop(self.apply(crd, "", "test")));
+        for crd in crds {
+            self.apply(crd, "", "test");
+        }
         for spec in crds.iter().map(|crd| &crd["spec"]) {
             self.collection_of(&json!({"apiVersion": format!("{}/{}", text(&spec["group"]), text(&spec["versions"][0]["name"])), "kind": spec["names"]["kind"]}), "");
         }

@@ -49,10 +49,14 @@ impl Proxy {
             log: Arc::default(),
             policy: Arc::new(Mutex::new(Box::new(|_| Fault::None))),
         };
-        let (serving, upstream, agent) = (proxy.clone(), plane.url.clone(), agent());
+        let serving = proxy.clone();
+        let upstream = plane.url.clone();
+        let agent = agent();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (proxy, upstream, agent) = (serving.clone(), upstream.clone(), agent.clone());
+                let proxy = serving.clone();
+                let upstream = upstream.clone();
+                let agent = agent.clone();
                 std::thread::spawn(move || proxy.relay(stream, &upstream, &agent));
             }
         });

@@ -49,6 +49,11 @@ fn charge(budget: &Budget, function: Function, arguments: &[Value]) -> Result<()
             let texts = a.iter().chain(b.iter()).filter_map(Value::as_str);
             budget.charge(2 * (a.len() + b.len()) + texts.map(|text| text.len() / 16).sum::<usize>())
         }
-        _ => arguments.iter().try_for_each(|argument| budget.charge_for(argument)),
+        _ => {
+            for argument in arguments {
+                budget.charge_for(argument)?;
+            }
+            Ok(())
+        }
     }
 }

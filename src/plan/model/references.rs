@@ -14,7 +14,7 @@ pub struct Reference<'r> {
     kind: Option<Text>,
     group: Option<Text>,
     targets: &'r [KindPattern],
-    /// It is a `held by` reference, which keeps a revision and is never rewritten.
+    /// It is a `held by` reference, which keeps a revision and is not repointed in a live object.
     pub holds: bool,
 }
 

@@ -9,7 +9,7 @@ use crate::object::{Path, Value, time, value};
 use crate::plan::model::{Action, Step, Write};
 use crate::plan::server::{Fields, Owner, managed_fields, owners_of, rule_manager};
 use crate::schema::Shape;
-use crate::schema::stored::{declared_part, stored_form};
+use crate::schema::stored::{Storage, declared_part, stored_form};
 use crate::wording::{cut, listed};
 
 const CONDITIONS: [&str; 2] = ["status", "conditions"];
@@ -131,7 +131,8 @@ fn reason_of(state: &ConditionState<'_>) -> String {
 
 fn stored_status(writer: &Writer<'_>, object: &Value) -> Value {
     let status = object.get("status").cloned().unwrap_or_else(Value::empty_map);
-    value!({"status": stored_form(&status, shape_of(writer).field_or_any("status"), is_built_in(writer))})
+    let storage = Storage::of(writer.context.catalog.of(&writer.object));
+    value!({"status": stored_form(&status, shape_of(writer).field_or_any("status"), storage)})
 }
 
 /// Whether the status has every field that its CRD requires; if not, that is reported.
