@@ -35,7 +35,15 @@ struct Context {
 
 #[tokio::main]
 async fn main() -> Result<(), Error> {
+    choose_tls_provider();
     run(Client::try_default().await?).await
+}
+
+/// rustls does not choose by itself when the crates of a build enable two providers.
+#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with only a C compiler")]
+pub fn choose_tls_provider() {
+    // This fails only if one has been chosen already.
+    let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
 pub async fn run(client: Client) -> Result<(), Error> {

@@ -13,6 +13,7 @@ mod example;
 #[test]
 fn the_example_controller_creates_patches_recreates_and_refuses() {
     let lab = Lab::new("");
+    example::choose_tls_provider();
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let kubeconfig = Kubeconfig::read_from(lab.folder.path("proxied")).unwrap();
     runtime.spawn(async {
