@@ -52,7 +52,7 @@ pub struct NoImports;
 
 impl Loader for NoImports {
     fn load(&self, _: &Source, _: &str) -> Result<Arc<Source>, String> {
-        Err("these rules are not in a folder".into())
+        Err("these rules are not in a folder, so they can import only `std/…` files".into())
     }
 }
 

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::time::SystemTime;
 
 use super::object::Object;
 use crate::diagnostic::Severity;
@@ -104,6 +105,11 @@ impl Report {
     /// checked.
     pub fn objects(&self) -> &[Object] {
         &self.objects
+    }
+
+    /// When to plan again even if nothing changes, because a grace period or the `for` of a `when` ends.
+    pub fn requeue_at(&self) -> Option<SystemTime> {
+        self.plan.wake?.try_into().ok()
     }
 
     /// The report as `-o json` prints it.

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::error::Error;
 use super::report::Report;
 use crate::compile::NoImports;
+use crate::diagnostic::Diagnostic;
 use crate::eval::Caller;
 use crate::failure::Failure;
 use crate::manifest;
@@ -29,6 +30,13 @@ impl Rules {
         let schemas = Schemas::new(KubernetesVersion::NEWEST, Vec::new()).with_crds(&crds);
         let draft = Draft { roots: vec![Source::new("rules", text)], loader: NoImports, schemas };
         draft.compile_offline().map(Rules).map_err(Error::new)
+    }
+
+    /// What `kmolt lint` would warn of, such as a kind with no schema, which may be misspelt. Each is one line.
+    pub fn warnings(&self) -> Vec<String> {
+        let line =
+            |warning: &Diagnostic| format!("{}: {}: {}", warning.site.place(), warning.code.name(), warning.message);
+        self.0.compiled.diagnostics.iter().map(line).collect()
     }
 
     /// Judges a YAML stream of manifests, as `kmolt check` does.
@@ -92,10 +100,13 @@ fn from_serialized(name: &str, items: impl IntoIterator<Item: Serialize>) -> Res
     let mut objects = Vec::new();
     for (index, item) in items.into_iter().enumerate() {
         let name: Arc<str> = format!("{name}[{index}]").into();
-        let text =
-            serde_json::to_string(&item).map_err(|error| Error::new(Failure::new(format!("{name}: {error}"))))?;
-        let manifests = manifest::read(&name, text).map_err(Error::new)?;
-        manifests.refuse_skipped().map_err(Error::new)?;
+        let failed = |cause: &str| Error::new(Failure::new(format!("{name}: {cause}")));
+        let text = serde_json::to_string(&item).map_err(|error| failed(&error.to_string()))?;
+        // The caller never saw this text, so a position in it would not help.
+        let manifests = manifest::read(&name, text).map_err(|error| failed(&error.cause))?;
+        if manifests.objects.is_empty() || !manifests.skipped.is_empty() {
+            return Err(failed("this is not a Kubernetes object, which has `apiVersion`, `kind` and `metadata.name`"));
+        }
         objects.extend(manifests.objects);
     }
     Ok(objects)

@@ -55,8 +55,10 @@ fn the_resulting_objects_are_the_live_ones_of_the_next_plan() {
 fn what_is_no_object_is_an_error_that_says_which() {
     let rules = Rules::compile("", "").unwrap();
     let error = |item: Value| rules.check_objects([settings("1"), item]).unwrap_err().to_string();
-    assert_eq!(error(json!({"data": {}})), "objects[1]:1:1: this document is not a Kubernetes object");
-    assert_eq!(error(json!({"apiVersion": "v1", "kind": "Pod"})), "objects[1]:1:1: the object has no `metadata.name`");
+    for item in [json!({"data": {}}), Value::Null] {
+        assert!(error(item).starts_with("objects[1]: this is not a Kubernetes object"));
+    }
+    assert_eq!(error(json!({"apiVersion": "v1", "kind": "Pod"})), "objects[1]: the object has no `metadata.name`");
     assert!(error(settings("2")).contains("duplicate object"));
 }
 
@@ -76,4 +78,17 @@ fn debug_output_holds_no_secret() {
     let report = rules.plan_objects(None::<Value>, [secret], UNIX_EPOCH).unwrap();
     let shown = format!("{report:?}");
     assert!(shown.contains("Secret") && !shown.contains("c2VzYW1l"), "{shown}");
+}
+
+#[test]
+fn a_kind_with_no_schema_is_a_warning() {
+    let warnings = Rules::compile("rule a for exmaple.com/Widget { require spec.size }", "").unwrap().warnings();
+    assert!(matches!(&warnings[..], [only] if only.starts_with("rules:1: no-schema: ")), "{warnings:?}");
+}
+
+#[test]
+fn a_report_says_when_a_grace_period_ends() {
+    let rules = Rules::compile("rule a for ConfigMap { rotate on data change }", "").unwrap();
+    let report = rules.plan_objects([settings("1"), web()], [settings("2"), web()], UNIX_EPOCH).unwrap();
+    assert_eq!(report.requeue_at(), Some(UNIX_EPOCH + std::time::Duration::from_secs(300)));
 }
