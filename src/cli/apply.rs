@@ -5,7 +5,6 @@ use super::connected::{Cluster, Groups};
 use super::console::Consent;
 use super::deployment::Deployment;
 use super::exit::{Exit, Status};
-use super::flags::time_or_now;
 use super::inputs::{require_objects, skipped_note};
 use crate::cluster::readiness::await_ready;
 use crate::failure::Failure;
@@ -18,14 +17,14 @@ pub async fn apply(arguments: Apply) -> Exit {
     let config = arguments.rules.config()?;
     let manifests = read(&arguments, &config)?;
     let note = skipped_note(&manifests);
-    let mut options = arguments.change.options(Mode::Apply, &arguments.access);
+    let mut options = arguments.change.options(Mode::Apply, &arguments.access, &manifests);
     let groups = Groups::for_pruning(&options.pruning);
     let (cluster, project) = Cluster::open(&config, &arguments.access, &manifests.objects, groups).await?;
     let desired = project.place(manifests.objects, &cluster.namespace)?;
     cluster.check_served(&desired)?;
     options.caller = cluster.caller(&project).await?;
 
-    let reader = cluster.reader(project.context(&options, time_or_now(arguments.change.now)));
+    let reader = cluster.reader(project.context(&options, cluster.time_or_now(arguments.change.now)));
     let consent = if arguments.yes { Consent::Given } else { Consent::Ask };
     let deployment = Deployment { consent, output: &arguments.output, timeout: arguments.timeout };
     let (status, stored) = deployment.carry_out(reader, &desired, note).await?;

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use super::arguments::Check;
 use super::connected::{Cluster, Groups};
-use super::exit::Exit;
+use super::exit::{Exit, Status};
 use super::flags::time_or_now;
 use super::inputs::{compile_offline, read_desired, skipped_note, warn_of_missing_schemas};
 use super::terminal;
 use super::threads::block_on;
 use crate::cluster::survey;
+use crate::failure::Failure;
 use crate::plan::{self, Mode, Options, Plan, judge_live};
 use crate::project::Project;
 use crate::project::config::{Config, given_or};
@@ -38,10 +39,16 @@ fn check_files(arguments: &Check, config: &Config) -> Exit {
 async fn check_cluster(arguments: &Check, config: &Config) -> Exit {
     let (cluster, project) = Cluster::open(config, &arguments.access, &[], Groups::InUse).await?;
     let options = Options::new(Mode::ClusterPreview);
-    let context = project.context(&options, time_or_now(arguments.now));
+    let context = project.context(&options, cluster.time_or_now(arguments.now));
     let survey = survey(cluster.reader(context), arguments.access.namespace.as_deref()).await?;
+    let mut is_partial = false;
     for kind in context.rules.rules.iter().flat_map(|rule| &rule.selection.kinds) {
-        if cluster.discovery.matching(kind, context.catalog).is_empty() {
+        if let Some(cause) = cluster.discovery.why_unknown(&kind.group) {
+            terminal::print_failure(&Failure::new(format!(
+                "`{kind}` was not checked, as its API group does not answer: {cause}"
+            )));
+            is_partial = true;
+        } else if cluster.discovery.matching(kind, context.catalog).is_empty() {
             terminal::warn(&format!("the cluster does not serve `{kind}`, so none was checked; is it spelt right?"));
         }
     }
@@ -50,7 +57,8 @@ async fn check_cluster(arguments: &Check, config: &Config) -> Exit {
         plan.merge(judge_live(context, &survey.world, key, None));
     }
     plan.sort();
-    finish(arguments, &project, &plan, survey.subjects.len(), None)
+    let status = finish(arguments, &project, &plan, survey.subjects.len(), None)?;
+    Ok(if is_partial { Status::CouldNotRun } else { status })
 }
 
 fn finish(arguments: &Check, project: &Project, plan: &Plan, objects: usize, skipped: Option<String>) -> Exit {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
 use k8s_openapi::api::authentication::v1::SelfSubjectReview;
 
 use super::flags::ClusterFlags;
@@ -66,6 +67,11 @@ impl Cluster {
         Ok((Cluster { api, discovery, namespace }, project))
     }
 
+    /// The time of `--now`, or else the API server's.
+    pub fn time_or_now(&self, flag: Option<Timestamp>) -> Timestamp {
+        flag.unwrap_or_else(|| self.api.clock().now())
+    }
+
     pub fn reader<'r>(&'r self, context: Context<'r>) -> Reader<'r> {
         Reader { api: &self.api, discovery: &self.discovery, context, inventory: None }
     }
@@ -77,7 +83,7 @@ impl Cluster {
         let may_be_served = |object: &Object| {
             self.discovery.at(object.kind(), object.version()).is_some()
                 || defined.iter().any(|schema| schema.kind == *object.kind() && schema.version == object.version())
-                || self.discovery.failed.contains_key(&object.kind().group)
+                || self.discovery.why_unknown(&object.kind().group).is_some()
         };
         let Some(object) = desired.iter().find(|object| !may_be_served(object)) else { return Ok(()) };
         let mut error = ClusterError::not_served(object);

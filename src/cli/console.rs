@@ -99,6 +99,7 @@ impl Supervisor for Console {
         let remark = match outcome {
             Outcome::Done => String::new(),
             Outcome::Skipped(reason) => format!("  skipped: {}", printable(reason)),
+            Outcome::Held(obstacle) => format!("  skipped: {}", printable(&obstacle.reason)),
             Outcome::Failed(_) | Outcome::NotTried => return,
         };
         if self.format == Format::Text {

@@ -14,6 +14,7 @@ use crate::failure::Failure;
 use crate::object::Object;
 use crate::plan::Step;
 use crate::report::{Entry, Palette, Report, step_line};
+use crate::runtime::stop_signal;
 use crate::wording::counted;
 
 pub struct Deployment<'d> {
@@ -37,6 +38,7 @@ impl Deployment<'_> {
             timeout: self.timeout,
             desired_state: None,
         };
+        exit_on_signal()?;
         let console = Console::new(self.consent, self.output.format);
         let api = &reader.api.with_warning_listener(console.warning_listener());
         let result = converge(Reader { api, ..reader }, desired, safeguards, &console).await;
@@ -47,7 +49,7 @@ impl Deployment<'_> {
     }
 
     fn report(&self, convergence: Convergence, note: Option<String>) -> Exit {
-        let could_not_run = was_cancelled(&convergence) || was_interrupted(&convergence);
+        let could_not_run = was_cancelled(&convergence) || was_interrupted(&convergence) || convergence.plan.is_partial;
         let notes = note.into_iter().chain(summary(&convergence)).collect();
         let mut plan = convergence.plan;
         let mut results = Vec::new();
@@ -55,6 +57,7 @@ impl Deployment<'_> {
             if let Some(error) = outcome.error() {
                 plan.findings.push(failure_finding(&step, error));
             }
+            plan.findings.extend(outcome.warning(&step));
             results.push(outcome.to_result());
             plan.steps.push(step);
         }
@@ -63,6 +66,18 @@ impl Deployment<'_> {
         let status = terminal::finish(&report, self.output)?;
         Ok(if could_not_run { Status::CouldNotRun } else { status })
     }
+}
+
+/// Every step is safe to stop at, and a recreation is in the cluster's records by the time that it deletes. The task
+/// has its own thread, so it also works while a question waits for its answer.
+fn exit_on_signal() -> Result<(), Failure> {
+    let signal = stop_signal()?;
+    tokio::spawn(async {
+        signal.await;
+        terminal::note("\nInterrupted. Run the same command again to finish, with any recreation that was under way.");
+        std::process::exit(Status::CouldNotRun as i32);
+    });
+    Ok(())
 }
 
 fn was_cancelled(convergence: &Convergence) -> bool {

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use crate::cluster::Connection;
 use crate::eval::Caller;
 use crate::failure::Failure;
+use crate::manifest::{Manifests, Omission};
 use crate::object::labels::is_label_name;
 use crate::object::{Text, time};
 use crate::plan::{Conflicts, Mode, Options, Pruning};
@@ -108,14 +109,18 @@ pub struct ChangeFlags {
 }
 
 impl ChangeFlags {
-    pub fn options(&self, mode: Mode, access: &ClusterFlags) -> Options {
+    pub fn options(&self, mode: Mode, access: &ClusterFlags, manifests: &Manifests) -> Options {
         let pruning = match &access.namespace {
             _ if !self.prune => Pruning::Off,
             Some(namespace) => Pruning::Around(namespace.into()),
             None => Pruning::Everywhere,
         };
         let owner = self.owner.as_deref().map(Text::from);
-        Options { owner, pruning, conflicts: conflicts(self.force_conflicts), ..Options::new(mode) }
+        let is_meant = |omission: &&Omission| {
+            self.allow_empty && manifests.objects.is_empty() && matches!(omission, Omission::BlankFile(_))
+        };
+        let skipped_input = manifests.omissions.iter().find(|omission| !is_meant(omission)).map(Omission::to_string);
+        Options { owner, pruning, skipped_input, conflicts: conflicts(self.force_conflicts), ..Options::new(mode) }
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::terminal;
 use crate::diagnostic::Code;
 use crate::failure::Failure;
-use crate::manifest::Manifests;
+use crate::manifest::{Manifests, Omission};
 use crate::object::Object;
 use crate::project::config::Config;
 use crate::project::file::name_of;
@@ -60,10 +60,16 @@ pub fn require_objects(paths: &[PathBuf], manifests: &Manifests) -> Result<(), F
 }
 
 pub fn skipped_note(manifests: &Manifests) -> Option<String> {
-    if manifests.skipped.is_empty() {
-        return None;
+    let mut sentences = Vec::new();
+    if !manifests.skipped.is_empty() {
+        let files: BTreeSet<&str> = manifests.skipped.iter().map(|place| &*place.file).collect();
+        let skipped = counted(manifests.skipped.len(), "document");
+        sentences.push(format!("Skipped {skipped} with no Kubernetes object, in {}.", listed(files, 3, "and")));
     }
-    let files: BTreeSet<&str> = manifests.skipped.iter().map(|place| &*place.file).collect();
-    let skipped = counted(manifests.skipped.len(), "document");
-    Some(format!("Skipped {skipped} with no Kubernetes object, in {}.", listed(files, 3, "and")))
+    for omission in &manifests.omissions {
+        if let Omission::Irregular(name, what) = omission {
+            sentences.push(format!("Skipped `{name}`, which is {what}."));
+        }
+    }
+    (!sentences.is_empty()).then(|| sentences.join(" "))
 }

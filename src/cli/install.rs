@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Namespace;
 
 use super::cluster_arguments::Install;
@@ -14,7 +13,7 @@ use super::flags::{OutputFlags, conflicts};
 use super::inputs::{compile_offline, warn_of_missing_schemas};
 use super::terminal;
 use crate::cluster::readiness::await_ready;
-use crate::cluster::{Api, Resource};
+use crate::cluster::{Api, Discovery, Resource};
 use crate::diagnostic::Code;
 use crate::failure::Failure;
 use crate::install::{self, Installation, Settings};
@@ -33,7 +32,7 @@ pub async fn install(arguments: Install) -> Exit {
 }
 
 fn export(arguments: &Install, config: &Config) -> Exit {
-    let installation = generate(arguments, &compile_offline(config, [])?)?;
+    let installation = generate(arguments, &compile_offline(config, [])?, &Discovery::default())?;
     for note in &installation.notes {
         terminal::note(&printable(note));
     }
@@ -43,7 +42,7 @@ fn export(arguments: &Install, config: &Config) -> Exit {
 
 async fn deploy(arguments: &Install, config: &Config) -> Exit {
     let (cluster, project) = Cluster::open(config, &arguments.access, &[], Groups::All).await?;
-    let mut installation = generate(arguments, &project)?;
+    let mut installation = generate(arguments, &project, &cluster.discovery)?;
     leave_out_missing_namespaces(&cluster.api, &mut installation).await?;
     cluster.check_served(&installation.objects)?;
 
@@ -55,7 +54,7 @@ async fn deploy(arguments: &Install, config: &Config) -> Exit {
         conflicts: conflicts(arguments.force_conflicts),
         ..Options::new(Mode::Install)
     };
-    let reader = cluster.reader(without_rules.context(&options, Timestamp::now()));
+    let reader = cluster.reader(without_rules.context(&options, cluster.api.clock().now()));
     let deployment =
         Deployment { consent: Consent::Given, output: &OutputFlags::default(), timeout: arguments.timeout };
     let (status, stored) = deployment.carry_out(reader, &installation.objects, None).await?;
@@ -69,7 +68,7 @@ async fn deploy(arguments: &Install, config: &Config) -> Exit {
     Ok(status)
 }
 
-fn generate(arguments: &Install, project: &Project) -> Result<Installation, Failure> {
+fn generate(arguments: &Install, project: &Project, discovery: &Discovery) -> Result<Installation, Failure> {
     if arguments.crds_only {
         return Ok(Installation { objects: install::definitions(), notes: Vec::new() });
     }
@@ -85,6 +84,7 @@ fn generate(arguments: &Install, project: &Project) -> Result<Installation, Fail
         audit: arguments.audit,
         deletions_per_minute: arguments.max_deletions_per_minute,
         admission_only: arguments.admission_only,
+        served_groups: discovery.kinds().into_iter().map(|kind| kind.group.clone()).collect(),
     };
     let mut installation = install::installation(&project.compiled, &project.catalog, &settings)?;
     if arguments.image.is_none() && !arguments.admission_only {

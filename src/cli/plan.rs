@@ -10,12 +10,13 @@ use super::inputs::{compile_offline, require_objects, skipped_note, warn_of_miss
 use super::output_file::{Readers, write_file};
 use super::terminal;
 use super::threads::block_on;
-use crate::cluster::gather;
+use crate::cluster::{Planned, plan_against_cluster};
 use crate::failure::Failure;
 use crate::object::{Object, Value, value};
-use crate::plan::{self, Mode, Plan, World};
-use crate::project::config::{Config, given_or};
-use crate::project::file::{is_standard_input, name_of};
+use crate::plan::{self, Mode, Options, Plan, World};
+use crate::project::config::{Config, FILE_NAME, given_or};
+use crate::project::disk::Disk;
+use crate::project::file::{FileSource, OBJECTS, RULES, is_standard_input, name_of};
 use crate::project::git::Commit;
 use crate::project::{read_manifests, read_manifests_from};
 use crate::report::{Entry, Report, json};
@@ -23,7 +24,7 @@ use crate::report::{Entry, Report, json};
 pub fn plan(arguments: arguments::Plan) -> Exit {
     let config = arguments.rules.config()?;
     let paths = given_or(&arguments.paths, &config.manifests);
-    check_paths(&arguments, &paths)?;
+    check_paths(&arguments, &config, &paths)?;
     let manifests = read_manifests(&paths)?;
     // With no manifests at all, the plan shows what the evaluator would do with the live objects.
     let is_preview = paths.is_empty() && !arguments.live.is_empty() && !arguments.change.prune;
@@ -32,14 +33,16 @@ pub fn plan(arguments: arguments::Plan) -> Exit {
     }
     let notes = skipped_note(&manifests).into_iter().collect();
 
+    let mode = if arguments.cluster { Mode::ClusterPreview } else { Mode::Offline };
+    let options = arguments.change.options(mode, &arguments.access, &manifests);
     let (plan, world) = if arguments.cluster {
-        block_on(against_cluster(&arguments, &config, manifests.objects))?
+        block_on(against_cluster(&arguments, &config, options, manifests.objects))?
     } else {
         let live = match &arguments.since {
             Some(reference) => read_earlier(reference, &paths)?,
             None => read_live(&arguments.live)?,
         };
-        against_files(&arguments, &config, manifests.objects, live)?
+        against_files(&arguments, &config, options, manifests.objects, live)?
     };
     if let Some(file) = &arguments.after {
         write_after(file, &world)?;
@@ -50,18 +53,30 @@ pub fn plan(arguments: arguments::Plan) -> Exit {
     let entries = Entry::of_findings(&plan.findings);
     let report = Report { command: "plan", entries, plan: Some(&plan), notes, ..Report::default() };
     match terminal::finish(&report, &arguments.output)? {
+        _ if plan.is_partial => Ok(Status::CouldNotRun),
         Status::Fine if arguments.exit_code && !plan.steps.is_empty() => Ok(Status::HasSteps),
         status => Ok(status),
     }
 }
 
-fn check_paths(arguments: &arguments::Plan, manifests: &[PathBuf]) -> Result<(), Failure> {
+fn check_paths(arguments: &arguments::Plan, config: &Config, manifests: &[PathBuf]) -> Result<(), Failure> {
     if manifests.iter().chain(&arguments.live).filter(|path| is_standard_input(path)).count() > 1 {
         return Err(Failure::new("standard input can be read only once"));
     }
-    let Some(Ok(after)) = arguments.after.as_deref().map(Path::canonicalize) else { return Ok(()) };
-    if let Some(path) = manifests.iter().find(|path| path.canonicalize().is_ok_and(|real| real == after)) {
-        let failure = Failure::new(format!("`--after` would overwrite the manifest `{}`", path.display()));
+    let Some(after) = &arguments.after else { return Ok(()) };
+    let Ok(target) = after.canonicalize() else { return Ok(()) };
+    let is_target = |path: &PathBuf| path.canonicalize().is_ok_and(|real| real == target);
+    // `--live state.json --after state.json` carries one state from plan to plan.
+    let is_state = |path: &&PathBuf| is_target(path) && path.extension().is_some_and(|ending| ending == "json");
+    let live = arguments.live.iter().filter(|path| !is_state(path));
+    let mut inputs: Vec<PathBuf> =
+        manifests.iter().chain(live).chain(&config.schemas).chain(&config.rules).cloned().collect();
+    inputs.extend(arguments.access.kubeconfig.clone());
+    inputs.push(config.root.join(FILE_NAME));
+    // Any rule file may be imported.
+    let is_rule_file = RULES.has_ending(&target.to_string_lossy());
+    if is_rule_file || Disk.find_all(&inputs, OBJECTS)?.iter().any(|file| is_target(&file.path)) {
+        let failure = Failure::new(format!("`--after` would overwrite `{}`, which is an input", after.display()));
         return Err(failure.help("it names a file to write the resulting objects to; choose another"));
     }
     Ok(())
@@ -99,6 +114,7 @@ fn write_after(file: &Path, world: &World) -> Result<(), Failure> {
 fn against_files(
     arguments: &arguments::Plan,
     config: &Config,
+    mut options: Options,
     desired: Vec<Object>,
     live: Vec<Object>,
 ) -> Result<(Plan, World), Failure> {
@@ -107,7 +123,6 @@ fn against_files(
     let namespace = arguments.access.offline_namespace();
     let desired = project.place(desired, namespace)?;
     let live = project.place(live, namespace)?;
-    let mut options = arguments.change.options(Mode::Offline, &arguments.access);
     options.caller = Some(arguments.access.caller());
     let context = project.context(&options, time_or_now(arguments.change.now));
     let mut world = World::new(context, live);
@@ -117,18 +132,19 @@ fn against_files(
 async fn against_cluster(
     arguments: &arguments::Plan,
     config: &Config,
+    mut options: Options,
     desired: Vec<Object>,
 ) -> Result<(Plan, World), Failure> {
-    let mut options = arguments.change.options(Mode::ClusterPreview, &arguments.access);
     let groups = Groups::for_pruning(&options.pruning);
     let (cluster, project) = Cluster::open(config, &arguments.access, &desired, groups).await?;
     let desired = project.place(desired, &cluster.namespace)?;
     cluster.check_served(&desired)?;
     options.caller = cluster.caller(&project).await?;
-    let context = project.context(&options, time_or_now(arguments.change.now));
-    let mut gathered = gather(cluster.reader(context), &desired).await?;
-    for warning in &gathered.warnings {
+    let context = project.context(&options, cluster.time_or_now(arguments.change.now));
+    let Planned { plan, world, warnings } =
+        plan_against_cluster(cluster.reader(context), &cluster.api, &desired).await?;
+    for warning in &warnings {
         terminal::warn(warning);
     }
-    Ok((plan::plan(context, &desired, &mut gathered.world), gathered.world))
+    Ok((plan, world))
 }

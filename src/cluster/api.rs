@@ -1,15 +1,17 @@
 //! Requests, with timeouts and retries.
 
+mod delete;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use http::{HeaderMap, HeaderValue, Method, Request, Response, header};
-use kube::api::PropagationPolicy;
 use kube::client::Body;
 
+use super::clock::Clock;
 use super::error::{Cause, ClusterError};
 use super::resource::{Listing, Resource, with_query};
-use crate::object::{Key, Object, Value, value};
+use crate::object::{Key, Object, Value};
 
 /// How many requests are in flight at once.
 pub(super) const CONCURRENCY: usize = 16;
@@ -20,6 +22,7 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(65);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const PAGE_SIZE: &str = "500";
 const JSON: &str = "application/json";
+const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 /// How much longer writes are allowed; `None` once they are not.
 pub type WriteDeadline = Arc<dyn Fn() -> Option<Duration> + Send + Sync>;
@@ -39,12 +42,13 @@ pub(super) struct Call<'c> {
     url: &'c str,
     /// With its content type.
     body: Option<(&'c str, Vec<u8>)>,
+    accept: &'static str,
     pub attempts: u32,
 }
 
 impl<'c> Call<'c> {
     pub fn get(url: &'c str) -> Call<'c> {
-        Call { method: Method::GET, url, body: None, attempts: ATTEMPTS }
+        Call { method: Method::GET, url, body: None, accept: JSON, attempts: ATTEMPTS }
     }
 
     fn write(method: Method, url: &'c str, content_type: &'c str, body: &Value) -> Call<'c> {
@@ -80,6 +84,7 @@ fn warning_text(header: &HeaderValue) -> Option<String> {
 #[derive(Clone)]
 pub struct Api {
     client: kube::Client,
+    clock: Clock,
     impersonates: Option<String>,
     write_deadline: Option<WriteDeadline>,
     warning_listener: Option<WarningListener>,
@@ -87,12 +92,20 @@ pub struct Api {
 }
 
 impl Api {
-    pub fn over(client: kube::Client) -> Api {
-        Api { client, impersonates: None, write_deadline: None, warning_listener: None, is_dry_run: false }
+    pub fn over(client: kube::Client, clock: Clock) -> Api {
+        Api { client, clock, impersonates: None, write_deadline: None, warning_listener: None, is_dry_run: false }
     }
 
     pub fn default_namespace(&self) -> &str {
         self.client.default_namespace()
+    }
+
+    pub fn clock(&self) -> &Clock {
+        &self.clock
+    }
+
+    pub fn is_impersonating(&self) -> bool {
+        self.impersonates.is_some()
     }
 
     pub fn impersonating(&self, user: String) -> Api {
@@ -117,7 +130,7 @@ impl Api {
         let mut request = Request::builder()
             .method(call.method.clone())
             .uri(call.url)
-            .header(header::ACCEPT, JSON)
+            .header(header::ACCEPT, call.accept)
             .header(header::USER_AGENT, concat!("kmolt/", env!("CARGO_PKG_VERSION")));
         if let Some(user) = &self.impersonates {
             request = request.header("Impersonate-User", user);
@@ -133,7 +146,13 @@ impl Api {
     }
 
     async fn attempt(&self, call: &Call<'_>) -> Result<Value, FailedAttempt> {
+        let sent = self.clock.local();
         let (head, body) = self.open(call).await?.into_parts();
+        if let Some(date) = head.headers.get(header::DATE).and_then(|date| date.to_str().ok())
+            && head.status.is_success()
+        {
+            self.clock.observe(date, sent, self.clock.local());
+        }
         let bytes = body.collect_bytes().await.map_err(|error| ClusterError::of_transport(&error))?;
         let reply = serde_json::from_slice::<Value>(&bytes);
         if !head.status.is_success() {
@@ -211,7 +230,9 @@ impl Api {
         let mut kept = Vec::new();
         let mut token = String::new();
         loop {
-            let page = self.fetch(&listing.url(resource, &[("limit", PAGE_SIZE), ("continue", &token)])).await?;
+            let url = listing.url(resource, &[("limit", PAGE_SIZE), ("continue", &token)]);
+            let accept = if listing.is_metadata_only { METADATA_ONLY } else { JSON };
+            let page = self.send(Call { accept, ..Call::get(&url) }).await?;
             // Anything else that passed for an empty list would make everything look unreferenced.
             if page.get("items").is_none() {
                 return Err(ClusterError::other("the server's reply is not a list"));
@@ -256,22 +277,5 @@ impl Api {
         let force = if patch == (Patch::Apply { force: true }) { "true" } else { "" };
         let url = self.write_url(url, manager, &[("force", force)]);
         Ok(Object::new(self.send(Call::write(Method::PATCH, &url, content_type, body)).await?, None))
-    }
-
-    /// Deletes exactly `object`, at its UID and resourceVersion. That it is gone already is no error.
-    pub async fn delete(
-        &self,
-        resource: &Resource,
-        object: &Object,
-        propagation: PropagationPolicy,
-    ) -> Result<(), ClusterError> {
-        let options = value!({
-            "preconditions": {"uid": object.uid(), "resourceVersion": object.resource_version()},
-            "propagationPolicy": propagation,
-        });
-        match self.send(Call::write(Method::DELETE, &resource.url_of(object), JSON, &options)).await {
-            Err(error) if !error.is_not_found() => Err(error),
-            _ => Ok(()),
-        }
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 
 use super::api::{Api, Call};
+use super::clock::Clock;
 use super::error::ClusterError;
 use crate::object::Value;
 use crate::schema::KubernetesVersion;
@@ -74,7 +75,7 @@ impl Connection {
             config.auth_info.impersonate_groups = Some(self.groups.clone());
         }
         let address = config.cluster_url.to_string();
-        let api = Api::over(kube::Client::try_from(config).map_err(unusable)?);
+        let api = Api::over(kube::Client::try_from(config).map_err(unusable)?, Clock::over(jiff::Timestamp::now));
         let mut call = Call::get("/version");
         call.attempts = FIRST_REQUEST_ATTEMPTS;
         let version = api.send(call).await.map_err(|error| error.during(address))?;

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use super::discovery::Discovery;
 use super::error::ClusterError;
-use super::execute::{Executor, Outcome};
-use super::gather::gather;
+use super::execute::Executor;
+use super::outcome::Outcome;
+use super::planning::{Planned, plan_against_cluster};
 use super::reader::Reader;
 use super::safeguards::Safeguards;
 use crate::object::{Key, Object};
-use crate::plan::{self, Context, Plan, Step, World, expiry};
+use crate::plan::{Context, Plan, Step, World, expiry};
 
 const MAX_PASSES: u32 = 8;
 const PAUSE_PER_PASS: Duration = Duration::from_millis(50);
@@ -65,7 +66,8 @@ pub async fn converge(
         tokio::time::sleep(PAUSE_PER_PASS * number).await;
         // This pass may have applied a CRD.
         let known = reader.discovery.resources.iter().map(|resource| &resource.kind);
-        let groups = known.chain(desired.iter().map(Object::kind)).map(|kind| &kind.group);
+        let groups =
+            known.chain(desired.iter().map(Object::kind)).map(|kind| &kind.group).chain(reader.discovery.failed.keys());
         discovery = Discovery::of_groups(safeguards.auditor, groups).await?;
         number += 1;
     }
@@ -96,10 +98,8 @@ async fn run_pass(
     supervisor: &impl Supervisor,
     is_last: bool,
 ) -> Result<Pass, ClusterError> {
-    let mut gathered = gather(reader, desired).await?;
-    let mut plan = plan::plan(reader.context, desired, &mut gathered.world);
-    let is_approved = !plan.stopped && supervisor.approve(&plan, &gathered.warnings).await?;
-
+    let Planned { mut plan, world, warnings } = plan_against_cluster(reader, safeguards.auditor, desired).await?;
+    let is_approved = !plan.stopped && supervisor.approve(&plan, &warnings).await?;
     // Reactions must see what the server made of the other steps, not our guess at it, so they wait for the next pass.
     let mut steps = std::mem::take(&mut plan.steps);
     let defers_reactions = !is_last && steps.iter().any(|step| !step.stage.is_reaction());
@@ -111,7 +111,7 @@ async fn run_pass(
         vec![Outcome::NotTried; steps.len()]
     };
     let mut steps: Vec<(Step, Outcome)> = steps.into_iter().zip(outcomes).collect();
-    let settled = settled_objects(&plan, &steps, &gathered.world);
+    let settled = settled_objects(&plan, &steps, &world);
     supervisor.settled(&settled);
 
     let has_deferred_reactions = !deferred.is_empty();

@@ -1,15 +1,33 @@
 //! Which kinds the cluster serves, and where.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use futures::{StreamExt, stream};
 
-use super::api::{Api, CONCURRENCY};
+use super::api::{Api, CONCURRENCY, Call};
 use super::error::ClusterError;
-use super::resource::{Resource, group_url};
+use super::resource::{Listing, Resource, group_url};
 use crate::ir::KindPattern;
-use crate::object::{GroupKind, Text, Value};
+use crate::object::{GroupKind, Object, Text, Value};
 use crate::schema::Catalog;
+
+/// Every cluster has these. While one is missing from `/apis`, the server has not finished starting.
+const ESSENTIAL_GROUPS: [&str; 7] = [
+    "apiextensions.k8s.io",
+    "apps",
+    "batch",
+    "coordination.k8s.io",
+    "networking.k8s.io",
+    "rbac.authorization.k8s.io",
+    "storage.k8s.io",
+];
+const SHORT_LIST: &str = "the server's list of API groups is incomplete, as when it has just started";
+/// `/apis` trails a new CRD by a moment.
+const INDEX_ATTEMPTS: u32 = 4;
+const INDEX_PAUSE: Duration = Duration::from_millis(250);
+/// An aggregated API that is down stays so for longer than anyone would wait.
+const GROUP_ATTEMPTS: u32 = 3;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Discovery {
@@ -17,38 +35,57 @@ pub struct Discovery {
     pub resources: Vec<Resource>,
     /// Groups that exist but did not answer, and why. Their kinds are unknown, not absent.
     pub failed: BTreeMap<Text, String>,
+    /// `/apis` was incomplete, so a group that it did not list may exist.
+    is_short: bool,
 }
 
 impl Discovery {
     pub async fn of_all_groups(api: &Api) -> Result<Discovery, ClusterError> {
-        let mut versions = vec![core_version()];
-        versions.extend(named_versions(api).await?);
-        Ok(Discovery::of_versions(api, versions).await)
+        Discovery::of(api, None).await
     }
 
     pub async fn of_groups<'g>(
         api: &Api,
         groups: impl IntoIterator<Item = &'g Text>,
     ) -> Result<Discovery, ClusterError> {
-        let groups: BTreeSet<&Text> = groups.into_iter().collect();
-        let mut versions = vec![core_version()];
-        if groups.iter().any(|group| !group.is_empty()) {
-            versions.extend(named_versions(api).await?);
+        let groups: BTreeSet<&str> = groups.into_iter().map(Text::as_str).collect();
+        if groups.iter().all(|group| group.is_empty()) {
+            let versions = groups.iter().map(|_| core_version()).collect();
+            return Ok(Discovery::of_versions(api, versions).await);
         }
-        versions.retain(|version| groups.contains(&version.group));
-        Ok(Discovery::of_versions(api, versions).await)
+        Discovery::of(api, Some(&groups)).await
+    }
+
+    /// `None` stands for every group.
+    async fn of(api: &Api, groups: Option<&BTreeSet<&str>>) -> Result<Discovery, ClusterError> {
+        let mut index = Index::read(api, groups).await?;
+        for _ in 1..INDEX_ATTEMPTS {
+            if index.missing.is_empty() {
+                break;
+            }
+            tokio::time::sleep(INDEX_PAUSE).await;
+            index = Index::read(api, groups).await?;
+        }
+        let mut discovery = Discovery::of_versions(api, index.versions).await;
+        discovery.failed.extend(index.missing.into_iter().map(|group| (group, SHORT_LIST.to_owned())));
+        Ok(Discovery { is_short: index.is_short, ..discovery })
     }
 
     async fn of_versions(api: &Api, versions: Vec<GroupVersion>) -> Discovery {
         let fetch = |version: GroupVersion| async move {
-            (api.fetch(&group_url(&version.group, &version.version)).await, version)
+            let url = group_url(&version.group, &version.version);
+            let mut call = Call::get(&url);
+            call.attempts = GROUP_ATTEMPTS;
+            (api.send(call).await, version)
         };
         let mut replies = stream::iter(versions).map(fetch).buffered(CONCURRENCY);
         let mut discovery = Discovery::default();
         while let Some((reply, GroupVersion { group, version })) = replies.next().await {
             match reply {
                 Ok(list) => discovery.resources.extend(resources_of(&list, &group, &version)),
-                Err(error) if error.is_not_found() => {}
+                // Its last CRD has just been deleted.
+                Err(error)
+                    if error.is_not_found() && group.contains('.') && !ESSENTIAL_GROUPS.contains(&group.as_str()) => {}
                 Err(error) => {
                     discovery.failed.insert(group, error.message);
                 }
@@ -57,14 +94,10 @@ impl Discovery {
         discovery
     }
 
-    /// Fails if a group that `matters` did not answer.
-    pub fn require_groups(&self, matters: impl Fn(&str) -> bool) -> Result<(), ClusterError> {
-        match self.failed.iter().find(|(group, _)| matters(group)) {
-            Some((group, cause)) => {
-                Err(ClusterError::other(format!("the API group `{group}` does not answer: {cause}")))
-            }
-            None => Ok(()),
-        }
+    /// Why it is not known which kinds `group` has, if it is not.
+    pub fn why_unknown(&self, group: &str) -> Option<&str> {
+        let may_be_missing = self.is_short && self.resources.iter().all(|resource| resource.kind.group != group);
+        self.failed.get(group).map(String::as_str).or(may_be_missing.then_some(SHORT_LIST))
     }
 
     pub fn at(&self, kind: &GroupKind, version: &str) -> Option<&Resource> {
@@ -103,6 +136,65 @@ struct GroupVersion {
 
 fn core_version() -> GroupVersion {
     GroupVersion { group: "".into(), version: "v1".into() }
+}
+
+/// What `/apis` says of the groups that are wanted.
+struct Index {
+    versions: Vec<GroupVersion>,
+    /// Groups that it leaves out, though they exist or may.
+    missing: BTreeSet<Text>,
+    is_short: bool,
+}
+
+impl Index {
+    async fn read(api: &Api, groups: Option<&BTreeSet<&str>>) -> Result<Index, ClusterError> {
+        let mut versions = vec![core_version()];
+        versions.extend(named_versions(api).await?);
+        let listed: BTreeSet<Text> = versions.iter().map(|version| version.group.clone()).collect();
+        let is_wanted = |group: &str| groups.is_none_or(|groups| groups.contains(group));
+        let is_missing = |group: &str| is_wanted(group) && !listed.contains(group);
+        let is_short = ESSENTIAL_GROUPS.iter().any(|group| !listed.contains(*group));
+        let mut missing = BTreeSet::new();
+        if is_short {
+            let possible = groups.into_iter().flatten().copied().chain(ESSENTIAL_GROUPS);
+            missing.extend(possible.filter(|group| is_missing(group)).map(Text::from));
+        } else if groups.is_none_or(|groups| groups.iter().any(|group| is_missing(group))) {
+            missing = groups_of_crds(api, &is_missing).await?;
+        }
+        versions.retain(|version| is_wanted(&version.group));
+        Ok(Index { versions, missing, is_short })
+    }
+}
+
+/// Those of the groups that `is_asked` accepts in which a CRD says that it is served. Not everyone may read CRDs.
+async fn groups_of_crds(api: &Api, is_asked: &dyn Fn(&str) -> bool) -> Result<BTreeSet<Text>, ClusterError> {
+    let mut groups = BTreeSet::new();
+    let names = match api
+        .list_with(&Resource::crds(), &Listing { is_metadata_only: true, ..Listing::default() }, |crd| {
+            crd.key().clone()
+        })
+        .await
+    {
+        Err(error) if error.is_forbidden() => return Ok(groups),
+        reply => reply?.0,
+    };
+    for key in names {
+        let Some((_, group)) =
+            key.name.split_once('.').filter(|(_, group)| is_asked(group) && !groups.contains(*group))
+        else {
+            continue;
+        };
+        let listing = Listing { name: Some(key.name.to_string()), ..Listing::default() };
+        if api.list(&Resource::crds(), &listing).await?.iter().any(is_served) {
+            groups.insert(group.into());
+        }
+    }
+    Ok(groups)
+}
+
+fn is_served(crd: &Object) -> bool {
+    let has_version = crd.value().items_at(&["spec", "versions"]).iter().any(|version| version.is_true_at(&["served"]));
+    has_version && crd.condition("Established", "True").is_some() && !crd.is_terminating()
 }
 
 /// Every version of every group but the core one.

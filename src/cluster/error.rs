@@ -31,7 +31,7 @@ pub enum Cause {
     /// The plan is for a desired state that no longer holds.
     Superseded,
     DeletionBudget,
-    /// The deletion would lose data.
+    /// The deletion gate holds the object.
     Protected,
     Other,
 }
@@ -95,6 +95,11 @@ impl ClusterError {
     /// The step was understood and is not allowed, so trying again will not help.
     pub fn is_refusal(&self) -> bool {
         self.is_forbidden() || matches!(self.cause, Cause::Invalid | Cause::PatchRejected | Cause::Protected)
+    }
+
+    /// The message, if only this read failed. If no other request could succeed either, the error is returned.
+    pub(super) fn about_one_read(self) -> Result<String, ClusterError> {
+        if self.cause == Cause::Unreachable || self.status == Some(401) { Err(self) } else { Ok(self.message) }
     }
 
     pub fn during(self, what: impl std::fmt::Display) -> ClusterError {

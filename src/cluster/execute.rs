@@ -2,59 +2,35 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures::{StreamExt, stream};
-use kube::api::PropagationPolicy;
+use tokio::time::Instant;
 
 use super::api::{Api, CONCURRENCY, Patch};
 use super::discovery::Discovery;
 use super::error::ClusterError;
-use super::recheck::Recheck;
-use super::recreate::{Recreated, Recreation};
+use super::evidence::Audit;
+use super::outcome::Outcome;
+use super::permit::Permit;
+use super::records;
+use super::recreate::{Recreated, Recreation, resume};
 use super::resource::Resource;
 use super::safeguards::Safeguards;
-use super::writer::{POLL, Wait, Writer};
-use crate::object::diff::Change;
-use crate::object::{GroupKind, Key, Object, Value, secret};
-use crate::plan::deletion::protection::Propagation;
+use super::writer::{POLL, Writer};
+use crate::object::shown::ShownChange;
+use crate::object::{Key, Object, secret};
+use crate::plan::deletion::gate::Deletion;
+use crate::plan::model::record::Record;
 use crate::plan::server::MARK_MANAGER;
-use crate::plan::{Context, Step, Write};
-use crate::report::StepResult;
+use crate::plan::{Context, Grounds, Step, Write};
 
 /// How long a new CRD's kind may take to be served.
 const CRD_TIMEOUT: Duration = Duration::from_secs(30);
-/// One read of the referrers serves this many deletions, so that it is never old.
-const DELETIONS_PER_RECHECK: usize = 32;
+/// One read of the evidence serves this many deletions, so that it is never old.
+const DELETIONS_PER_READ: usize = 256;
 
-#[derive(Clone, Debug)]
-pub enum Outcome {
-    Done,
-    /// A last read showed that the step is not called for.
-    Skipped(String),
-    Failed(ClusterError),
-    NotTried,
-}
-
-impl Outcome {
-    /// Whether nothing is left to do for the step.
-    pub fn is_over(&self) -> bool {
-        matches!(self, Outcome::Done | Outcome::Skipped(_))
-    }
-
-    pub fn error(&self) -> Option<&ClusterError> {
-        if let Outcome::Failed(error) = self { Some(error) } else { None }
-    }
-
-    pub fn to_result(&self) -> StepResult {
-        match self {
-            Outcome::Done => StepResult::Done,
-            Outcome::Skipped(reason) => StepResult::Skipped(reason.clone()),
-            Outcome::Failed(error) => StepResult::Failed(error.message.clone()),
-            Outcome::NotTried => StepResult::NotTried,
-        }
-    }
-}
+type Progress<'p> = &'p dyn Fn(&Step, &Outcome);
 
 pub struct Executor<'e> {
     api: &'e Api,
@@ -64,10 +40,6 @@ pub struct Executor<'e> {
     /// Each object as our last write left it.
     written: RefCell<HashMap<Key, Object>>,
     has_failed: Cell<bool>,
-}
-
-fn deletes_revision(step: &Step) -> bool {
-    matches!(step.write, Write::Delete { is_revision: true })
 }
 
 impl<'e> Executor<'e> {
@@ -81,16 +53,21 @@ impl<'e> Executor<'e> {
     }
 
     /// One outcome for each step. `progress` hears of each as it ends.
-    pub async fn run(&self, steps: &[Step], progress: &dyn Fn(&Step, &Outcome)) -> Vec<Outcome> {
+    pub async fn run(&self, steps: &[Step], progress: Progress<'_>) -> Vec<Outcome> {
         let mut outcomes = Vec::with_capacity(steps.len());
         for stage in steps.chunk_by(|a, b| a.stage == b.stage) {
-            let batch_size = if stage.iter().any(deletes_revision) { DELETIONS_PER_RECHECK } else { stage.len() };
-            for batch in stage.chunks(batch_size) {
-                let kept = self.recheck_revisions(batch).await;
-                let by_object = batch.chunk_by(|a, b| a.object.key() == b.object.key());
-                let runs: Vec<_> = by_object.map(|steps| self.run_in_turn(steps, &kept, progress)).collect();
-                outcomes.extend(stream::iter(runs).buffered(CONCURRENCY).concat().await);
+            let (deletions, writes): (Vec<&Step>, Vec<&Step>) = stage.iter().partition(|step| is_deletion(step));
+            let by_object = writes.chunk_by(|a, b| a.object.key() == b.object.key());
+            let runs: Vec<_> = by_object.map(|steps| self.run_in_turn(steps, progress)).collect();
+            let mut written = stream::iter(runs).buffered(CONCURRENCY).concat().await.into_iter();
+            let mut deleted = Vec::new();
+            for batch in deletions.chunks(DELETIONS_PER_READ) {
+                deleted.extend(self.delete_together(batch, progress).await);
             }
+            let mut deleted = deleted.into_iter();
+            outcomes.extend(
+                stage.iter().filter_map(|step| if is_deletion(step) { deleted.next() } else { written.next() }),
+            );
         }
         outcomes
     }
@@ -100,65 +77,100 @@ impl<'e> Executor<'e> {
         self.written.into_inner().into_values().collect()
     }
 
-    /// The outcome of each revision of `batch` that may not be deleted after all.
-    async fn recheck_revisions<'s>(&self, batch: &'s [Step]) -> HashMap<&'s Key, Outcome> {
-        let mut kept = HashMap::new();
-        if self.has_failed.get() {
-            return kept;
+    /// Does `work` for `step`, unless an earlier step has failed.
+    async fn attempt(
+        &self,
+        step: &Step,
+        work: impl Future<Output = Result<Outcome, ClusterError>>,
+        progress: Progress<'_>,
+    ) -> Outcome {
+        let outcome = if self.has_failed.get() {
+            Outcome::NotTried
+        } else {
+            work.await.unwrap_or_else(|error| Outcome::Failed(without_secrets(error, step)))
+        };
+        if outcome.error().is_some() {
+            self.has_failed.set(true);
         }
-        let mut by_kind: BTreeMap<&GroupKind, Vec<&Object>> = BTreeMap::new();
-        for step in batch.iter().filter(|step| deletes_revision(step)) {
-            by_kind.entry(step.object.kind()).or_default().push(&step.object);
-        }
-        let recheck = Recheck { auditor: self.safeguards.auditor, actor: self.api, context: self.context };
-        for revisions in by_kind.into_values() {
-            match recheck.reasons_to_keep(&revisions).await {
-                Ok(reasons) => kept.extend(reasons.into_iter().map(|(key, reason)| (key, Outcome::Skipped(reason)))),
-                Err(error) => {
-                    kept.extend(revisions.iter().map(|revision| (revision.key(), Outcome::Failed(error.clone()))))
-                }
-            }
-        }
-        kept
+        progress(step, &outcome);
+        outcome
     }
 
     /// The steps of one object.
-    async fn run_in_turn(
-        &self,
-        steps: &[Step],
-        kept: &HashMap<&Key, Outcome>,
-        progress: &dyn Fn(&Step, &Outcome),
-    ) -> Vec<Outcome> {
+    async fn run_in_turn(&self, steps: &[&Step], progress: Progress<'_>) -> Vec<Outcome> {
         let mut outcomes = Vec::new();
         for step in steps {
-            let outcome = if self.has_failed.get() {
-                Outcome::NotTried
-            } else if let Some(outcome) = kept.get(step.object.key()) {
-                outcome.clone()
-            } else {
-                self.run_step(step).await.unwrap_or_else(|error| Outcome::Failed(without_secrets(error, step)))
-            };
-            if outcome.error().is_some() {
-                self.has_failed.set(true);
-            }
-            progress(step, &outcome);
-            outcomes.push(outcome);
+            outcomes.push(self.attempt(step, self.run_step(step), progress).await);
         }
         outcomes
     }
 
-    async fn run_step(&self, step: &Step) -> Result<Outcome, ClusterError> {
-        let resource = &self.resource_of(&step.object).await?;
-        let writer = Writer { api: self.api, resource, context: self.context, safeguards: self.safeguards };
-        let written_before = self.written.borrow().get(step.object.key()).cloned();
-        let live = written_before.as_ref().or(step.live.as_ref()).unwrap_or(&step.object);
-        let reply = match &step.write {
-            Write::Create => {
-                if step.live.is_some() {
-                    writer.await_gone(live, Wait::WhileDesired).await?;
+    /// Asks the gate about all of them at once, then deletes users before what they use.
+    async fn delete_together(&self, steps: &[&Step], progress: Progress<'_>) -> Vec<Outcome> {
+        let objects: Vec<Object> = steps.iter().map(|step| self.current(step)).collect();
+        let deletions: Vec<Deletion<'_>> = steps
+            .iter()
+            .zip(&objects)
+            .filter_map(|(step, object)| Some(Deletion { object, grounds: step.grounds()? }))
+            .collect();
+        let audit = Audit { auditor: self.safeguards.auditor, actor: self.api, context: self.context };
+        let answers = if self.has_failed.get() { Ok(Vec::new()) } else { Permit::request(audit, &deletions).await };
+        let answer = |index: usize| answers.as_ref().map(|answers| answers.get(index));
+
+        let mut waves: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        for index in 0..steps.len() {
+            let wave = if let Ok(Some(Ok(permit))) = answer(index) { permit.wave } else { 0 };
+            waves.entry(wave).or_default().push(index);
+        }
+        let run = async |index: usize| {
+            let work = async {
+                match answer(index).map_err(ClusterError::clone)? {
+                    Some(Ok(permit)) => self.delete(&objects[index], permit).await,
+                    Some(Err(obstacle)) => Ok(Outcome::Held(obstacle.clone())),
+                    None => Ok(Outcome::NotTried),
                 }
-                writer.create(&step.object).await
-            }
+            };
+            (index, self.attempt(steps[index], work, progress).await)
+        };
+        let mut outcomes = BTreeMap::new();
+        for wave in waves.into_values() {
+            outcomes.extend(stream::iter(wave).map(run).buffered(CONCURRENCY).collect::<Vec<_>>().await);
+        }
+        outcomes.into_values().collect()
+    }
+
+    async fn delete(&self, object: &Object, permit: &Permit) -> Result<Outcome, ClusterError> {
+        let resource = self.resource_of(object).await?;
+        self.safeguards.clear_deletion().await?;
+        match self.api.delete(&resource, permit).await {
+            Err(error) if !error.is_not_found() => Err(error),
+            _ => Ok(Outcome::Done),
+        }
+    }
+
+    /// The step's object, as our last write left it or else as it was planned against.
+    fn current(&self, step: &Step) -> Object {
+        self.written.borrow().get(step.object.key()).or(step.live.as_ref()).unwrap_or(&step.object).clone()
+    }
+
+    async fn run_step(&self, step: &Step) -> Result<Outcome, ClusterError> {
+        match self.write(step).await {
+            // An object that has gone since the plan is a reason to plan again.
+            Err(error) if error.is_not_found() && step.live.is_some() => Err(ClusterError::conflict(error.message)),
+            outcome => outcome,
+        }
+    }
+
+    async fn write(&self, step: &Step) -> Result<Outcome, ClusterError> {
+        let resource = &match &step.write {
+            Write::Forget(_) | Write::Delete(_) => records::resource_of(step.object.kind()),
+            _ => self.resource_of(&step.object).await?,
+        };
+        let writer = Writer { api: self.api, resource, context: self.context, safeguards: self.safeguards };
+        let live = &self.current(step);
+        let reply = match &step.write {
+            Write::Create => self.create(writer, step).await,
+            Write::Resume(record) => resume(writer, &step.object, step.live.as_ref(), record).await,
             Write::Apply(apply) => writer.apply(live, apply).await,
             Write::Repoint(changes) => writer.repoint(live, changes).await,
             Write::Mark(patch) => writer.patch(live, Patch::Merge, patch, MARK_MANAGER).await,
@@ -169,19 +181,37 @@ impl<'e> Executor<'e> {
             Write::Recreate(write) => {
                 return self.recreate(Recreation { writer, live, replacement: &step.object, write }).await;
             }
-            Write::Delete { .. } => return self.delete(writer, step, live).await,
+            Write::Forget(record) => return self.forget(writer, record).await,
+            Write::Delete(_) => return writer.records().remove(live).await.map(|()| Outcome::Done),
             Write::Run { most } => match writer.start_job(&step.object, *most).await? {
                 Some(job) => Ok(job),
                 None => return Ok(Outcome::Skipped("the Job was started earlier".into())),
             },
         };
-        match reply {
-            // An object that has gone since the plan is a reason to plan again.
-            Err(error) if error.is_not_found() && step.live.is_some() => Err(ClusterError::conflict(error.message)),
-            reply => {
-                self.remember(reply?);
-                Ok(Outcome::Done)
-            }
+        self.remember(reply?);
+        Ok(Outcome::Done)
+    }
+
+    async fn create(&self, writer: Writer<'_>, step: &Step) -> Result<Object, ClusterError> {
+        if let Some(terminating) = &step.live {
+            writer.await_gone(terminating).await?;
+        }
+        // The name may be free only because another run has just deleted the object to recreate it.
+        if writer.records().may_exist_for(step.object.kind()) {
+            writer.records().confirm_latest(step.object.key(), None).await?;
+        }
+        writer.hand_back(writer.create(&step.object).await?).await
+    }
+
+    async fn forget(&self, writer: Writer<'_>, record: &Record) -> Result<Outcome, ClusterError> {
+        let subject = record.subject();
+        let Some(resource) = self.discovery.stored(&subject.kind, self.context.catalog) else {
+            return Ok(Outcome::Skipped(format!("`{}` is not served", subject.kind)));
+        };
+        match writer.records().remove_spent(resource, &subject).await {
+            // A record that stays does no harm.
+            Err(error) if error.is_refusal() => Ok(Outcome::Skipped(error.message)),
+            reply => reply.map(|()| Outcome::Done),
         }
     }
 
@@ -196,16 +226,6 @@ impl<'e> Executor<'e> {
                 Ok(Outcome::Skipped("the server sees no change on those paths, so it was patched in place".into()))
             }
         }
-    }
-
-    async fn delete(&self, writer: Writer<'_>, step: &Step, live: &Object) -> Result<Outcome, ClusterError> {
-        // Revisions have been rechecked with their batch.
-        if !deletes_revision(step) {
-            writer.recheck().protect_data(live, Propagation::Cascading).await?;
-        }
-        self.safeguards.clear_deletion().await?;
-        self.api.delete(writer.resource, live, PropagationPolicy::Background).await?;
-        Ok(Outcome::Done)
     }
 
     fn remember(&self, written: Object) {
@@ -229,9 +249,14 @@ impl<'e> Executor<'e> {
     }
 }
 
+/// A record is removed like any other write, as it needs no evidence and does not count against the budget.
+fn is_deletion(step: &Step) -> bool {
+    matches!(step.write, Write::Delete(grounds) if grounds != Grounds::Bookkeeping)
+}
+
 /// The server quotes the values that it refuses.
 fn without_secrets(mut error: ClusterError, step: &Step) -> ClusterError {
-    let is_hidden = |change: &Change| change.new.as_ref().and_then(Value::as_str) == Some(secret::HIDDEN);
+    let is_hidden = |change: &ShownChange| change.new.as_ref().is_some_and(|new| new.value().is_none());
     let sets_secret =
         matches!(step.write, Write::Set { .. } | Write::Status { .. }) && step.changes.iter().any(is_hidden);
     if let Some(status) = error.status

@@ -4,30 +4,43 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::api::CONCURRENCY;
+use super::api::{Api, CONCURRENCY};
 use super::error::ClusterError;
 use super::owned::owned_objects;
 use super::reader::{List, Reader};
+use super::records::Records;
 use super::resource::Resource;
 use crate::ir::KindPattern;
 use crate::needs::{Namespaces, Need, Purpose};
-use crate::object::{GroupKind, Key, Object, Store};
-use crate::plan::model::family_key;
+use crate::object::{GroupKind, Key, Object, Store, Text};
+use crate::plan::model::evidence::may_have_users;
 use crate::plan::model::references::references;
+use crate::plan::model::{family_key, record};
 use crate::plan::{Pruning, Reach, World};
 
 /// From this many objects of a kind in one namespace, one list is cheaper than reading each.
 const LISTED_FROM: usize = 8;
 
 pub struct Gathered {
-    pub world: World,
+    live: Store,
+    unlisted: BTreeMap<GroupKind, String>,
+    unavailable_groups: BTreeMap<Text, String>,
     /// What could not be read, and what that means.
     pub warnings: Vec<String>,
 }
 
-pub async fn gather(reader: Reader<'_>, desired: &[Object]) -> Result<Gathered, ClusterError> {
-    reader.discovery.require_groups(|group| desired.iter().any(|object| object.kind().group == group))?;
-    let mut warnings = Vec::new();
+impl Gathered {
+    pub fn to_world(&self, reader: Reader<'_>) -> World {
+        let mut world = World::new(reader.context, self.live.iter().cloned());
+        world.unlisted.clone_from(&self.unlisted);
+        world.unavailable_groups.clone_from(&self.unavailable_groups);
+        reader.mark_unavailable(&mut world);
+        world
+    }
+}
+
+pub async fn gather(reader: Reader<'_>, auditor: &Api, desired: &[Object]) -> Result<Gathered, ClusterError> {
+    let mut warnings = unanswered_groups(reader);
     let counterparts = counterparts(reader, desired).await?;
     let mut related = named_revisions(reader, desired).await?;
     if reader.context.options.pruning != Pruning::Off {
@@ -41,9 +54,49 @@ pub async fn gather(reader: Reader<'_>, desired: &[Object]) -> Result<Gathered, 
     for object in referrers.objects.into_iter().chain(related).chain(counterparts) {
         live.insert(object);
     }
-    let mut world = World::new(reader.context, live.iter().cloned());
-    world.unlisted = referrers.unlisted;
-    Ok(Gathered { world, warnings })
+    // A record is stored before its object is deleted, so one that is read after the object cannot be missed.
+    let records = Records { auditor, actor: reader.api, context: reader.context };
+    for record in recreation_records(records, desired, reader.inventory, &live, &mut warnings).await? {
+        live.insert(record);
+    }
+    let groups: BTreeSet<&Text> =
+        desired.iter().map(|object| &object.kind().group).chain(reader.discovery.failed.keys()).collect();
+    let unavailable_groups = groups
+        .into_iter()
+        .filter_map(|group| Some((group.clone(), reader.discovery.why_unknown(group)?.into())))
+        .collect();
+    Ok(Gathered { live, unlisted: referrers.unlisted, unavailable_groups, warnings })
+}
+
+fn unanswered_groups(reader: Reader<'_>) -> Vec<String> {
+    let failed = reader.discovery.failed.iter().filter(|(group, _)| may_have_users(group));
+    failed
+        .map(|(group, cause)| {
+            format!(
+                "the API group `{group}` does not answer, so its objects are not read, repointed or pruned: {cause}"
+            )
+        })
+        .collect()
+}
+
+async fn recreation_records(
+    records: Records<'_>,
+    desired: &[Object],
+    inventory: Option<&[Key]>,
+    live: &Store,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Object>, ClusterError> {
+    let keys: Vec<&Key> = desired.iter().map(Object::key).chain(inventory.into_iter().flatten()).collect();
+    let found = records.around(&keys).await?;
+    let may_be_pending = |key: &Key| {
+        found.forbidden.contains(record::namespace_of(key))
+            && records.may_exist_for(&key.kind)
+            && live.get(key).is_none_or(Object::is_terminating)
+    };
+    if let Some(key) = desired.iter().map(Object::key).find(|key| may_be_pending(key)) {
+        warnings.push(format!("Leases cannot be listed, so an unfinished recreation of {key} would not be noticed"));
+    }
+    Ok(found.records)
 }
 
 fn has_revisions(reader: Reader<'_>, kind: &GroupKind) -> bool {

@@ -10,7 +10,10 @@ use super::error::ClusterError;
 use super::resource::{Listing, Resource};
 use crate::needs::{Need, Needs};
 use crate::object::{GroupKind, Key, Object};
-use crate::plan::Context;
+use crate::plan::{Context, World};
+
+/// For more namespaces than this, one list of the whole cluster is tried first.
+pub const MOST_NAMESPACES_LISTED: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct List<'r> {
@@ -45,6 +48,23 @@ pub struct Reader<'r> {
 impl<'r> Reader<'r> {
     pub(super) fn needs(&self) -> Needs<'r> {
         Needs::new(self.context.rules, self.context.catalog).among(self.discovery.kinds())
+    }
+
+    /// Tells `world` of the groups that did not answer, so that nothing is decided on the absence of their objects.
+    pub(super) fn mark_unavailable(&self, world: &mut World) {
+        let rules = self.context.rules;
+        for kind in rules.tracked_referrers().flat_map(|(_, referrers)| &referrers.kinds) {
+            if let Some(cause) = self.discovery.why_unknown(&kind.group) {
+                world.unlisted.insert(GroupKind::new(&kind.group, kind.kind.as_str()), cause.into());
+            }
+        }
+        for others in rules.others() {
+            let unknown =
+                others.selection.kinds.iter().find_map(|kind| Some((kind, self.discovery.why_unknown(&kind.group)?)));
+            world
+                .joins
+                .set_unavailable(others, unknown.map(|(kind, cause)| format!("`{kind}` cannot be read: {cause}")));
+        }
     }
 
     pub(super) fn stored(&self, kind: &GroupKind) -> Option<&'r Resource> {

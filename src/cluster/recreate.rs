@@ -1,19 +1,43 @@
-//! Deleting an object and creating it again, only once the server has shown that both are right.
-
-use kube::api::PropagationPolicy;
+//! Deleting an object and creating it again, as a protocol that any later run can finish.
+//!
+//! The state is in the cluster: the object, and a record with what the replacement inherits (`plan/model/record.rs`).
+//!
+//! | State | The object | The record | What comes next |
+//! | --- | --- | --- | --- |
+//! | Planned | old | none | dry runs, the deletion gate, then the record is stored |
+//! | Announced | old, at the record's resourceVersion | there | the run that stored it deletes the object |
+//! | Pending | terminating or absent | there | any run creates the new object from its manifest and the record |
+//! | Created | new, with `kmolt.dev/inherited` | there | inherited fields are given back to their managers |
+//! | Over | new, or old and changed since | there | any run removes the record |
+//! | Bypassed | new, made by someone else without the values | there | every plan warns, and denies another recreation, until a person removes the record |
+//!
+//! Guarantees:
+//!
+//! - The delete has the record's UID and resourceVersion as preconditions, so the record holds the last values that the
+//!   old object had when it was deleted.
+//! - The create fails if the name is taken, so of several runs exactly one makes the new object.
+//! - A record is removed only when a fresh read shows that it is over, or when the server has refused its delete.
+//! - A run may stop between any two requests. In the state Created, `kmolt.dev/inherited` keeps a later apply from taking
+//!   the inherited fields for its own.
+//!
+//! Caveats:
+//!
+//! - What others write to the old object while it is terminating is not inherited.
+//! - If nothing is inherited and RBAC forbids the record, there is none. The next run then shows a plain create.
+//! - Only the run that deleted the old object can put it back when the server refuses the new one.
 
 use super::api::Patch;
 use super::error::{Cause, ClusterError};
-use super::writer::{Wait, Writer};
+use super::permit::Permit;
+use super::writer::Writer;
 use crate::object::diff::differs_under;
 use crate::object::{Object, Path, Segment, Value, marks};
-use crate::plan::Recreate;
-use crate::plan::deletion::protection::Propagation;
+use crate::plan::deletion::gate::Deletion;
+use crate::plan::model::record::Record;
 use crate::plan::server::MANAGER;
+use crate::plan::{Grounds, Recreate};
 
 const DELETED: &str = "the old object is deleted, and the next run creates the new one";
-/// Controllers write to a new object at once, so a write at its resourceVersion may take several tries.
-const MANAGER_ATTEMPTS: usize = 5;
 
 pub enum Recreated {
     Replaced(Object),
@@ -35,15 +59,13 @@ impl Recreation<'_> {
         }
         let dry_run = self.dry_run_replacement().await;
         dry_run.map_err(|error| error.during("nothing was deleted, as the replacement did not pass a dry run"))?;
-        self.delete().await?;
-        // What the replacement inherits is known to this plan alone, so the plan is then seen through.
-        let wait = if self.write.inherited_managers.is_some() { Wait::Regardless } else { Wait::WhileDesired };
-        match self.writer.await_gone(self.live, wait).await {
+        let record = self.delete().await?;
+        match self.writer.await_gone(self.live).await {
             Err(error) if error.cause != Cause::Terminating => return Err(error.during(DELETED)),
             gone => gone?,
         }
-        let created = self.create().await?;
-        self.restore_managers(created).await.map(Recreated::Replaced)
+        let created = self.create(record.as_ref()).await?;
+        finish(self.writer, created).await.map(Recreated::Replaced)
     }
 
     async fn read_again(&self) -> Result<Option<Object>, ClusterError> {
@@ -78,28 +100,59 @@ impl Recreation<'_> {
         }
     }
 
-    async fn delete(&self) -> Result<(), ClusterError> {
-        let Writer { api, resource, safeguards, .. } = self.writer;
-        let (propagation, policy) = if self.write.orphan {
-            (Propagation::Orphaning, PropagationPolicy::Orphan)
-        } else {
-            (Propagation::Cascading, PropagationPolicy::Foreground)
-        };
-        self.writer.recheck().protect_data(self.live, propagation).await?;
-        safeguards.clear_deletion().await?;
-        let Err(error) = api.delete(resource, self.live, policy).await else { return Ok(()) };
-        // The reply may be to a repeat of a delete that went through.
-        match self.read_again().await? {
-            Some(now) if now.uid() == self.live.uid() && !now.is_terminating() => Err(error),
-            _ => Ok(()),
+    async fn permit(&self) -> Result<Permit, ClusterError> {
+        let deletion = Deletion { object: self.live, grounds: Grounds::Recreation(self.write.propagation) };
+        match Permit::request(self.writer.audit(), &[deletion]).await?.pop() {
+            Some(Ok(permit)) => Ok(permit),
+            Some(Err(obstacle)) => Err(ClusterError::new(
+                Cause::Protected,
+                format!("nothing was deleted: {}; {}", obstacle.reason, obstacle.help),
+            )),
+            None => Err(ClusterError::other("the deletion was not judged")),
         }
     }
 
-    async fn create(&self) -> Result<Object, ClusterError> {
+    async fn store_record(&self) -> Result<Option<Object>, ClusterError> {
+        let record = self.write.record.at_version_of(self.live);
+        match self.writer.records().store(&record).await {
+            Ok(stored) => Ok(Some(stored)),
+            Err(error) if error.is_refusal() && record.inherited.is_empty() => Ok(None),
+            Err(error) => {
+                Err(error.during("nothing was deleted, as what the replacement inherits could not be recorded"))
+            }
+        }
+    }
+
+    /// Returns the record, as it was stored.
+    async fn delete(&self) -> Result<Option<Record>, ClusterError> {
+        let permit = self.permit().await?;
+        self.writer.safeguards.clear_deletion().await?;
+        let stored = self.store_record().await?;
+        let Err(error) = self.writer.api.delete(self.writer.resource, &permit).await else {
+            return Ok(stored.as_ref().and_then(Record::of_object));
+        };
+        if let Some(stored) = &stored
+            && error.is_refusal()
+        {
+            // If this fails, a later run removes it.
+            let _ = self.writer.records().remove(stored).await;
+        }
+        // After any other error the object may be going, by this request or another's. The next plan tells from the records.
+        Err(error)
+    }
+
+    async fn create(&self, record: Option<&Record>) -> Result<Object, ClusterError> {
+        if record.is_some() {
+            self.writer
+                .records()
+                .confirm_latest(self.live.key(), record)
+                .await
+                .map_err(|error| error.during(DELETED))?;
+        }
         match self.writer.create(self.replacement).await {
             Ok(created) => Ok(created),
             Err(error) if error.is_refusal() => Err(self.put_back(error).await),
-            // The reply may be to a repeat of a create that went through.
+            // The reply may be to a repeat of a create that went through, or another run may have finished first.
             Err(error) => match self.read_again().await {
                 Ok(Some(now)) if now.mark(marks::RECREATED_FOR) == self.replacement.mark(marks::RECREATED_FOR) => {
                     Ok(now)
@@ -121,24 +174,27 @@ impl Recreation<'_> {
         };
         refusal.during(format!("the replacement was refused after the delete, and {result}"))
     }
+}
 
-    /// Gives the inherited fields back to the managers that wrote them.
-    async fn restore_managers(&self, mut created: Object) -> Result<Object, ClusterError> {
-        let Some(inherited) = &self.write.inherited_managers else { return Ok(created) };
-        for _ in 1..MANAGER_ATTEMPTS {
-            match self.set_managers(&created, inherited).await {
-                Err(error) if error.is_conflict() => created = self.read_again().await?.unwrap_or(created),
-                reply => return reply,
-            }
-        }
-        self.set_managers(&created, inherited).await
+/// Takes a recreation from the state Pending to its end. `terminating` is the old object, if it is still there.
+pub async fn resume(
+    writer: Writer<'_>,
+    replacement: &Object,
+    terminating: Option<&Object>,
+    record: &Record,
+) -> Result<Object, ClusterError> {
+    if let Some(old) = terminating {
+        writer.await_gone(old).await?;
     }
+    writer.records().confirm_latest(replacement.key(), Some(record)).await?;
+    finish(writer, writer.create(replacement).await?).await
+}
 
-    async fn set_managers(&self, created: &Object, inherited: &Value) -> Result<Object, ClusterError> {
-        let entries = created.value().items_at(&["metadata", "managedFields"]).iter();
-        let later_writers = entries.filter(|entry| entry.str_at(&["manager"]) != Some(MANAGER));
-        self.writer.set_managers(created, &later_writers.chain(inherited.items_at(&[])).cloned().collect()).await
-    }
+async fn finish(writer: Writer<'_>, created: Object) -> Result<Object, ClusterError> {
+    let created = writer.hand_back(created).await?;
+    // If this fails, a later run removes them.
+    let _ = writer.records().remove_spent(writer.resource, created.key()).await;
+    Ok(created)
 }
 
 /// A Service's ports and addresses are allocated before it is validated, so those of the old one would hide real errors.

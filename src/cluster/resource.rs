@@ -7,7 +7,6 @@ use serde::de::DeserializeOwned;
 
 use super::error::ClusterError;
 use crate::object::{GroupKind, Key, Object, Text, Value, api_version};
-use crate::schema::Schema;
 
 /// A name from a manifest stays one segment of a URL, whatever is in it.
 const ESCAPED_IN_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
@@ -44,17 +43,6 @@ impl Resource {
             plural: K::URL_PATH_SEGMENT.into(),
             namespaced: K::Scope::IS_NAMESPACED,
             has_status: false,
-            is_stored: true,
-        }
-    }
-
-    pub fn of_schema(schema: &Schema) -> Resource {
-        Resource {
-            kind: schema.kind.clone(),
-            version: schema.version.clone(),
-            plural: schema.plural.clone(),
-            namespaced: schema.namespaced,
-            has_status: schema.status,
             is_stored: true,
         }
     }
@@ -105,6 +93,7 @@ pub struct Listing {
     pub namespace: Option<String>,
     pub labels: String,
     pub name: Option<String>,
+    pub is_metadata_only: bool,
 }
 
 impl Listing {

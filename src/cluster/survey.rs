@@ -17,7 +17,6 @@ pub struct Survey {
 
 /// In `namespace`, or in all.
 pub async fn survey(reader: Reader<'_>, namespace: Option<&str>) -> Result<Survey, ClusterError> {
-    reader.discovery.require_groups(|_| true)?;
     let within = namespace.map_or(Namespaces::All, |namespace| Namespaces::around([namespace]));
     let rules = &reader.context.rules.rules;
     let derive = reader.needs();
@@ -38,6 +37,7 @@ pub async fn survey(reader: Reader<'_>, namespace: Option<&str>) -> Result<Surve
         survey.subjects.insert(crd.key().clone());
         survey.add(reader.context, crd);
     }
+    reader.mark_unavailable(&mut survey.world);
     Ok(survey)
 }
 

@@ -1,16 +1,19 @@
 //! The writes that steps are made of, each with the preconditions that make it safe to repeat.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use super::api::{Api, Patch};
 use super::error::{Cause, ClusterError};
+use super::evidence::Audit;
 use super::json_patch;
-use super::recheck::Recheck;
+use super::records::Records;
 use super::resource::{Listing, Resource};
 use super::safeguards::Safeguards;
 use crate::object::diff::Change;
 use crate::object::{Object, Path, Value, marks, value};
-use crate::plan::server::MANAGER;
+use crate::plan::server::{MANAGER, managed_fields, owners_of};
 use crate::plan::{Apply, Context, is_finished};
 use crate::wording::listed;
 
@@ -19,12 +22,8 @@ pub(super) const POLL: Duration = Duration::from_millis(200);
 /// Counting the running Jobs and starting one must not interleave.
 static JOB_STARTS: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
 
-/// Whether a wait ends when the desired state changes.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Wait {
-    WhileDesired,
-    Regardless,
-}
+/// Controllers write to a new object at once, so a write at its resourceVersion may take several tries.
+const HAND_BACK_ATTEMPTS: usize = 5;
 
 /// Writes to the objects of one kind.
 #[derive(Clone, Copy)]
@@ -36,8 +35,12 @@ pub struct Writer<'w> {
 }
 
 impl<'w> Writer<'w> {
-    pub fn recheck(&self) -> Recheck<'w> {
-        Recheck { auditor: self.safeguards.auditor, actor: self.api, context: self.context }
+    pub fn audit(&self) -> Audit<'w> {
+        Audit { auditor: self.safeguards.auditor, actor: self.api, context: self.context }
+    }
+
+    pub fn records(&self) -> Records<'w> {
+        Records { auditor: self.safeguards.auditor, actor: self.api, context: self.context }
     }
 
     /// Creates by server-side apply, so that the fields are ours, and fails if the object is there.
@@ -51,6 +54,24 @@ impl<'w> Writer<'w> {
             }
             reply => reply,
         }
+    }
+
+    /// Gives what `created` has inherited back to the managers that wrote it. Until then its annotation says whose it is.
+    pub async fn hand_back(&self, mut created: Object) -> Result<Object, ClusterError> {
+        for _ in 0..HAND_BACK_ATTEMPTS {
+            if created.mark(marks::INHERITED).is_none() {
+                break;
+            }
+            let mut patch = value!({"metadata": {"managedFields": managed_fields(&owners_of(&created))}});
+            patch.set_at(&marks::place(marks::INHERITED), Value::Null);
+            match self.patch(&created, Patch::Merge, &patch, MANAGER).await {
+                Err(error) if error.is_conflict() => {
+                    created = self.api.get(self.resource, created.key()).await?.unwrap_or(created)
+                }
+                reply => return reply,
+            }
+        }
+        Ok(created)
     }
 
     /// Patches `live`, and fails if it has changed since it was read.
@@ -69,7 +90,7 @@ impl<'w> Writer<'w> {
         self.api.patch(self.resource.url_of(live) + subresource, Patch::Merge, &at_version(patch, live), manager).await
     }
 
-    pub async fn set_managers(&self, live: &Object, managed_fields: &Value) -> Result<Object, ClusterError> {
+    async fn set_managers(&self, live: &Object, managed_fields: &Value) -> Result<Object, ClusterError> {
         self.patch(live, Patch::Merge, &value!({"metadata": {"managedFields": managed_fields}}), MANAGER).await
     }
 
@@ -116,7 +137,7 @@ impl<'w> Writer<'w> {
         }
     }
 
-    pub async fn await_gone(&self, object: &Object, wait: Wait) -> Result<(), ClusterError> {
+    pub async fn await_gone(&self, object: &Object) -> Result<(), ClusterError> {
         let deadline = Instant::now() + self.safeguards.timeout;
         while let Some(still) = self.api.get(self.resource, object.key()).await?
             && still.uid() == object.uid()
@@ -125,9 +146,7 @@ impl<'w> Writer<'w> {
                 return Err(still_terminating(&still));
             }
             tokio::time::sleep(POLL).await;
-            if wait == Wait::WhileDesired {
-                self.safeguards.confirm_desired_state().await?;
-            }
+            self.safeguards.confirm_desired_state().await?;
         }
         Ok(())
     }

@@ -238,7 +238,8 @@ impl<'c> Scope<'_, 'c> {
             Fold::OptMap => (body, Ty::optional(body_type)),
             Fold::OptFlatMap => (body, body_type),
         };
-        (Node::Loop(Box::new(Loop { fold, range, variables, first_local, filter, body })), ty)
+        let may_be_over_map = matches!(range_type, Ty::Map(_) | Ty::Object(_) | Ty::Dyn);
+        (Node::Loop(Box::new(Loop { fold, range, may_be_over_map, variables, first_local, filter, body })), ty)
     }
 
     /// The types of the positions or keys, and of the values, that a macro ranges over.

@@ -34,7 +34,8 @@ impl<'c> Scope<'_, 'c> {
             return;
         }
         let Definition { value, uses, ty, depth } = definition;
-        self.lets.push(Let { name: name.text.clone(), value, uses, site: self.site(statement.span) });
+        let is_in_map_order = matches!(&value, Binding::Value(value) if value.is_in_map_order(&self.lets));
+        self.lets.push(Let { name: name.text.clone(), value, uses, is_in_map_order, site: self.site(statement.span) });
         // Past the limit an error has been reported; forgetting the type keeps types shallow too.
         let ty = if depth > MAX_DEPTH_WITH_LETS { Ty::Dyn } else { ty };
         self.let_types.push(LetType { ty, depth });

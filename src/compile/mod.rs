@@ -17,6 +17,7 @@ mod reactions;
 mod required;
 mod rules;
 mod scope;
+mod secrecy;
 mod sets;
 mod types;
 
@@ -94,6 +95,7 @@ pub fn compile(roots: &[Arc<Source>], loader: &dyn Loader, catalog: &Catalog) ->
     let mut rules = lower(&mut context, &files);
     facts::mark_tracked(&mut rules);
     facts::mark_visible_defaults(&mut rules);
+    secrecy::mark_secret_sets(&mut rules);
 
     let Context { used_sets, mut diagnostics, .. } = context;
     lints::run(&lints::Subject { rules: &rules, files: &files, used_sets: &used_sets, catalog }, &mut diagnostics);

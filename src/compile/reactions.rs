@@ -60,7 +60,7 @@ impl Scope<'_, '_> {
                 format!("`{path}` is {}, and this is {}", with_article(field.name()), with_article(ty.name()));
             self.report(Code::Type, value.site.span, message).help("convert it, as with `string(…)` or `int(…)`");
         }
-        Set { path, value, force: statement.force, site: self.site(span) }
+        Set { path, value, force: statement.force, is_secret: false, site: self.site(span) }
     }
 
     pub fn status_condition(

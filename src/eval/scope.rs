@@ -109,7 +109,7 @@ impl<'a> Scope<'a> {
     }
 
     /// Whether a value computed so far may hold part of a Secret.
-    pub fn has_read_secret(&self) -> bool {
+    fn has_read_secret(&self) -> bool {
         self.read_other_secret.get() || secret::is_secret(self.inputs.this)
     }
 

@@ -3,6 +3,7 @@
 use k8s_openapi::api::admissionregistration::v1::Variable;
 
 use super::cel::{OLD, member, optional_member, quoted};
+use super::selection::has_revision_name;
 use crate::ir::{Binding, Expr, Function, Let, Loop, Node, Root, Style};
 use crate::object::{Special, Value, marks};
 
@@ -82,7 +83,11 @@ impl<'w> Writer<'w> {
             Node::Local(index, _) => format!("v{index}"),
             Node::Select { operand, optional: false, .. } if this.sees_revisions && is_name(expression) => {
                 let metadata = this.value(operand);
-                format!("{metadata}.?annotations[?'{}'].orValue({metadata}.name)", marks::REVISION_OF)
+                format!(
+                    "({} ? {metadata}.annotations['{}'] : {metadata}.name)",
+                    has_revision_name(&metadata),
+                    marks::REVISION_OF
+                )
             }
             Node::Select { operand, field, optional: false } => member(&this.value(operand), field),
             Node::Select { operand, field, optional: true } => optional_member(&this.value(operand), field),
@@ -165,6 +170,8 @@ impl<'w> Writer<'w> {
             (F::Greatest | F::Least, _, [list]) => {
                 format!("{list}.{}()", if function == F::Greatest { "max" } else { "min" })
             }
+            // The server keeps a timestamp's offset, and prints it. Going through the seconds gives UTC, as here.
+            (F::Timestamp, _, [time]) => format!("[{name}({time})].map(t, {name}(int(t)) + (t - {name}(int(t))))[0]"),
             (F::Quantity | F::IsQuantity, _, [amount]) => format!("{name}(string({amount}))"),
             (_, Style::Operator, [operand]) => format!("({name}{operand})"),
             (_, Style::Operator, [left, right]) => format!("({left} {name} {right})"),

@@ -1,5 +1,7 @@
 //! A check's message as the `message` and `messageExpression` of a validation.
 
+use k8s_openapi::api::admissionregistration::v1::Validation;
+
 use super::cel::{NEW, quoted};
 use super::statements::Translator;
 use crate::eval::describe_failure;
@@ -47,6 +49,17 @@ impl Message {
     pub fn one_line(&self) -> String {
         let words: Vec<&str> = self.text.split_whitespace().collect();
         if words.is_empty() { "refused".into() } else { words.join(" ") }
+    }
+}
+
+/// With `force`, Flux deletes an object whose update is refused with the words "is immutable" or "immutable field".
+pub fn avoid_force_phrases(validation: &mut Validation) {
+    if let Some(message) = &mut validation.message {
+        *message = message.replace("is immutable", "is unchangeable").replace("immutable field", "unchangeable field");
+    }
+    // A value can complete either phrase, and there is no regular expression to replace by.
+    if let Some(expression) = &mut validation.message_expression {
+        *expression = format!("({expression}).replace('immutable', 'unchangeable')");
     }
 }
 

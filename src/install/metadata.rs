@@ -4,11 +4,11 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use crate::object::{Object, Value, marks};
 
-pub const NAMESPACE: &str = "kmolt-system";
+pub use crate::plan::deletion::{INSTALL_NAMESPACE as NAMESPACE, INSTALL_OWNER as OWNER};
+
 /// The name of the ServiceAccount, the Deployment and the roles.
 pub const NAME: &str = "kmolt";
-/// The owner mark by which an upgrade and `uninstall` find what was installed.
-pub const OWNER: &str = "kmolt-install";
+
 /// The label that has `NAME` on every installed object and on the evaluator's Pods.
 pub const NAME_LABEL: &str = "app.kubernetes.io/name";
 

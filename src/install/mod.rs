@@ -10,6 +10,7 @@ mod metadata;
 mod placement;
 mod policies;
 mod rbac;
+mod release;
 mod removal;
 mod selection;
 mod settings;
@@ -20,7 +21,7 @@ mod webhook;
 mod workload;
 
 pub use metadata::{NAMESPACE, OWNER};
-pub use removal::{Removal, find_installed};
+pub use removal::find_installed;
 pub use settings::Settings;
 
 use crate::compile::Compiled;

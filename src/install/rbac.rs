@@ -9,10 +9,12 @@ use super::kinds::known_kinds;
 use super::metadata::{NAME, NAMESPACE, cluster_scoped};
 use super::settings::Settings;
 use crate::ir::{KindPattern, RuleSet};
-use crate::needs::{Namespaces, Need, Needs, OwnerScope, Purpose, Scope, Shard, Verb};
-use crate::object::{Value, value};
+use crate::needs::{Namespaces, Need, Needs, Purpose, Scope, Shard, Verb, deletes};
+use crate::object::{Text, Value, value};
+use crate::plan::model::evidence::may_have_users;
 use crate::runtime::{bundle, certificate, lease_name, report_resources};
 use crate::schema::Catalog;
+use crate::wording::counted;
 
 pub fn generate(rules: &RuleSet, catalog: &Catalog, settings: &Settings, notes: &mut Vec<String>) -> Vec<Value> {
     let needs = needs(rules, catalog, settings);
@@ -23,6 +25,9 @@ pub fn generate(rules: &RuleSet, catalog: &Catalog, settings: &Settings, notes: 
             grants.allow_need(need, &kind, &needs);
         }
     }
+    if !settings.audit && (rules.rules.iter().any(deletes) || !settings.bundles.is_empty()) {
+        notes.push(grants.allow_name_search(catalog, settings));
+    }
     grants.allow_own_work(settings);
     grants.0.iter().flat_map(|(namespace, rights)| role_with_binding(namespace.as_deref(), rights)).collect()
 }
@@ -32,11 +37,10 @@ fn needs(rules: &RuleSet, catalog: &Catalog, settings: &Settings) -> Vec<Need> {
     let mut needs = derive.of_evaluator(&Shard::default());
     if !settings.bundles.is_empty() {
         let namespaces = Namespaces::around(settings.bundles.iter().map(String::as_str));
-        needs.extend(derive.data_holders(OwnerScope::Namespaced, &namespaces));
+        needs.extend(derive.before_deleting(None, &namespaces));
     }
     if settings.audit {
-        // Data holders are listed only before a delete.
-        needs.retain(|need| need.purpose != Purpose::DataHolder);
+        needs.retain(|need| need.purpose != Purpose::Evidence);
         for need in &mut needs {
             need.verbs.retain(|verb| !verb.writes());
         }
@@ -157,6 +161,21 @@ impl Grants {
         }
     }
 
+    /// Any custom object may name, or own, an object that is deleted. Returns a note that says what was granted.
+    fn allow_name_search(&mut self, catalog: &Catalog, settings: &Settings) -> String {
+        let of_schemas = catalog.all().map(|schema| &schema.kind.group);
+        let mut groups: BTreeSet<&Text> = of_schemas.chain(&settings.served_groups).collect();
+        groups.retain(|group| may_have_users(group) && !catalog.is_built_in_group(group));
+        for group in &groups {
+            self.allow(None, Target::any(group, "*"), &["list"]);
+        }
+        format!(
+            "before a deletion the evaluator looks for users among all custom objects, and may list {}; \
+any other custom kind holds the deletion, so install again after adding one (for `--export`, with `--schemas`)",
+            counted(groups.len(), "custom API group")
+        )
+    }
+
     /// What does not depend on the rules: events, reports, the election, Bundles and the webhook.
     fn allow_own_work(&mut self, settings: &Settings) {
         let own_name = lease_name(&Shard::default());
@@ -168,7 +187,10 @@ impl Grants {
         self.allow(Some(NAMESPACE), Target::any("coordination.k8s.io", "leases"), &["create"]);
         self.allow(Some(NAMESPACE), Target::named("coordination.k8s.io", "leases", &own_name), &["get", "patch"]);
         for namespace in &settings.bundles {
-            self.allow(Some(namespace), Target::any(bundle::GROUP, "bundles"), &["get", "list", "patch", "watch"]);
+            // A Role goes with its namespace, and a Bundle's finalizer has to be removed after that.
+            self.allow(None, Target::any(bundle::GROUP, "bundles"), &["get", "list", "patch", "watch"]);
+            self.allow(None, Target::named("", "namespaces", namespace), &["get"]);
+            self.allow(Some(namespace), Target::any("coordination.k8s.io", "leases"), &["create", "delete", "list"]);
             self.allow(Some(namespace), Target::any(bundle::GROUP, "bundles/status"), &["patch"]);
             self.allow(Some(namespace), Target::any("", "serviceaccounts"), &["impersonate"]);
         }

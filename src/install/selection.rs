@@ -100,6 +100,16 @@ pub fn mark(object: &str, key: &str) -> String {
     format!("{object}.metadata.?{}[?{}]", marks::place(key)[1], quoted(key))
 }
 
+/// A test that `metadata` has the marks of a revision and the name that they call for. The marks alone would let a
+/// change choose the name that its checks see.
+pub fn has_revision_name(metadata: &str) -> String {
+    let name = format!("{metadata}.?name.orValue('')");
+    let hash = format!("{metadata}.?labels[?'{}']", marks::REVISION);
+    let plain = format!("{metadata}.?annotations[?'{}']", marks::REVISION_OF);
+    let prefix = format!("p.find('^.{{0,{}}}[^.-]')", marks::NAME_PREFIX_LENGTH - 1);
+    format!("{hash}.optFlatMap(h, {plain}.optMap(p, {name} in [string(p), {prefix} + '-' + string(h)])).orValue(false)")
+}
+
 pub fn is_kind(kinds: &[KindPattern]) -> String {
     or(kinds.iter().map(|pattern| {
         let mut tests = vec![
@@ -123,7 +133,10 @@ pub fn is_in_scope(selection: &Selection, catalog: &Catalog) -> String {
     and([
         kind,
         matches_any(&namespace, &selection.namespaces),
-        or([matches_any(&name, selection.name.as_slice()), matches_any(&revision_of, selection.name.as_slice())]),
+        or([
+            matches_any(&name, selection.name.as_slice()),
+            and([matches_any(&revision_of, selection.name.as_slice()), has_revision_name(&format!("{NEW}.metadata"))]),
+        ]),
         not(&is_own_object(selection, &name)),
     ])
 }

@@ -1,5 +1,7 @@
 //! What the user chose to install.
 
+use crate::object::Text;
+
 #[derive(Default)]
 pub struct Settings {
     pub image: String,
@@ -9,4 +11,6 @@ pub struct Settings {
     pub audit: bool,
     pub admission_only: bool,
     pub deletions_per_minute: Option<usize>,
+    /// The API groups that the cluster serves, if there is one.
+    pub served_groups: Vec<Text>,
 }

@@ -6,9 +6,10 @@ use super::cel::{FALSE, NEW, OLD, TRUE, and, not, or};
 use super::comparison::unchanged;
 use super::draft::{Draft, Purpose};
 use super::expression::Variables;
-use super::message::Message;
+use super::message::{Message, avoid_force_phrases};
 use super::placement::{admitted, obstacle, recreate_obstacle};
-use super::selection::{has_labels, is_in_scope, mark};
+use super::release::only_releases;
+use super::selection::{has_labels, has_revision_name, is_in_scope, mark};
 use super::statements::{Selected, Translator};
 use crate::diagnostic::Severity;
 use crate::ir::{Check, Recreate, Rule, RuleSet};
@@ -138,7 +139,7 @@ impl Builder<'_> {
         labels.push(Requirement { key: marks::REVISION.into(), test: LabelTest::Exists });
         let mut is_revision = vec![
             has_labels(OLD, &labels),
-            format!("{}.hasValue()", mark(OLD, marks::REVISION_OF)),
+            has_revision_name(&format!("{OLD}.metadata")),
             format!("{}.orValue('') != 'true'", mark(OLD, marks::SOURCE)),
         ];
         if let Some(filter) = &rule.selection.filter
@@ -187,9 +188,20 @@ impl Builder<'_> {
     }
 
     fn finish(self, purpose: Purpose, labels: Vec<Requirement>, condition: String) -> Option<Draft> {
-        let Builder { translator, validations, judges_creates } = self;
+        let Builder { mut translator, mut validations, judges_creates } = self;
         if validations.is_empty() {
             return None;
+        }
+        if purpose == Purpose::Deny {
+            let is_release = only_releases(translator.rule, &mut translator.variables);
+            for validation in &mut validations {
+                validation.expression = or([validation.expression.clone(), is_release.clone()]);
+            }
+        }
+        if purpose != Purpose::Warn {
+            for validation in &mut validations {
+                avoid_force_phrases(validation);
+            }
         }
         let in_scope = is_in_scope(&translator.rule.selection, translator.catalog);
         let variables = translator.variables;

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::expr::{Expr, Fold, Node, Root};
 use super::function::Function;
+use super::mask::is_known_list;
 use super::selection::Selection;
 use super::uses::Uses;
 use crate::object::Text;
@@ -16,6 +17,9 @@ pub struct Let {
     pub value: Binding,
     #[serde(skip)]
     pub uses: Uses,
+    /// It may be a list that is in the order of a map's keys.
+    #[serde(skip)]
+    pub is_in_map_order: bool,
     #[serde(skip)]
     pub site: Site,
 }
@@ -49,6 +53,10 @@ pub struct Join {
 }
 
 impl Expr {
+    pub fn is_in_map_order(&self, lets: &[Let]) -> bool {
+        is_in_map_order(self, lets)
+    }
+
     /// `lets` are those of the rule that the expression is in.
     pub fn uses(&self, lets: &[Let]) -> Uses {
         let mut uses = Uses::default();
@@ -59,7 +67,7 @@ impl Expr {
 
 /// What the outermost node of `expression` uses, its operands aside.
 fn uses_of_node(expression: &Expr, lets: &[Let]) -> Uses {
-    let mut uses = Uses::default();
+    let mut uses = Uses { map_order: observes_map_order(expression, lets), ..Uses::default() };
     match &expression.node {
         Node::Root(Root::This) => uses.this = true,
         Node::Root(Root::Old) => uses.old = true,
@@ -89,6 +97,83 @@ fn uses_of_node(expression: &Expr, lets: &[Let]) -> Uses {
         | Node::Map(_) => {}
     }
     uses
+}
+
+/// Whether the outermost node of `expression` can tell in which order a loop has visited a map.
+fn observes_map_order(expression: &Expr, lets: &[Let]) -> bool {
+    use Function as F;
+    let has_unordered_operand = || expression.children().into_iter().any(|child| is_in_map_order(child, lets));
+    match &expression.node {
+        // Comparing with an empty list only asks for the size.
+        Node::Call { function: F::Equal | F::NotEqual, arguments, .. } if arguments.iter().any(is_empty_list) => false,
+        Node::Call { function, .. } => {
+            let ignores_order = matches!(
+                function,
+                F::Size
+                    | F::In
+                    | F::Sum
+                    | F::Min
+                    | F::Max
+                    | F::Greatest
+                    | F::Least
+                    | F::SetContains
+                    | F::SetEquivalent
+                    | F::SetIntersects
+                    | F::Add
+                    | F::Dyn
+            );
+            !ignores_order && has_unordered_operand()
+        }
+        // Two variables make the first one a position.
+        Node::Loop(each) => {
+            (each.variables.len() == 2 && is_in_map_order(&each.range, lets)) || is_in_map_order(&each.body, lets)
+        }
+        Node::Index { .. } | Node::List(_) | Node::Map(_) => has_unordered_operand(),
+        Node::Literal(_)
+        | Node::Root(_)
+        | Node::Let(..)
+        | Node::Local(..)
+        | Node::Select { .. }
+        | Node::Has { .. }
+        | Node::And(..)
+        | Node::Or(..)
+        | Node::Choice(_) => false,
+    }
+}
+
+/// Whether `expression` may be a list that is in the order of a map's keys.
+fn is_in_map_order(expression: &Expr, lets: &[Let]) -> bool {
+    match &expression.node {
+        Node::Loop(each) if matches!(each.fold, Fold::Filter | Fold::Map) => {
+            (each.may_be_over_map && !is_surely_list(&each.range)) || is_in_map_order(&each.range, lets)
+        }
+        Node::Let(index, _) => lets.get(*index).is_some_and(|binding| binding.is_in_map_order),
+        Node::Call { function: Function::Add | Function::Dyn, .. } | Node::Choice(_) => {
+            expression.children().into_iter().any(|child| is_in_map_order(child, lets))
+        }
+        Node::Literal(_)
+        | Node::Root(_)
+        | Node::Local(..)
+        | Node::Select { .. }
+        | Node::Has { .. }
+        | Node::Index { .. }
+        | Node::Call { .. }
+        | Node::And(..)
+        | Node::Or(..)
+        | Node::List(_)
+        | Node::Map(_)
+        | Node::Loop(_) => false,
+    }
+}
+
+/// For a range whose type no schema gives.
+fn is_surely_list(range: &Expr) -> bool {
+    let has_list_fallback = matches!(&range.node, Node::Call { function: Function::OrValue, arguments, .. } if arguments.last().is_some_and(is_empty_list));
+    has_list_fallback || range.as_field_access().is_some_and(|(_, field)| is_known_list(field))
+}
+
+fn is_empty_list(expression: &Expr) -> bool {
+    matches!(&expression.node, Node::List(items) if items.is_empty())
 }
 
 fn makes_quantity(expression: &Expr) -> bool {

@@ -80,6 +80,8 @@ pub enum Node {
 pub struct Loop {
     pub fold: Fold,
     pub range: Expr,
+    /// The range is a map, or its type is not known.
+    pub may_be_over_map: bool,
     /// The item or key; or the position or key, and the value.
     pub variables: Vec<Text>,
     /// The number of the first of them, as `Node::Local` counts.

@@ -33,6 +33,11 @@ impl Mask {
         self.reach(fields.iter().copied()).keep_whole();
     }
 
+    /// Keeps that the field is there, and nothing below it.
+    pub fn keep_presence<'f>(&mut self, fields: impl IntoIterator<Item = &'f str>) {
+        self.reach(fields);
+    }
+
     pub fn keep_path(&mut self, path: &Path) {
         self.reach(path.0.iter().map(|segment| segment.as_field().unwrap_or(EACH))).keep_whole();
     }

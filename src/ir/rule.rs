@@ -260,6 +260,9 @@ pub struct Set {
     pub path: Path,
     pub value: Expr,
     pub force: bool,
+    /// The value may hold part of a Secret.
+    #[serde(skip)]
+    pub is_secret: bool,
     #[serde(skip)]
     pub site: Site,
 }
@@ -295,9 +298,17 @@ impl When {
         })
     }
 
+    pub fn deletes(&self) -> bool {
+        self.actions.iter().any(|action| matches!(action, Action::Delete))
+    }
+
+    pub fn runs(&self) -> bool {
+        self.actions.iter().any(|action| matches!(action, Action::Run { .. }))
+    }
+
     /// Whether the start of an episode has to be kept on the object.
     pub fn keeps_time(&self) -> bool {
-        !self.hold.is_zero() || self.actions.iter().any(|action| matches!(action, Action::Run { .. }))
+        !self.hold.is_zero() || self.runs()
     }
 }
 

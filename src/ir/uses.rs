@@ -11,6 +11,8 @@ pub struct Uses {
     pub status: bool,
     /// Functions that the API server lacks, such as `hash` and `version`.
     pub own_functions: bool,
+    /// The order of a map's keys, which is sorted here and random in the API server.
+    pub map_order: bool,
 }
 
 impl Uses {
@@ -23,6 +25,7 @@ impl Uses {
             others: self.others || other.others,
             status: self.status || other.status,
             own_functions: self.own_functions || other.own_functions,
+            map_order: self.map_order || other.map_order,
         }
     }
 
@@ -46,6 +49,8 @@ impl Uses {
             Some(
                 "calls a function that the API server lacks (`hash`, `version`, or a newer list function such as `sort`)",
             )
+        } else if self.map_order {
+            Some("depends on the order of a map's keys, which is random in the API server")
         } else {
             None
         }

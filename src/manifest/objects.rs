@@ -1,6 +1,7 @@
 //! Documents to Kubernetes objects.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::sync::Arc;
 
 use super::{ReadError, read_documents};
@@ -12,10 +13,35 @@ pub struct Manifests {
     pub objects: Vec<Object>,
     /// Where documents that are not Kubernetes objects start.
     pub skipped: Vec<Place>,
+    /// What may have been meant to hold objects and gave none. While there is any, an object's absence proves nothing.
+    pub omissions: Vec<Omission>,
+}
+
+#[derive(Debug)]
+pub enum Omission {
+    /// It is no object, nor the configuration of a tool that is known.
+    Document(Place),
+    /// It has not even a comment in it, as after a command that failed.
+    BlankFile(Arc<str>),
+    /// A link to nothing, a pipe or a device, which is not read.
+    Irregular(Arc<str>, &'static str),
+}
+
+impl fmt::Display for Omission {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Omission::Document(place) => write!(f, "`{place}` is not a Kubernetes object"),
+            Omission::BlankFile(name) => write!(f, "`{name}` is empty"),
+            Omission::Irregular(name, what) => write!(f, "`{name}` is {what}"),
+        }
+    }
 }
 
 pub fn read(name: &Arc<str>, text: String) -> Result<Manifests, ReadError> {
     let mut manifests = Manifests::default();
+    if text.chars().all(|c| c.is_whitespace() || c == '\u{feff}') {
+        manifests.omissions.push(Omission::BlankFile(name.clone()));
+    }
     for (value, origin) in read_documents(name, text)? {
         manifests.add(value, origin)?;
     }
@@ -33,6 +59,7 @@ impl Manifests {
     pub fn append(&mut self, other: Manifests) {
         self.objects.extend(other.objects);
         self.skipped.extend(other.skipped);
+        self.omissions.extend(other.omissions);
     }
 
     pub fn add(&mut self, value: Value, origin: Origin) -> Result<(), ReadError> {
@@ -45,7 +72,11 @@ impl Manifests {
         } else if looks_like_object(&value) {
             self.objects.push(to_object(value, origin)?);
         } else {
-            self.skipped.push(origin.locate(&Path::default()));
+            let place = origin.locate(&Path::default());
+            if !is_tool_configuration(&value) {
+                self.omissions.push(Omission::Document(place.clone()));
+            }
+            self.skipped.push(place);
         }
         Ok(())
     }
@@ -53,6 +84,13 @@ impl Manifests {
     fn add_items(&mut self, list: &Value, item_kind: &str, origin: &Origin) -> Result<(), ReadError> {
         if list.get("items").is_some_and(|items| !items.is_null() && items.as_list().is_none()) {
             return Err(ReadError::new(origin.locate(&Path::of(&["items"])), "`items` must be a list"));
+        }
+        let mut fields = list.entries_at(&[]).iter().map(|(field, _)| field.as_str());
+        if list.get("items").is_none()
+            && let Some(field) = fields.find(|field| !["apiVersion", "kind", "metadata"].contains(field))
+        {
+            let error = ReadError::new(origin.locate(&Path::of(&[field])), "this `List` has no `items`");
+            return Err(error.help("its objects go under `items`; check the spelling of this field"));
         }
         for (index, item) in list.items_at(&["items"]).iter().enumerate() {
             let mut item = item.clone();
@@ -77,12 +115,15 @@ fn item_kind(value: &Value) -> Option<&str> {
     is_list.then_some(kind)
 }
 
+fn is_tool_configuration(value: &Value) -> bool {
+    let group = split_api_version(value.str_at(&["apiVersion"]).unwrap_or_default()).0;
+    (group.ends_with("config.k8s.io") && value.get("metadata").is_none())
+        || ["kustomize.config.k8s.io", "skaffold", "kind.x-k8s.io"].contains(&group)
+}
+
 /// Two of the three fields make a broken object, which must be reported. Fewer make another tool's file.
 fn looks_like_object(value: &Value) -> bool {
-    let group = split_api_version(value.str_at(&["apiVersion"]).unwrap_or_default()).0;
-    let is_tool_configuration = (group.ends_with("config.k8s.io") && value.get("metadata").is_none())
-        || ["kustomize.config.k8s.io", "skaffold", "kind.x-k8s.io"].contains(&group);
-    !is_tool_configuration
+    !is_tool_configuration(value)
         && ["apiVersion", "kind", "metadata"].iter().filter(|field| value.get(field).is_some()).count() >= 2
 }
 

@@ -8,7 +8,8 @@ use crate::ir::reads::Reads;
 use crate::ir::{Action, KindPattern, Referrers, Rule, RuleSet, Selection, When};
 use crate::object::labels::{Requirement, Selector, Test};
 use crate::object::{GroupKind, Path, marks};
-use crate::plan::deletion::protection::guarded_kinds;
+use crate::plan::deletion::waits::up_to_list;
+use crate::plan::deletion::{guarded_kinds, keep_marks};
 use crate::plan::model::references::can_cross_namespaces;
 use crate::schema::Catalog;
 
@@ -22,7 +23,7 @@ pub fn follows_deselected(rule: &Rule) -> bool {
     !rule.selection.labels.0.is_empty() && (!rule.whens.is_empty() || rule.checks.iter().any(|check| check.uses.old))
 }
 
-fn deletes(rule: &Rule) -> bool {
+pub fn deletes(rule: &Rule) -> bool {
     rule.grace.is_some() || rule.actions().any(|action| matches!(action, Action::Delete))
 }
 
@@ -42,12 +43,16 @@ pub fn kinds_of(rules: &RuleSet) -> Vec<KindPattern> {
     kinds
 }
 
-/// Where an object that is deleted lives, which limits what it can own.
-#[derive(Clone, Copy, PartialEq)]
-pub enum OwnerScope {
-    Namespaced,
-    Cluster,
-}
+/// The built-in kinds that own claims, or own what does.
+const USUAL_OWNERS: [(&str, &str); 7] = [
+    ("", "Pod"),
+    ("apps", "DaemonSet"),
+    ("apps", "Deployment"),
+    ("apps", "ReplicaSet"),
+    ("apps", "StatefulSet"),
+    ("batch", "CronJob"),
+    ("batch", "Job"),
+];
 
 pub struct Needs<'n> {
     rules: &'n RuleSet,
@@ -122,16 +127,38 @@ impl<'n> Needs<'n> {
         needs
     }
 
-    /// What holds data and may be owned by an object that is `within` these namespaces. It is listed before a delete.
-    pub fn data_holders(&self, owner: OwnerScope, within: &Namespaces) -> Vec<Need> {
-        let schemas = guarded_kinds(self.rules).flat_map(|kind| self.catalog.matching(&kind.group, None, &kind.kind));
-        let can_be_owned = schemas.filter(|schema| schema.namespaced || owner == OwnerScope::Cluster);
-        let kinds: BTreeSet<&GroupKind> = can_be_owned.map(|schema| &schema.kind).collect();
-        let need = |kind| Need {
-            verbs: BTreeSet::from([Verb::List]),
-            ..Need::new(&KindPattern::exactly(kind), Scope::within(within.clone()), Purpose::DataHolder)
+    /// What is read just before an object of `kind` is deleted, that is `within` these namespaces. `None` is any kind.
+    /// `cluster/evidence` also lists the custom kinds, which only the cluster knows.
+    pub fn before_deleting(&self, kind: Option<&KindPattern>, within: &Namespaces) -> Vec<Need> {
+        let is_namespaced =
+            |kind: &KindPattern| kind.literal().and_then(|kind| self.catalog.is_namespaced(&kind)) != Some(false);
+        let is_in_namespace = kind.is_none_or(is_namespaced);
+        let within = if is_in_namespace { within } else { &Namespaces::All };
+        let need = |kind: &KindPattern, verb| Need {
+            verbs: BTreeSet::from([verb]),
+            ..Need::new(kind, Scope::within(within.clone()), Purpose::Evidence)
         };
-        kinds.into_iter().map(need).collect()
+        let mut needs = Vec::new();
+        for holder in guarded_kinds(self.rules).filter(|holder| !is_in_namespace || is_namespaced(holder)) {
+            needs.push(need(holder, Verb::List));
+        }
+        for (group, owner) in USUAL_OWNERS {
+            needs.push(need(&KindPattern::exactly(&GroupKind::new(group, owner)), Verb::Get));
+        }
+        let facts = self
+            .rules
+            .facts
+            .iter()
+            .filter(|facts| kind.is_none_or(|kind| facts.kinds.iter().any(|other| other.overlaps(kind))));
+        for referrers in facts.flat_map(|facts| &facts.referrers) {
+            for referring in referrers.kinds.iter().flat_map(|pattern| self.expanded(pattern)) {
+                needs.push(Need {
+                    scope: self.referrer(referrers, &referring, within).scope,
+                    ..need(&referring, Verb::List)
+                });
+            }
+        }
+        needs
     }
 
     /// The CronJobs that `rule` takes templates from, and the Jobs that rules have started.
@@ -168,6 +195,9 @@ impl<'n> Needs<'n> {
         let mut need = Need::new(kind, scope, if referrers.holds { Purpose::Holder } else { Purpose::User });
         for path in &referrers.paths {
             need.fields.keep_path(path);
+            if !referrers.holds {
+                keep_last_writes(&mut need, path);
+            }
         }
         if need.purpose == Purpose::User {
             // A rule that only recreates has no need of its own, yet may forbid a repoint.
@@ -195,10 +225,7 @@ impl<'n> Needs<'n> {
             }
         }
         if deletes(rule) {
-            needs.extend(match is_namespaced {
-                Some(false) => self.data_holders(OwnerScope::Cluster, &Namespaces::All),
-                Some(true) | None => self.data_holders(OwnerScope::Namespaced, within),
-            });
+            needs.extend(self.before_deleting(Some(&subject.kind), within));
         }
         needs
     }
@@ -238,6 +265,15 @@ impl<'n> Needs<'n> {
             let holds_data = self.rules.facts_touching(&subject.kind).flat_map(|facts| &facts.holds_data);
             subject.fields.add(&Reads::of(holds_data.filter_map(|fact| fact.guard.as_ref()), &[]).this);
             subject.fields.keep(&["metadata", "creationTimestamp"]);
+            for key in keep_marks::keys() {
+                subject.fields.keep(&["metadata", "labels", key]);
+                subject.fields.keep(&["metadata", "annotations", key]);
+            }
+        }
+        for when in rule.whens.iter().filter(|when| when.deletes() && !when.hold.is_zero()) {
+            for path in Reads::of([&when.condition], &rule.lets).this.ends() {
+                keep_last_writes(&mut subject, &path);
+            }
         }
         subject
     }
@@ -269,6 +305,17 @@ fn keep_with_owners(need: &mut Need, path: &Path) {
     }
 }
 
+/// Keeps as much of `managedFields` as says when each manager last wrote at or around `path`.
+fn keep_last_writes(need: &mut Need, path: &Path) {
+    let fields: Vec<String> =
+        up_to_list(path).0.iter().filter_map(|segment| segment.as_field()).map(|name| format!("f:{name}")).collect();
+    need.fields
+        .keep_presence(["metadata", "managedFields", "fieldsV1"].into_iter().chain(fields.iter().map(String::as_str)));
+    for field in ["manager", "time"] {
+        need.fields.keep(&["metadata", "managedFields", field]);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -296,18 +343,30 @@ mod tests {
         );
         assert_eq!(
             needs(rules, "apps/Deployment"),
-            [r#"User Only({"shop"}) {List, Watch}"#, r#"User Only({"shop"}) {Patch}"#]
+            [
+                r#"Evidence Only({"shop"}) {Get}"#,
+                r#"Evidence Only({"shop"}) {List}"#,
+                r#"User Only({"shop"}) {List, Watch}"#,
+                r#"User Only({"shop"}) {Patch}"#
+            ]
         );
-        assert_eq!(needs(rules, "apps/ReplicaSet"), [r#"Holder Only({"shop"}) {List, Watch}"#]);
-        assert_eq!(needs(rules, "PersistentVolumeClaim"), [r#"DataHolder Only({"shop"}) {List}"#]);
+        assert_eq!(
+            needs(rules, "apps/ReplicaSet"),
+            [
+                r#"Evidence Only({"shop"}) {Get}"#,
+                r#"Evidence Only({"shop"}) {List}"#,
+                r#"Holder Only({"shop"}) {List, Watch}"#
+            ]
+        );
+        assert_eq!(needs(rules, "PersistentVolumeClaim"), [r#"Evidence Only({"shop"}) {List}"#]);
         assert_eq!(needs(rules, "PersistentVolume"), [""; 0]);
     }
 
     #[test]
     fn a_cluster_scoped_subject_joins_and_owns_anywhere() {
         let rules = "rule a for Node { let pods = all Pod\n when size(pods) == 0 for 1h { delete } }";
-        assert_eq!(needs(rules, "Pod"), ["Join All {List, Watch}"]);
-        assert_eq!(needs(rules, "PersistentVolume"), ["DataHolder All {List}"]);
+        assert_eq!(needs(rules, "Pod"), ["Evidence All {Get}", "Join All {List, Watch}"]);
+        assert_eq!(needs(rules, "PersistentVolume"), ["Evidence All {List}"]);
     }
 
     #[test]

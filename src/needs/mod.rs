@@ -1,13 +1,13 @@
 //! What the rules need of a cluster, as plain data.
 //!
 //! Four things are derived from it, so that they cannot disagree: what `apply` lists (`cluster/gather.rs`), what is read
-//! again before a delete (`cluster/recheck.rs`), what the evaluator watches (`runtime/watches.rs`), and what `install`
+//! again before a delete (`cluster/evidence`), what the evaluator watches (`runtime/watches.rs`), and what `install`
 //! grants it (`install/rbac.rs`).
 
 mod derive;
 mod need;
 mod scope;
 
-pub use derive::{Needs, OwnerScope, follows_deselected, is_evaluated, kinds_of};
+pub use derive::{Needs, deletes, follows_deselected, is_evaluated, kinds_of};
 pub use need::{Need, Purpose, Verb};
 pub use scope::{Namespaces, Scope, Shard};

@@ -37,8 +37,8 @@ pub enum Purpose {
     User,
     /// They may name a revision, by a `held by` fact.
     Holder,
-    /// They hold data, and may be owned by something that is deleted.
-    DataHolder,
+    /// They are read just before a delete, and may hold it.
+    Evidence,
     /// A `run` starts them, or takes their template.
     Job,
     /// They say which kinds there are.

@@ -15,6 +15,10 @@ pub fn short_hash(text: &str) -> String {
     Sha256::digest(text)[..5].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+pub fn is_short_hash(text: &str) -> bool {
+    text.len() == 10 && text.bytes().all(|digit| digit.is_ascii_hexdigit())
+}
+
 pub fn hash(value: &Value) -> String {
     short_hash(&to_json(value))
 }

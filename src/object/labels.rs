@@ -37,6 +37,28 @@ impl Selector {
         parts.map(|part| Requirement::parse(part.trim())).collect::<Result<_, _>>().map(Selector)
     }
 
+    /// A workload's `spec.selector`: a `LabelSelector`, or a plain map of labels.
+    pub fn of_field(field: &Value) -> Selector {
+        let labels = field.get("matchLabels").unwrap_or(field);
+        let mut requirements = Vec::new();
+        for (key, value) in labels.entries_at(&[]) {
+            if let Some(value) = value.as_str() {
+                requirements.push(Requirement { key: key.clone(), test: Test::In(vec![value.into()]) });
+            }
+        }
+        for expression in field.items_at(&["matchExpressions"]) {
+            let values = expression.items_at(&["values"]).iter().filter_map(Value::as_str).map(Text::from).collect();
+            let test = match expression.str_at(&["operator"]) {
+                Some("Exists") => Test::Exists,
+                Some("DoesNotExist") => Test::Absent,
+                Some("NotIn") => Test::NotIn(values),
+                _ => Test::In(values),
+            };
+            requirements.push(Requirement { key: expression.str_at(&["key"]).unwrap_or_default().into(), test });
+        }
+        Selector(requirements)
+    }
+
     pub fn matches(&self, object: &Value) -> bool {
         self.0.iter().all(|requirement| requirement.matches(object))
     }

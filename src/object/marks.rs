@@ -1,6 +1,6 @@
 //! The labels and annotations that kmolt reads and writes. They are stored in clusters, so none may be renamed.
 
-use super::{Path, Value};
+use super::{Path, Text, Value};
 
 /// Label: the hash in a revision's name.
 pub const REVISION: &str = "kmolt.dev/revision";
@@ -19,16 +19,42 @@ pub const SINCE_PREFIX: &str = "kmolt.dev/since.";
 /// Annotation prefix: the episode for which a `when` has started its Job.
 pub const RAN_PREFIX: &str = "kmolt.dev/ran.";
 
+/// Annotation: the kind, namespace and name of the object that the owner's or the revision's marks were written on.
+pub const IDENTITY: &str = "kmolt.dev/identity";
+/// Annotation: when a revision was chosen to take over from another.
+pub const CHOSEN_AT: &str = "kmolt.dev/chosen-at";
+/// Annotation: the `managedFields` of what a new object has inherited, until they have been given back.
+pub const INHERITED: &str = "kmolt.dev/inherited";
+/// Annotation on a rendered revision: its manifest had a keep mark before `render` added those of its own.
+pub const KEEP: &str = "kmolt.dev/keep";
+/// Label on the record of a recreation: a hash of the key of the object that is recreated.
+pub const RECREATION: &str = "kmolt.dev/recreation";
+
 // People write these three.
 pub const SOURCE: &str = "kmolt.dev/source";
 pub const PAUSED: &str = "kmolt.dev/paused";
 pub const ALLOW_DELETE: &str = "kmolt.dev/allow-delete";
 
+/// The label that has `kmolt` on its reports and records.
+pub const MANAGED_BY: [&str; 3] = ["metadata", "labels", "app.kubernetes.io/managed-by"];
+
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// Labels and annotations that come and go without the object having changed.
-pub const BOOKKEEPING: [&str; 8] =
-    [REVISION, REVISION_OF, UNREFERENCED_SINCE, RECREATED_FOR, CURRENT, OWNER, RULE, LAST_APPLIED];
+pub const BOOKKEEPING: [&str; 12] = [
+    REVISION,
+    REVISION_OF,
+    UNREFERENCED_SINCE,
+    RECREATED_FOR,
+    CURRENT,
+    OWNER,
+    RULE,
+    IDENTITY,
+    CHOSEN_AT,
+    INHERITED,
+    KEEP,
+    LAST_APPLIED,
+];
 pub const BOOKKEEPING_PREFIXES: [&str; 2] = [SINCE_PREFIX, RAN_PREFIX];
 
 /// The fields of `metadata` that only the server writes.
@@ -43,13 +69,22 @@ pub const SERVER_SET: [&str; 8] = [
     "uid",
 ];
 
+/// How much of the plain name is in a revision's.
+pub const NAME_PREFIX_LENGTH: usize = 52;
+
+/// FROZEN: any change to a name would roll every user's machines.
+pub fn revision_name(name: &str, hash: &str) -> Text {
+    let prefix: String = name.chars().take(NAME_PREFIX_LENGTH).collect();
+    format!("{}-{hash}", prefix.trim_end_matches(['.', '-'])).into()
+}
+
 pub fn is_bookkeeping(key: &str) -> bool {
     BOOKKEEPING.contains(&key) || BOOKKEEPING_PREFIXES.iter().any(|prefix| key.starts_with(prefix))
 }
 
 /// Where the mark `key` lives.
 pub fn place(key: &str) -> [&str; 3] {
-    let is_label = [REVISION, OWNER, RULE, SOURCE].contains(&key);
+    let is_label = [REVISION, OWNER, RULE, SOURCE, RECREATION].contains(&key);
     ["metadata", if is_label { "labels" } else { "annotations" }, key]
 }
 

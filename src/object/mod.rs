@@ -13,6 +13,7 @@ pub mod origin;
 mod path;
 mod quantity;
 pub mod secret;
+pub mod shown;
 mod special;
 mod store;
 mod text;

@@ -20,11 +20,28 @@ pub fn is_secret(object: &Value) -> bool {
     object.str_at(&["kind"]) == Some("Secret") && object.str_at(&["apiVersion"]) == Some("v1")
 }
 
-/// Moves `stringData` into `data`, as the server does.
+/// The first place in a Secret's `data` or `stringData` that is not what the server takes: a map of strings.
+pub fn malformed_place(object: &Value) -> Option<Path> {
+    if !is_secret(object) {
+        return None;
+    }
+    for field in ["data", "stringData"] {
+        match object.get(field) {
+            None | Some(Value::Null) => {}
+            Some(Value::Map(values)) => {
+                if let Some((key, _)) = values.iter().find(|(_, value)| value.as_str().is_none() && !value.is_null()) {
+                    return Some(Path::of(&[field, key]));
+                }
+            }
+            Some(_) => return Some(Path::of(&[field])),
+        }
+    }
+    None
+}
+
+/// Moves `stringData` into `data`, as the server does. A malformed Secret stays as it is.
 pub fn fold_string_data(object: &mut Value) {
-    // A value that is not a string stays where it is, for the server to refuse.
-    let is_text = |value: &Value| value.as_str().is_some() || value.is_null();
-    if !is_secret(object) || !object.entries_at(&["stringData"]).iter().all(|(_, value)| is_text(value)) {
+    if !is_secret(object) || malformed_place(object).is_some() {
         return;
     }
     let Some(Value::Map(plain)) = object.remove_at(&["stringData"]) else { return };
@@ -112,5 +129,20 @@ fn add_spellings(value: &Value, spellings: &mut Vec<String>) {
     for plain in decoded.into_iter().chain([text]) {
         spellings.push(Value::from(plain.as_str()).to_string().trim_matches('"').to_owned());
         spellings.push(plain);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::object::value;
+
+    #[test]
+    fn a_reply_that_quotes_a_value_in_any_spelling_is_scrubbed() {
+        let secret = value!({"apiVersion": "v1", "kind": "Secret", "data": {"a": "c2VzYW1l"}, "stringData": {"b": "two\nlines"}});
+        assert_eq!(
+            scrub(r#"got sesame, c2VzYW1l and "two\nlines""#, &secret),
+            r#"got (secret), (secret) and "(secret)""#
+        );
     }
 }

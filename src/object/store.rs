@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::hash::{Hash, Hasher};
 use std::ops::Bound;
 
-use super::{Glob, GroupKind, Key, Object};
+use super::{GroupKind, Key, Object};
 
 #[derive(Clone, Debug)]
 struct Entry(Object);
@@ -83,14 +83,5 @@ impl Store {
         self.starting_at(Key::new(kind.clone(), namespace.unwrap_or_default(), "")).take_while(move |object| {
             object.kind() == kind && namespace.is_none_or(|namespace| object.namespace() == namespace)
         })
-    }
-
-    pub fn of_kinds<'s>(&'s self, group: &'s str, kind: &'s Glob) -> impl Iterator<Item = &'s Object> {
-        let only = kind.literal();
-        self.starting_at(Key::new(GroupKind::new(group, only.unwrap_or_default()), "", ""))
-            .take_while(move |object| {
-                object.kind().group == group && only.is_none_or(|only| object.kind().kind == only)
-            })
-            .filter(|object| kind.matches(&object.kind().kind))
     }
 }

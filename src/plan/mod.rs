@@ -10,6 +10,7 @@ mod desired;
 mod live;
 pub mod model;
 mod names;
+mod postponed;
 mod reaction;
 mod renamed;
 mod render;
@@ -22,7 +23,8 @@ mod update;
 pub use deletion::plan_collection;
 pub use live::judge_live;
 pub use model::{
-    Action, Apply, Conflicts, Context, Hold, Mode, Options, Plan, Pruning, Reach, Recreate, Step, Touched, World, Write,
+    Action, Apply, Conflicts, Context, Grounds, Hold, Mode, Observation, Options, Plan, Propagation, Pruning, Reach,
+    Recreate, Step, Touched, World, Write,
 };
 pub use reaction::{is_finished, plan_reactions};
 pub use render::render;

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::deletion::{Families, plan_collection, plan_pruning};
+use super::deletion::{Families, HeldBy, Obstacle, plan_collection, plan_pruning};
 use super::desired::{Planned, check_desired, plan_desired};
-use super::model::{Action, Context, Plan, Pruning, Reach, World};
+use super::model::{Action, Context, Plan, Pruning, Reach, Step, World};
+use super::postponed::set_aside;
 use super::reaction::plan_reactions;
 use super::sources::plan_source;
 use crate::diagnostic::Severity;
-use crate::eval::Finding;
+use crate::eval::{Finding, FindingOrigin};
 use crate::ir::Rule;
 use crate::object::{Key, Object};
 
@@ -24,14 +25,52 @@ pub fn check(context: Context<'_>, desired: &[Object]) -> Plan {
 
 /// Plans `desired` against `world`, which ends up as it would be afterwards.
 pub fn plan(context: Context<'_>, desired: &[Object], world: &mut World) -> Plan {
+    let skipped_input = context.options.skipped_input.as_ref().map(|skipped| {
+        Obstacle::new(
+            HeldBy::Other,
+            format!("part of the input was skipped, and it may be there: {skipped}"),
+            "mend that file, or move it out of the manifests",
+        )
+    });
+    if world.unavailable_groups.is_empty() {
+        return plan_readable(context, desired, skipped_input, world);
+    }
+    let (readable, errors) = set_aside(context, world, desired);
+    let left_out = errors.first().map(|error| {
+        Obstacle::new(
+            HeldBy::Gap,
+            format!("{} is left out, and may need it", error.object.key()),
+            "run the same command again later",
+        )
+    });
+    let mut plan = plan_readable(context, &readable, skipped_input.or(left_out), world);
+    plan.is_partial = !errors.is_empty();
+    // Those that are left out are still desired.
+    let postponed: BTreeSet<&Key> = errors.iter().map(|error| error.object.key()).collect();
+    plan.findings.retain(|finding| !postponed.contains(finding.object.key()));
+    plan.findings.extend(errors.iter().cloned());
+    plan.sort();
+    plan
+}
+
+/// `skipped` says why `desired` may not be all that is desired.
+fn plan_readable(context: Context<'_>, desired: &[Object], skipped: Option<Obstacle>, world: &mut World) -> Plan {
     let Planned { mut plan, mut families, manifests } = plan_desired(context, desired, world);
     if plan.fails() {
         plan.stop();
         return plan;
     }
     world.execute(context, &plan.steps);
+    for manifest in &manifests {
+        if world.get(manifest.key()).is_none_or(Object::is_paused) {
+            world.evidence_mut().unapplied.insert(manifest.clone());
+        }
+    }
+    let unused: Vec<Finding> =
+        plan.steps.iter().filter_map(|step| rotation_without_user(context, world, step)).collect();
+    plan.findings.extend(unused);
     if context.options.pruning != Pruning::Off {
-        let pruning = plan_pruning(context, world, &manifests, &mut families);
+        let pruning = plan_pruning(context, world, &manifests, skipped.as_ref(), &mut families);
         world.execute(context, &pruning.steps);
         plan.merge(pruning);
     }
@@ -40,6 +79,19 @@ pub fn plan(context: Context<'_>, desired: &[Object], world: &mut World) -> Plan
     plan.stored = manifests;
     plan.sort();
     plan
+}
+
+/// `world` is as `step` leaves it. If the old name is the plain one, collection keeps that object and says so.
+fn rotation_without_user(context: Context<'_>, world: &World, step: &Step) -> Option<Finding> {
+    let replaced = step.replaces.as_ref().filter(|replaced| Some(*replaced) != step.source.as_ref())?;
+    let key = step.object.key();
+    let has_user = [key, &key.named(replaced)].iter().any(|revision| !world.referrers_of(context, revision).is_empty());
+    if has_user || context.rules.referrers_of(&key.kind).next().is_none() {
+        return None;
+    }
+    let message = format!("it replaces `{replaced}`, but no known object uses either");
+    let help = "whatever reads it by name will not find the new one; add a `used by` fact, or narrow the rule";
+    Some(Finding::new(FindingOrigin::Kmolt, Severity::Warn, &step.object, message).help(help))
 }
 
 /// What the evaluator would do, executed on the world as it goes.
@@ -110,7 +162,7 @@ impl Rounds<'_> {
         }
         // Their waits have been started now.
         for family in self.families.values_mut() {
-            family.just_released.clear();
+            family.forget_waits();
         }
     }
 

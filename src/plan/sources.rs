@@ -1,9 +1,10 @@
 //! A live object that is its own desired state.
 
 use super::model::{Conflicts, Context, Options, Phase, Plan, Step, World};
-use super::rotation::{Choice, choose, content_of_source, rotating_rule};
+use super::rotation::{Choice, choose, content_of_source, rotating_rule, tracking_label};
 use super::update::{Repoints, Target, plan_target};
-use crate::eval::Finding;
+use crate::diagnostic::Severity;
+use crate::eval::{Finding, FindingOrigin};
 use crate::ir::Rule;
 use crate::object::{Object, marks};
 
@@ -22,7 +23,8 @@ fn rotate(context: Context<'_>, world: &World, source: &Object) -> Result<Plan, 
     let content = content_of_source(rule, source);
     let choice = choose(context, world, rule, &content)?;
     let target = Target::new(context, content, Phase::Revisions(0)).rotated(rule, &choice, 0);
-    let target = Target { is_applied_by_kmolt: true, ..target };
+    // The source itself says which revision is wanted, so no time of choice is needed.
+    let target = Target { is_applied_by_kmolt: true, chosen_at: None, ..target };
     // The revision is no desired object, so it does not count as one.
     let mut plan = Plan { unchanged: 0, selected: Vec::new(), ..plan_target(context, world, &world.joins, &target) };
     if plan.fails() {
@@ -31,6 +33,12 @@ fn rotate(context: Context<'_>, world: &World, source: &Object) -> Result<Plan, 
     }
     // The source's own checks have given these warnings already.
     plan.findings.clear();
+    if let Some(label) = tracking_label(&choice.manifest) {
+        let message =
+            format!("its revisions have the label `{label}`, by which a controller or a deployer may delete them");
+        let finding = Finding::new(FindingOrigin::Kmolt, Severity::Warn, source, message);
+        plan.findings.push(finding.help(format!("rule `{}` needs that label; have it select by another", rule.name)));
+    }
     plan.merge(move_users(context, world, rule, source, choice));
     Ok(plan)
 }

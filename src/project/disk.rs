@@ -39,8 +39,18 @@ impl FileSource for Disk {
             return Ok(vec![DiskFile { path: path.to_owned(), file_type, is_named: true }]);
         }
         let mut paths = walk(path)?;
-        paths.retain(|path| file_type.has_ending(&path.to_string_lossy()));
-        Ok(paths.into_iter().map(|path| DiskFile { path, file_type, is_named: false }).collect())
+        paths.retain(|path| {
+            file_type.has_ending(&path.to_string_lossy()) || (file_type.notes_omissions && !path.exists())
+        });
+        let files: Vec<DiskFile> =
+            paths.into_iter().map(|path| DiskFile { path, file_type, is_named: false }).collect();
+        // Opening a pipe that nobody writes to would never return.
+        if !file_type.notes_omissions
+            && let Some((file, what)) = files.iter().find_map(|file| Some((file, file.irregularity()?)))
+        {
+            return Err(Failure::new(format!("cannot read `{}`: it is {what}", file.path.display())));
+        }
+        Ok(files)
     }
 }
 
@@ -100,6 +110,18 @@ impl InputFile for DiskFile {
 
     fn is_named(&self) -> bool {
         self.is_named
+    }
+
+    fn irregularity(&self) -> Option<&'static str> {
+        if self.is_named {
+            return None;
+        }
+        match self.path.metadata() {
+            Ok(metadata) if !metadata.is_file() => Some("a pipe or a device"),
+            // With the ending of an input it is an error, when it is read.
+            Err(_) if !self.file_type.has_ending(&self.path.to_string_lossy()) => Some("a link to nothing"),
+            Ok(_) | Err(_) => None,
+        }
     }
 }
 

@@ -15,14 +15,26 @@ pub struct FileType {
     endings: &'static [&'static str],
     pub max_bytes: u64,
     stated_limit: &'static str,
+    /// Its reader skips, and makes a note of, pipes, devices and links that may have led to a folder of such files.
+    pub notes_omissions: bool,
 }
 
-pub const MANIFESTS: FileType =
-    FileType { endings: &[".yaml", ".yml", ".json"], max_bytes: 128 << 20, stated_limit: "128 MiB" };
+pub const MANIFESTS: FileType = FileType {
+    endings: &[".yaml", ".yml", ".json"],
+    max_bytes: 128 << 20,
+    stated_limit: "128 MiB",
+    notes_omissions: false,
+};
+/// The objects themselves, as against other files in the same formats.
+pub const OBJECTS: FileType = FileType { notes_omissions: true, ..MANIFESTS };
 pub const TESTS: FileType = FileType { endings: &[".test.yaml", ".test.yml"], ..MANIFESTS };
 /// Twice the limit on the text, which UTF-16 may need.
-pub const RULES: FileType =
-    FileType { endings: &[".molt"], max_bytes: 2 * crate::syntax::MAX_FILE_BYTES as u64 + 2, stated_limit: "1 MiB" };
+pub const RULES: FileType = FileType {
+    endings: &[".molt"],
+    max_bytes: 2 * crate::syntax::MAX_FILE_BYTES as u64 + 2,
+    stated_limit: "1 MiB",
+    notes_omissions: false,
+};
 
 impl FileType {
     pub fn has_ending(self, name: &str) -> bool {
@@ -66,6 +78,11 @@ pub trait InputFile: Sync {
 
     /// Whether it was named outright, so that all of it has to be what is expected.
     fn is_named(&self) -> bool;
+
+    /// What it is, if it was found in a folder and is not a regular file.
+    fn irregularity(&self) -> Option<&'static str> {
+        None
+    }
 
     fn text(&self) -> Result<String, Failure> {
         Ok(manifest::decode(&self.name(), &self.bytes()?)?)

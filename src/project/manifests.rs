@@ -1,13 +1,14 @@
 //! The objects in files and folders.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use super::config::FILE_NAME;
 use super::disk::Disk;
-use super::file::{FileSource, InputFile, MANIFESTS};
+use super::file::{FileSource, InputFile, OBJECTS, TESTS};
 use crate::failure::Failure;
-use crate::manifest::{self, Manifests};
+use crate::manifest::{self, Manifests, Omission};
 
 /// Below this many files, starting threads costs more than it saves.
 const PARALLEL_FILES: usize = 4;
@@ -17,7 +18,7 @@ pub fn read_manifests(paths: &[PathBuf]) -> Result<Manifests, Failure> {
 }
 
 pub fn read_manifests_from(source: &impl FileSource, paths: &[PathBuf]) -> Result<Manifests, Failure> {
-    let files = source.find_all(paths, MANIFESTS)?;
+    let files = source.find_all(paths, OBJECTS)?;
     let parts: Vec<_> = if files.len() < PARALLEL_FILES {
         files.iter().map(read).collect()
     } else {
@@ -32,9 +33,22 @@ pub fn read_manifests_from(source: &impl FileSource, paths: &[PathBuf]) -> Resul
 
 /// Other YAML is skipped in a folder, and an error in a file that was named.
 fn read(file: &impl InputFile) -> Result<Manifests, Failure> {
-    let manifests = manifest::read(&file.name(), file.text()?)?;
+    let name = file.name();
+    if let Some(what) = file.irregularity() {
+        return Ok(Manifests { omissions: vec![Omission::Irregular(name, what)], ..Manifests::default() });
+    }
+    let mut manifests = manifest::read(&name, file.text()?)?;
+    if is_configuration(&name) {
+        manifests.omissions.clear();
+    }
     if file.is_named() {
         manifests.refuse_skipped()?;
     }
     Ok(manifests)
+}
+
+/// Whether the name says that the file is kmolt's own or kustomize's, whatever is in it.
+fn is_configuration(name: &str) -> bool {
+    let is_called = |wanted: &&str| Path::new(name).ends_with(wanted);
+    [FILE_NAME, "kustomization.yaml", "kustomization.yml"].iter().any(is_called) || TESTS.has_ending(name)
 }

@@ -5,7 +5,8 @@ use serde::Serialize;
 use super::{Entry, Report, StepResult};
 use crate::diagnostic::Severity;
 use crate::failure::Failure;
-use crate::object::{Key, Object, Path, Value, time};
+use crate::object::shown::Shown;
+use crate::object::{Key, Object, Path, time};
 use crate::plan::{Action, Hold, Step};
 
 #[derive(Serialize)]
@@ -78,9 +79,9 @@ struct StepRecord<'r> {
 struct ChangeRecord<'r> {
     path: &'r Path,
     #[serde(skip_serializing_if = "Option::is_none")]
-    old: Option<&'r Value>,
+    old: Option<&'r Shown>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    new: Option<&'r Value>,
+    new: Option<&'r Shown>,
 }
 
 #[derive(Serialize)]

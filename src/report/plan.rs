@@ -7,9 +7,9 @@ use similar::{ChangeTag, TextDiff};
 use super::style::Ink;
 use super::{Palette, printable};
 use crate::manifest::to_yaml;
-use crate::object::diff::Change;
-use crate::object::{Key, Value, marks, secret, time};
-use crate::plan::{Action, Hold, Plan, Step, Write};
+use crate::object::shown::{Shown, ShownChange};
+use crate::object::{Key, Value, marks, time};
+use crate::plan::{Action, Hold, Plan, Propagation, Step, Write};
 use crate::wording::{counted, shortened};
 
 const MOST_CHANGES: usize = 40;
@@ -124,10 +124,12 @@ fn why_kept(hold: &Hold) -> String {
 fn remark(step: &Step) -> Option<String> {
     let source = step.source.as_deref().unwrap_or_default();
     match (&step.write, &step.replaces) {
+        (Write::Resume(_), _) => Some("finishes a pending recreation, with what the old object left for it".into()),
+        (Write::Forget(record), _) => Some(format!("removes the record of a past recreation of {}", record.subject())),
         (_, Some(replaced)) => Some(format!("new revision of {source}, replacing {replaced}")),
         (Write::Create, _) if step.live.is_some() => Some("once the old object, which is terminating, has gone".into()),
         (Write::Create, _) if step.source.is_some() => Some(format!("first revision of {source}")),
-        (Write::Recreate(recreate), _) if recreate.orphan => {
+        (Write::Recreate(recreate), _) if recreate.propagation == Propagation::Orphaning => {
             Some("deleted and created again; its dependents keep running".into())
         }
         (Write::Recreate(_), _) => Some("deleted, with its dependents, and created again".into()),
@@ -161,8 +163,9 @@ fn details(step: &Step, palette: Palette) -> Vec<String> {
 }
 
 /// `None` if the value needs several lines.
-fn inline(value: &Value) -> Option<String> {
-    let text = if value.as_str() == Some(secret::HIDDEN) { secret::HIDDEN.into() } else { value.to_string() };
+fn inline(shown: &Shown) -> Option<String> {
+    let text = shown.to_string();
+    let Some(value) = shown.value() else { return Some(text) };
     let is_short = value.as_str().map_or(text.len() <= WIDEST_INLINE, |text| !text.trim_end().contains('\n'));
     is_short.then(|| clipped(&text))
 }
@@ -171,7 +174,7 @@ fn clipped(line: &str) -> String {
     printable(&shortened(line, 3 * WIDEST_INLINE)).into_owned()
 }
 
-fn change_lines(Change { path, old, new }: &Change, palette: Palette) -> Vec<String> {
+fn change_lines(ShownChange { path, old, new }: &ShownChange, palette: Palette) -> Vec<String> {
     let (symbol, ink) = match (old, new) {
         (None, _) => ('+', Ink::Green),
         (_, None) => ('-', Ink::Red),
@@ -190,8 +193,8 @@ fn change_lines(Change { path, old, new }: &Change, palette: Palette) -> Vec<Str
     lines
 }
 
-fn as_lines(value: Option<&Value>) -> String {
-    match value {
+fn as_lines(shown: Option<&Shown>) -> String {
+    match shown.and_then(Shown::value) {
         None => String::new(),
         Some(Value::String(text)) => text.to_string(),
         Some(other) => to_yaml(other),

@@ -14,7 +14,7 @@ use crate::cluster::Api;
 use crate::cluster::watch::watch;
 use crate::ir::KindPattern;
 use crate::object::{GroupKind, Key, Object, Value};
-use crate::plan::{Context, Touched, World};
+use crate::plan::{Context, Mode, Touched, World};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Health {
@@ -51,7 +51,8 @@ impl Cache {
         self.watches.retain(|_, watch| wanted.contains(&watch.spec));
         // The world's indexes depend on the setup, so they are built again.
         let old = std::mem::take(&mut self.world);
-        let context = setup.context(&shared.options);
+        let options = shared.options(Mode::Evaluator);
+        let context = setup.context(&options);
         for Watch { spec, .. } in self.watches.values() {
             for object in held_by(&old, spec) {
                 put(&mut self.world, context, spec, object.key(), Some(object.clone()));
@@ -128,6 +129,11 @@ impl Cache {
         for kind in self.ever_watched.iter().filter(|kind| !served.contains(kind) && setup.cares_about(kind)) {
             unlisted.insert(kind.clone(), "it is no longer served".to_owned());
         }
+        for kind in setup.rules.tracked_referrers().flat_map(|(_, referrers)| &referrers.kinds) {
+            if let Some(cause) = setup.discovery.why_unknown(&kind.group) {
+                unlisted.insert(GroupKind::new(&kind.group, kind.kind.as_str()), cause.to_owned());
+            }
+        }
         for others in setup.rules.others() {
             let cause = others.selection.kinds.iter().find_map(|pattern| why_unreadable(setup, &unlisted, pattern));
             self.world.joins.set_unavailable(others, cause);
@@ -138,7 +144,7 @@ impl Cache {
 
 fn why_unreadable(setup: &Setup, unlisted: &BTreeMap<GroupKind, String>, pattern: &KindPattern) -> Option<String> {
     // A wildcard may rightly match nothing, unless its group did not answer.
-    let should_be_served = pattern.literal().is_some() || setup.discovery.failed.contains_key(&pattern.group);
+    let should_be_served = pattern.literal().is_some() || setup.discovery.why_unknown(&pattern.group).is_some();
     let cause = match unlisted.iter().find(|(kind, _)| pattern.matches_kind(kind)) {
         Some((_, cause)) => cause,
         None if should_be_served && !setup.serves(pattern) => "it is not served",
@@ -147,9 +153,19 @@ fn why_unreadable(setup: &Setup, unlisted: &BTreeMap<GroupKind, String>, pattern
     Some(format!("`{pattern}` cannot be read: {cause}"))
 }
 
+/// The times in `managedFields` move with every write too.
 fn without_version(object: &Object) -> Value {
     let mut value = object.value().clone();
     value.remove_at(&["metadata", "resourceVersion"]);
+    if let Some(entries) = value.remove_at(&["metadata", "managedFields"]) {
+        let mut entries = entries.items_at(&[]).to_vec();
+        for entry in &mut entries {
+            entry.remove_at(&["time"]);
+        }
+        // The server sorts them by those times.
+        entries.sort_by_cached_key(Value::to_string);
+        value.set_at(&["metadata", "managedFields"], entries);
+    }
     value
 }
 

@@ -111,6 +111,12 @@ impl Queue {
         in_a_row
     }
 
+    /// Has `work` write nothing until `delay` has passed.
+    pub fn pause(&mut self, work: &Work, delay: Duration) {
+        self.failures.insert(work.clone(), Failures { in_a_row: 0, no_writes_until: Instant::now() + delay });
+        self.add_after(work.clone(), delay);
+    }
+
     /// Whether `work` has to wait before it writes again. If so, it is queued for then.
     pub fn is_backing_off(&mut self, work: &Work) -> bool {
         let Some(failures) = self.failures.get(work) else { return false };

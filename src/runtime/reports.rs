@@ -3,10 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use kube::api::PropagationPolicy;
-
 use super::events::reference;
-use crate::cluster::{Api, ClusterError, Discovery, Listing, Patch, Resource};
+use crate::cluster::{Api, ClusterError, Discovery, Listing, Patch, Permit, Resource};
 use crate::diagnostic::Severity;
 use crate::eval::Finding;
 use crate::object::{GroupKind, Object, Text, Value, value};
@@ -70,7 +68,7 @@ impl Reports {
         for resource in resources {
             let existing = api.list(resource, &Listing { name: Some(self.name.clone()), ..Listing::default() }).await?;
             for report in existing.iter().filter(|report| self.is_obsolete(report.namespace())) {
-                api.delete(resource, report, PropagationPolicy::Background).await?;
+                remove(api, resource, report).await?;
             }
             for (namespace, content) in &self.contents {
                 let is_of_this_kind = namespace.is_empty() != resource.namespaced;
@@ -102,6 +100,19 @@ impl Reports {
         report.set_at(&["metadata"], value!({"name": self.name, "labels": {"app.kubernetes.io/managed-by": MANAGER}}));
         let url = resource.url(namespace, &self.name);
         api.patch(url, Patch::Apply { force: true }, resource.typed(report).value(), MANAGER).await
+    }
+}
+
+async fn remove(api: &Api, resource: &Resource, report: &Object) -> Result<(), ClusterError> {
+    match Permit::for_bookkeeping(report) {
+        Ok(permit) => match api.delete(resource, &permit).await {
+            Err(error) if error.is_not_found() => Ok(()),
+            reply => reply,
+        },
+        Err(obstacle) => {
+            tracing::warn!(object = %report.key(), "this report is not removed: {}", obstacle.reason);
+            Ok(())
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{bundle, reports};
-use crate::cluster::{self, Api, Discovery, ServerVersion};
+use crate::cluster::{self, Api, Clock, Discovery, ServerVersion};
 use crate::failure::Failure;
 use crate::ir::{KindPattern, RuleSet};
 use crate::needs::kinds_of;
@@ -40,6 +40,7 @@ pub struct Setup {
     /// The kinds that the rules are about.
     pub kinds: Vec<KindPattern>,
     pub server: ServerVersion,
+    pub clock: Clock,
     /// Why the rules do not fit the cluster's schemas, if they do not.
     pub rule_errors: Option<Failure>,
 }
@@ -63,11 +64,12 @@ impl Setup {
             discovery,
             kinds: kinds.clone(),
             server: server.clone(),
+            clock: api.clock().clone(),
         })
     }
 
     pub fn context<'c>(&'c self, options: &'c Options) -> Context<'c> {
-        Context { rules: &self.rules, catalog: &self.catalog, now: jiff::Timestamp::now(), options }
+        Context { rules: &self.rules, catalog: &self.catalog, now: self.clock.now(), options }
     }
 
     pub fn serves(&self, pattern: &KindPattern) -> bool {

@@ -1,5 +1,6 @@
 //! Starts the parts of the evaluator, and stops them on a signal.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -14,10 +15,10 @@ use super::server::serve_probes;
 use super::settings::Settings;
 use super::setup::{RuleText, Setup};
 use super::shared::Shared;
+use super::signal::stop_signal;
 use super::webhook;
 use crate::cluster::Budget;
 use crate::failure::Failure;
-use crate::plan::{Mode, Options};
 
 /// Runs until SIGTERM or SIGINT.
 pub async fn run(settings: Settings) -> Result<(), Failure> {
@@ -49,7 +50,7 @@ pub async fn run(settings: Settings) -> Result<(), Failure> {
         budget: Budget::per_minute(settings.deletions_per_minute),
         metrics,
         setup: watch::Sender::new(Arc::new(setup)),
-        options: Options::new(Mode::Evaluator),
+        observation: RefCell::default(),
         settings,
     });
     if let Some(settings) = &shared.settings.webhook {
@@ -66,25 +67,4 @@ pub async fn run(settings: Settings) -> Result<(), Failure> {
     }
     tracing::info!("stopped");
     Ok(())
-}
-
-#[cfg(unix)]
-fn stop_signal() -> Result<impl Future<Output = ()>, Failure> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let listen = |kind| signal(kind).map_err(|error| Failure::new(format!("cannot listen for signals: {error}")));
-    let mut terminate = listen(SignalKind::terminate())?;
-    let mut interrupt = listen(SignalKind::interrupt())?;
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> Result<impl Future<Output = ()>, Failure> {
-    Ok(async {
-        let _ = tokio::signal::ctrl_c().await;
-    })
 }

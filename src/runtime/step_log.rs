@@ -14,6 +14,7 @@ pub fn log_step(metrics: &Metrics, recorder: &Recorder, step: &Step, outcome: &O
         Outcome::NotTried => return,
         Outcome::Done => tracing::info!(rule, %object, "{action}"),
         Outcome::Skipped(reason) => tracing::info!(rule, %object, "{action} skipped: {}", printable(reason)),
+        Outcome::Held(obstacle) => tracing::info!(rule, %object, "{action} skipped: {}", printable(&obstacle.reason)),
         Outcome::Failed(error) if error.is_conflict() || error.cause == Cause::Superseded => {
             tracing::debug!(rule, %object, "{action} will be planned again: {}", printable(&error.message))
         }

@@ -52,7 +52,7 @@ impl Run<'_> {
         let (plan, world) = plan_case(context, &live, &desired);
         coverage.record(context.rules, &plan);
         let fields = self.written.items_at(&["expect", "fields"]);
-        Ok(expectation::compare(&case.expect, fields, &plan, world.objects(), context.catalog))
+        Ok(expectation::compare(&case.expect, fields, &plan, world.objects(), context))
     }
 
     /// `field` holds one item or a list, and each item is an object or a path.

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::file::{Expect, ExpectedField, ExpectedFinding, ExpectedStep};
-use crate::eval::Finding;
-use crate::object::{Glob, Object, Path, Store, Value, secret};
-use crate::plan::{Action, Plan, Step};
-use crate::schema::Catalog;
+use crate::eval::{Finding, FindingOrigin};
+use crate::object::{Glob, Object, Path, Store, Value};
+use crate::plan::server::secrecy_of;
+use crate::plan::{Action, Context, Plan, Step};
 use crate::syntax::parse_path;
 
 /// `pattern` is `Kind/name` or `Kind/namespace/name`, with `*` as a wildcard.
@@ -166,7 +166,7 @@ fn list_difference<T, P: Pattern<T>>(title: &str, expected: &[P], actual: &[&T])
     lines
 }
 
-fn field_difference(field: &ExpectedField, expected: &Value, after: &Store, catalog: &Catalog) -> Vec<String> {
+fn field_difference(field: &ExpectedField, expected: &Value, after: &Store, context: Context<'_>) -> Vec<String> {
     let Some(path) = parse_path(&field.path) else { return vec![format!("`{}` is not a path", field.path)] };
     let objects: Vec<&Object> = after.iter().filter(|object| is_named(&field.object, object)).collect();
     let [object] = objects[..] else {
@@ -174,11 +174,11 @@ fn field_difference(field: &ExpectedField, expected: &Value, after: &Store, cata
     };
     let actual = path.get(object.value()).unwrap_or(&Value::Null);
     // A misspelt path is always absent, so a test that expects null there would always pass.
-    if actual.is_null() && catalog.shape_of(object).at(&path.0).is_none() {
+    if actual.is_null() && context.catalog.shape_of(object).at(&path.0).is_none() {
         return vec![format!("the schema of {} has no `{path}`", short_name(object))];
     }
-    let is_secret = secret::is_secret(object.value()) && secret::holds_values(&path);
-    let shown = |value: &Value| if is_secret { secret::HIDDEN.into() } else { value.to_string() };
+    let secrecy = secrecy_of(context.rules, object);
+    let shown = |value: &Value| secrecy.show(&path, value.clone());
     if actual == expected {
         Vec::new()
     } else {
@@ -196,22 +196,28 @@ pub fn compare(
     written_fields: &[Value],
     plan: &Plan,
     after: &Store,
-    catalog: &Catalog,
+    context: Context<'_>,
 ) -> Vec<String> {
     if expect.findings.is_none() && expect.steps.is_none() && expect.fields.is_empty() {
         return vec!["the test expects nothing: give `findings`, `steps` or `fields` under `expect`; `findings: []` expects none".into()];
     }
     // A denial or an error that the test does not mention must not pass for a plan with no steps.
-    let findings: Vec<&Finding> =
-        plan.findings.iter().filter(|finding| expect.findings.is_some() || finding.severity.fails()).collect();
-    let mut lines = list_difference("findings", expect.findings.as_deref().unwrap_or_default(), &findings);
+    // A release may add safeguards, so their warnings count only in a test that is about them.
+    let expected = expect.findings.as_deref().unwrap_or_default();
+    let counts_safeguards = expected.iter().any(|finding| finding.rule == FindingOrigin::Kmolt.name());
+    let counts = |finding: &&Finding| {
+        finding.severity.fails()
+            || (expect.findings.is_some() && (counts_safeguards || finding.origin != FindingOrigin::Kmolt))
+    };
+    let findings: Vec<&Finding> = plan.findings.iter().filter(counts).collect();
+    let mut lines = list_difference("findings", expected, &findings);
     if let Some(expected) = &expect.steps {
         let counts_marks = expected.iter().any(|step| step.action == Action::Mark);
         let steps: Vec<&Step> = plan.steps.iter().filter(|step| counts_marks || step.action != Action::Mark).collect();
         lines.extend(list_difference("steps", expected, &steps));
     }
     for (field, written) in expect.fields.iter().zip(written_fields) {
-        lines.extend(field_difference(field, written.get("value").unwrap_or(&Value::Null), after, catalog));
+        lines.extend(field_difference(field, written.get("value").unwrap_or(&Value::Null), after, context));
     }
     lines
 }

@@ -195,3 +195,68 @@ fn the_policies_refuse_what_they_must_and_nothing_else() {
         );
     }
 }
+
+#[test]
+fn admission_does_no_harm() {
+    let plane = Plane::start();
+    let rules = r#"rule ci for ConfigMap labelled "app" {
+  assert request.userInfo.username == "ci" else deny "only CI"
+}
+rule tier for Secret {
+  immutable data.tier else deny "the tier is immutable"
+  immutable data.size else deny "${self.metadata.name} immutable field"
+}
+rule named for ServiceAccount {
+  assert self.metadata.name.startsWith("team-")
+  assert string(timestamp(self.annotation("at"))) == "2024-01-02T01:04:05.5Z"
+}
+rule accounts for ServiceAccount { rotate on secrets change }
+kind ServiceAccount { used by nothing }
+"#;
+    let lab = Lab::on(&plane, rules);
+    let owner = json!({"apiVersion": "v1", "kind": "Secret", "name": "keys", "uid": "1"});
+    lab.put(&merged(
+        &config("a"),
+        json!({"metadata": {"finalizers": ["example.com/a", "example.com/b"], "ownerReferences": [owner]}}),
+    ));
+    lab.put(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "keys"}, "stringData": {"tier": "a", "size": "a"}}));
+    lab.folder.kmolt("install --admission-only -r rules.molt").exits(0);
+    let patch = |name: &str, patch: Value| {
+        plane.send("PATCH", &format!("{}?dryRun=All", lab.path(name)), "merge-patch+json", &patch)
+    };
+    eventually("the policies are in force", || patch("secrets/keys", json!({"stringData": {"tier": "b"}})).code == 403);
+    std::thread::sleep(std::time::Duration::from_secs(2));
+
+    for (metadata, code) in [
+        (json!({"finalizers": ["example.com/b"]}), 200),
+        (json!({"finalizers": null}), 200),
+        (json!({"ownerReferences": null}), 200),
+        (json!({"finalizers": ["example.com/c"]}), 403),
+        (json!({"finalizers": null, "labels": {"team": "a"}}), 403),
+    ] {
+        assert_eq!(patch("configmaps/settings", json!({"metadata": metadata})).code, code, "{metadata}");
+    }
+    assert_eq!(patch("configmaps/settings", json!({"metadata": {"finalizers": null}, "data": null})).code, 403);
+
+    for key in ["tier", "size"] {
+        let message = text(&patch("secrets/keys", json!({"stringData": {key: "b"}})).body["message"]);
+        assert!(message.contains("unchangeable") && !message.contains("immutable"), "{message}");
+    }
+
+    let create = |name: &str, plain: &str| {
+        let annotations = json!({"at": "2024-01-02T03:04:05.5+02:00", "kmolt.dev/revision-of": plain});
+        let metadata =
+            json!({"name": name, "labels": {"kmolt.dev/revision": "0123456789"}, "annotations": annotations});
+        plane
+            .send(
+                "POST",
+                &format!("{}?dryRun=All", lab.path("serviceaccounts/")),
+                "json",
+                &json!({"metadata": metadata}),
+            )
+            .code
+    };
+    assert_eq!(create("team-a-0123456789", "team-a"), 201);
+    assert_eq!(create("team-a", "other"), 201);
+    assert_eq!(create("other", "team-a"), 403);
+}

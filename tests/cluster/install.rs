@@ -3,9 +3,11 @@
 use serde_json::{Value, json};
 
 use crate::lab::{Lab, prepared};
-use crate::objects::{CONFIG_RULES, config_of, crds, deployment, example_rules};
+use crate::objects::{
+    CONFIG_RULES, bundle, claim, config, config_of, crds, cron, deployment, example_rules, job, owned_by, stateful_set,
+};
 use crate::support::plane::{Plane, free_port};
-use crate::support::{documents, eventually, text};
+use crate::support::{documents, eventually, merged, text};
 use crate::{bundles, reactions};
 
 /// Applies the export, and gives the Deployment's own arguments with its rules and its token.
@@ -66,14 +68,15 @@ fn all_five_scenarios_pass_with_the_exported_rights_and_no_more() {
         "patch configmaps/other",
         "delete nodes",
         "create pods",
-        "list pods",
+        "list pods -A",
         "delete jobs",
         "create jobs -n default",
         "delete machines",
         "patch machinesets",
         "patch k0scontrolplanes/main --subresource scale",
         "delete machinedeployments",
-        "list dataimportcrons",
+        "delete dataimportcrons",
+        "list secrets",
         "impersonate serviceaccounts -n default",
         "impersonate users",
         "create clusterroles",
@@ -142,7 +145,7 @@ fn install_upgrade_and_uninstall_leave_nothing_behind() {
     // These would refuse every object of kmolt's own, were those not exempt.
     let strict = "rule strict for apps/Deployment, ConfigMap, Namespace, rbac.authorization.k8s.io/* {\n  require metadata.labels.approved\n  immutable metadata.labels\n}\n";
     let lab = Lab::on(&plane, &format!("{strict}{CONFIG_RULES}"));
-    lab.put(&crate::objects::config("mine"));
+    lab.put(&config("mine"));
     let inventory = || {
         lab.kubectl("get -A -o name namespaces,crds,clusterroles,clusterrolebindings,roles,rolebindings,validatingadmissionpolicies,validatingadmissionpolicybindings,mutatingwebhookconfigurations", &[]).exits(0).stdout
     };
@@ -174,10 +177,54 @@ fn install_upgrade_and_uninstall_leave_nothing_behind() {
     let mine: Value =
         json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "mine", "namespace": "kmolt-system"}});
     lab.put(&mine);
-    lab.put(&crate::objects::bundle(&[]));
+    lab.put(&bundle(&[]));
     eventually("an audit only warns", || {
         Some(lab.kubectl("create configmap other --dry-run=server", &[]))
             .is_some_and(|output| output.code == 0 && output.stderr.contains("Warning"))
     });
     lab.folder.kmolt("uninstall --yes").exits(0).says("would delete 1 Bundle").says("holds Secret kmolt-system/mine");
+}
+
+#[test]
+fn with_the_exported_rights_nothing_is_lost_and_no_namespace_is_stuck() {
+    let plane = prepared(&crds());
+    let lab =
+        Lab::on(&plane, r#"rule sweep for batch/Job in "NAMESPACE" { when self.label("old") == "yes" { delete } }"#);
+    let arguments = install_exported(&lab, &format!("--bundles {}", lab.namespace));
+    let top = lab.put(&merged(&job("a"), json!({"spec": {"suspend": true}})));
+    let middle = lab.put(&owned_by(&cron("0"), &top));
+    let set = lab.put(&owned_by(&merged(&stateful_set("1Gi"), json!({"spec": {"replicas": 0}})), &middle));
+    lab.put(&owned_by(&claim("ReadWriteOnce"), &set));
+    lab.patch("jobs/migrate", json!({"metadata": {"labels": {"old": "yes"}}}));
+    let evaluator = lab.start(&arguments);
+    evaluator.await_log("which holds data");
+    assert_nothing_forbidden(&lab);
+
+    lab.account("deployer", json!([{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["*"]}]));
+    lab.put(&merged(&bundle(&[config("a")]), json!({"spec": {"deletionPolicy": "Delete"}})));
+    eventually("the Bundle is deployed", || lab.get("bundles/app")["status"]["phase"] == "Deployed");
+    lab.patch("bundles/app", json!({"metadata": {"annotations": {"kmolt.dev/paused": "true"}}}));
+    lab.kubectl(&format!("delete namespace {} --timeout=90s", lab.namespace), &[]).exits(0);
+}
+
+#[test]
+fn uninstall_goes_through_the_deletion_gate() {
+    let plane = Plane::start().and_controllers();
+    let lab = Lab::on(&plane, CONFIG_RULES);
+    lab.folder.kmolt("install -r rules.molt").exits(0);
+    let role = lab.kubectl("get clusterrole kmolt -o json", &[]).json();
+    lab.kubectl(
+        "create -f -",
+        &[merged(&role, json!({"metadata": {"name": "mine", "uid": null, "resourceVersion": null}}))],
+    )
+    .exits(0);
+    lab.kubectl("annotate -n kmolt-system deployment/kmolt helm.sh/resource-policy=keep", &[]).exits(0);
+    lab.folder
+        .kmolt("uninstall --yes")
+        .exits(0)
+        .says("ClusterRole mine stays")
+        .says("Deployment kmolt-system/kmolt stays")
+        .says("Namespace kmolt-system stays");
+    lab.kubectl("get -n kmolt-system clusterrole/mine configmap/kmolt-rules serviceaccount/kmolt", &[]).exits(0);
+    lab.kubectl("get clusterrolebinding/kmolt", &[]).exits(1);
 }

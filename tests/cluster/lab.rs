@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::objects;
 use crate::support::plane::{ADMIN, Plane, Supervised, kubeconfig};
 use crate::support::proxy::Proxy;
-use crate::support::{Folder, KMOLT, Output, eventually, read, run, stream, text};
+use crate::support::{Folder, KMOLT, Output, eventually, merged, read, run, stream, text};
 
 /// Most tests share one control plane, and keep to a namespace of their own.
 pub static SHARED: LazyLock<Plane> = LazyLock::new(|| prepared(&objects::crds()));
@@ -60,6 +60,25 @@ impl<'p> Lab<'p> {
     /// `kmolt apply`, with `flags`.
     pub fn try_apply(&self, flags: &str, objects: &[Value]) -> Output {
         self.folder.piped(&format!("apply --kubeconfig proxied -r rules.molt -o json {flags} -"), stream(objects))
+    }
+
+    /// `kmolt plan --cluster`, with `flags`.
+    pub fn plan(&self, flags: &str, objects: &[Value]) -> Output {
+        self.folder
+            .piped(&format!("plan --cluster --kubeconfig proxied -r rules.molt -o json {flags} -"), stream(objects))
+    }
+
+    /// The flags with which an apply prunes this test's objects.
+    pub fn pruning(&self) -> String {
+        format!("--owner {} --prune --allow-empty", self.namespace)
+    }
+
+    /// Backs an object up with `kubectl get`, deletes it, and restores it with `kubectl VERB`.
+    pub fn restore(&self, name: &str, verb: &str) {
+        let backup = self.kubectl(&format!("get {name} -o json"), &[]).exits(0).json();
+        self.kubectl(&format!("delete {name} --cascade=orphan"), &[]).exits(0);
+        let backup = merged(&backup, json!({"metadata": {"uid": null, "resourceVersion": null}}));
+        self.kubectl(&format!("{verb} -f -"), &[backup]).exits(0);
     }
 
     /// A `kmolt apply` that must succeed. Returns its steps.

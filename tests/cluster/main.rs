@@ -8,15 +8,21 @@ mod deployers;
 mod edits;
 mod evaluator;
 mod faults;
+mod gate;
 mod install;
 mod lab;
 mod objects;
 mod reactions;
 mod recreation;
 mod release;
+mod resumption;
+#[cfg(feature = "shared-samples")]
+mod samples;
 mod scenarios;
 mod soak;
 #[path = "../support/mod.rs"]
 mod support;
+mod takeover;
 mod updates;
+mod waits;
 mod yaml;

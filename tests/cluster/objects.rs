@@ -165,3 +165,21 @@ pub fn claim(mode: &str) -> Value {
 pub fn bundle(objects: &[Value]) -> Value {
     json!({"apiVersion": "kmolt.dev/v1alpha1", "kind": "Bundle", "metadata": {"name": "app"}, "spec": {"serviceAccountName": "deployer", "objects": objects}})
 }
+
+pub fn secret(name: &str, value: &str) -> Value {
+    json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": {"key": value}})
+}
+
+pub fn stateful_set(size: &str) -> Value {
+    let volume = json!({"metadata": {"name": "data"}, "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}});
+    json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": "db"}, "spec": {
+    "replicas": 1, "podManagementPolicy": "Parallel", "selector": {"matchLabels": {"app": "web"}}, "template": pod_template("db:1"), "volumeClaimTemplates": [volume],
+    }})
+}
+
+/// `object` as a dependent of `owner`, which is as the server returned it.
+pub fn owned_by(object: &Value, owner: &Value) -> Value {
+    let metadata = &owner["metadata"];
+    let reference = json!({"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": metadata["name"], "uid": metadata["uid"]});
+    crate::support::merged(object, json!({"metadata": {"ownerReferences": [reference]}}))
+}

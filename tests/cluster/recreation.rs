@@ -1,9 +1,9 @@
 //! Recreating built-in kinds, and never deleting data.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::lab::Lab;
-use crate::objects::{bundle, claim, crd, deployment, job, pod_template};
+use crate::objects::{bundle, claim, crd, deployment, job, stateful_set};
 use crate::support::proxy::Fault;
 use crate::support::{eventually, merged};
 
@@ -56,13 +56,6 @@ fn a_refused_replacement_brings_the_old_object_back() {
     lab.try_apply("--yes", &[crate::objects::config("new")]).exits(1).says("the old one was put back");
     assert_eq!(lab.get("configmaps/settings")["data"]["LEVEL"], "old");
     lab.try_apply("--yes", &[crate::objects::config("new")]).exits(1).says("already recreated for this content");
-}
-
-fn stateful_set(size: &str) -> Value {
-    let volume = json!({"metadata": {"name": "data"}, "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}});
-    json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": "db"}, "spec": {
-        "replicas": 1, "podManagementPolicy": "Parallel", "selector": {"matchLabels": {"app": "web"}}, "template": pod_template("db:1"), "volumeClaimTemplates": [volume],
-    }})
 }
 
 #[test]
@@ -179,7 +172,8 @@ fn what_others_wrote_is_inherited_or_its_loss_is_told() {
     assert!(new["metadata"]["annotations"]["kmolt.dev/allow-delete"].is_null());
 
     lab.folder.write("rules.molt", "rule keys for Secret { rotate on type change }");
-    lab.try_apply("", &secret("Opaque")).exits(0).says("lacks what `another` wrote at `data.password`");
+    assert_eq!(lab.apply(&secret("Opaque")), ["rotate Secret"]);
+    assert!(lab.list("secrets").iter().all(|revision| revision["data"]["password"] == "eA=="));
 }
 
 #[test]

@@ -107,7 +107,9 @@ fn plan_in_random_order(live: &[Value], desired: &[Value], seed: u64) -> String 
             folder.write(&format!("{side}/{index}.yaml"), text);
         }
     }
-    folder.kmolt("plan -r rules --live live desired --now 2030-01-01T00:00:00Z").exits(0).stdout
+    let plan = folder.kmolt("plan -r rules --live live desired --now 2030-01-01T00:00:00Z").exits(0).stdout;
+    // A finding names the file that its object happens to be in.
+    plan.lines().filter(|line| !line.starts_with("  at ")).collect::<Vec<_>>().join("\n")
 }
 
 #[test]

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::disallowed_methods, reason = "tests")]
 
 mod authoring;
+mod deletions;
 mod docs;
 mod expressions;
 mod imports;

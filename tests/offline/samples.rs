@@ -94,3 +94,26 @@ fn the_k0s_crds_are_judged_as_scenario_4_says() {
         assert_eq!(output.stdout.contains("scale subresource"), expected != json!([]));
     }
 }
+
+/// The cases that kmolt is meant to get right.
+const CASES: [&str; 6] = [
+    "copied-marks",
+    "hook-annotation-skips-rules",
+    "list-without-items",
+    "orphan-new-selector",
+    "prune-resource-policy-keep",
+    "unknown-user-of-plain-name",
+];
+
+#[test]
+fn the_cases_give_the_right_answer() {
+    for name in CASES {
+        let path = in_shared(&format!("cases/{name}"));
+        let case: Value = serde_json::from_str(&read(format!("{path}/case.json"))).unwrap();
+        let texts = |field: &str| case[field].as_array().unwrap().iter().map(text).collect::<Vec<_>>();
+        let output = run(Folder::new().command(KMOLT).current_dir(&path).args(texts("args")), "");
+        assert_eq!(output.code, case["exit"], "{name}: {}", output.all());
+        assert!(texts("contains").iter().all(|part| output.all().contains(part)), "{name}: {}", output.all());
+        assert!(!texts("lacks").iter().any(|part| output.all().contains(part)), "{name}: {}", output.all());
+    }
+}

@@ -15,6 +15,8 @@ pub enum Fault {
     /// Passes the request on, then closes the connection without an answer.
     Cut,
     Stall(Duration),
+    /// Passes a request for `/apis` on, and leaves this API group out of the answer.
+    Hide(&'static str),
 }
 
 #[derive(Clone, Debug)]
@@ -39,6 +41,8 @@ pub struct Proxy {
     pub url: String,
     log: Arc<Mutex<Vec<Exchange>>>,
     policy: Arc<Mutex<Policy>>,
+    /// How far the server's clock seems to be ahead.
+    pub skew: Arc<Mutex<jiff::SignedDuration>>,
 }
 
 impl Proxy {
@@ -47,6 +51,7 @@ impl Proxy {
         let proxy = Proxy {
             url: format!("http://{}", listener.local_addr().unwrap()),
             log: Arc::default(),
+            skew: Arc::default(),
             policy: Arc::new(Mutex::new(Box::new(|_| Fault::None))),
         };
         let serving = proxy.clone();
@@ -115,23 +120,30 @@ impl Proxy {
                 .ok();
             }
             Fault::Stall(pause) => std::thread::sleep(pause),
-            Fault::None | Fault::Cut => {}
+            Fault::None | Fault::Cut | Fault::Hide(_) => {}
         }
         let mut response =
             if body.is_empty() { agent.run(request.body(()).ok()?) } else { agent.run(request.body(body).ok()?) }
                 .ok()?;
         self.log.lock().unwrap()[index].code = response.status().as_u16();
         (fault != Fault::Cut).then_some(())?;
+        let now = jiff::Timestamp::now() + *self.skew.lock().unwrap();
+        let date = jiff::fmt::rfc2822::DateTimePrinter::new().timestamp_to_rfc9110_string(&now).ok()?;
         stream.set_nodelay(true).ok()?;
         stream
             .write_all(
                 format!(
-                    "HTTP/1.1 {} Relayed\r\nContent-Type: application/json\r\nConnection: close\r\n\r\n",
+                    "HTTP/1.1 {} Relayed\r\nDate: {date}\r\nContent-Type: application/json\r\nConnection: close\r\n\r\n",
                     response.status().as_u16()
                 )
                 .as_bytes(),
             )
             .ok()?;
+        if let Fault::Hide(group) = fault {
+            let mut list: serde_json::Value = serde_json::from_reader(response.body_mut().as_reader()).ok()?;
+            list["groups"].as_array_mut()?.retain(|listed| listed["name"] != group);
+            return serde_json::to_writer(stream, &list).ok();
+        }
         std::io::copy(&mut response.body_mut().as_reader(), &mut stream).ok().map(drop)
     }
 }

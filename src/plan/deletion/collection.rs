@@ -1,67 +1,22 @@
 //! Deleting superseded revisions once nothing has referred to them for the grace period.
 
-use std::collections::BTreeMap;
+use jiff::{SignedDuration, Timestamp};
 
-use jiff::Timestamp;
-
-use super::protection::{Obstacle, Propagation, obstacle};
+use super::desired_family::DesiredFamily;
+use super::gate::{self, Deletion};
+use super::obstacle::{HeldBy, Obstacle, consent};
+use super::provenance::{has_consent, why_copied};
+use super::waits::{last_unseen_write, marked_no_earlier_than, marked_start};
 use crate::diagnostic::Severity;
-use crate::eval::Finding;
+use crate::eval::{Finding, FindingOrigin};
 use crate::ir::Rule;
-use crate::object::{Key, Object, Text, marks, time};
-use crate::plan::model::{Action, Context, Hold, Phase, Plan, Step, World, Write};
-use crate::plan::rotation::{collecting_rule, members, revision_hash, revision_of_source, rotated_paths, selects_live};
+use crate::object::{Key, Object, Path, marks, time};
+use crate::plan::model::{Action, Context, Grounds, Hold, Phase, Plan, Step, World};
+use crate::plan::rotation::{added_keys, collecting_rule, is_awaited, members, revision_hash, rotated_paths};
+use crate::wording::listed;
 
-/// By the key of the plain name.
-pub type Families = BTreeMap<Key, DesiredFamily>;
-
-/// What the desired state says about one family of revisions.
-#[derive(Clone, Debug, Default)]
-pub struct DesiredFamily {
-    /// The names that are not superseded.
-    pub current: Vec<Text>,
-    /// The rule under which the plain-named object becomes a revision.
-    pub adopted_by: Option<Text>,
-    /// Revisions that were referred to until this plan, whose wait starts anew.
-    pub just_released: Vec<Text>,
-    /// Only revisions with this owner's mark are superseded.
-    pub only_owner: Option<Text>,
-}
-
-impl DesiredFamily {
-    /// `world` is as it is before the plan.
-    pub fn new(context: Context<'_>, world: &World, family: &Key, current: &str, rule: Option<&Rule>) -> DesiredFamily {
-        let is_released = |member: &&Object| {
-            member.mark(marks::UNREFERENCED_SINCE).is_some() && !world.referrers_of(context, member.key()).is_empty()
-        };
-        DesiredFamily {
-            current: vec![current.into()],
-            adopted_by: rule.map(|rule| rule.name.clone()),
-            just_released: world.candidates_of(family).filter(is_released).map(|member| member.name().into()).collect(),
-            only_owner: None,
-        }
-    }
-
-    /// A source wants the revision that its users were last moved to, and the one that they will be moved to next.
-    fn of_source(context: Context<'_>, source: &Object) -> DesiredFamily {
-        let last = source.mark(marks::CURRENT).map(Text::from);
-        let next = revision_of_source(context, source).map(|(_, revision)| Text::from(revision.name()));
-        DesiredFamily { current: last.into_iter().chain(next).collect(), ..DesiredFamily::default() }
-    }
-
-    fn supersedes(&self, revision: &Object) -> bool {
-        let is_current = self.current.iter().any(|name| name == revision.name());
-        !is_current && self.only_owner.as_deref().is_none_or(|owner| revision.mark(marks::OWNER) == Some(owner))
-    }
-
-    /// The object of the plain name with its rule, if it is yet to become a revision.
-    fn adopted<'w, 'c>(&self, context: Context<'c>, world: &'w World, family: &Key) -> Option<(&'w Object, &'c Rule)> {
-        let name = self.adopted_by.as_ref()?;
-        let rule = context.rules.rules.iter().find(|rule| rule.name == *name)?;
-        let plain = world.get(family)?;
-        (plain.revision_of().is_none() && selects_live(context, rule, plain)).then_some((plain, rule))
-    }
-}
+/// How long another `apply` is given to move its users to a revision that it has chosen.
+const ROLLOUT_TIME: SignedDuration = SignedDuration::from_mins(10);
 
 /// `desired` is `None` where no desired state is known.
 pub fn plan_collection(context: Context<'_>, world: &World, family: &Key, desired: Option<&DesiredFamily>) -> Plan {
@@ -78,7 +33,9 @@ pub fn plan_collection(context: Context<'_>, world: &World, family: &Key, desire
         let collection = Collection { context, world, rule, revision, family, desired };
         let is_superseded = match desired {
             Some(desired) => desired.supersedes(revision),
-            None => has_user && !world.is_in_use(context, revision.key()),
+            None => {
+                has_user && !world.is_in_use(context, revision.key()) && !is_awaited(context, world, family, revision)
+            }
         };
         if is_superseded {
             collection.collect(&mut plan);
@@ -115,22 +72,28 @@ impl Collection<'_> {
             plan.holds.push(hold(holders, None));
             return;
         }
-        if let Some(Obstacle { reason, help }) = self.obstacle() {
-            let message = format!("this old revision is not collected: {reason}");
-            plan.findings.push(Finding::new(rule, Severity::Warn, revision, message).help(help));
+        plan.considered.push((revision.clone(), Grounds::Collection));
+        if let Some(obstacle) = self.obstacle() {
+            // Its wait starts anew when that user has gone.
+            if obstacle.held_by == HeldBy::User && revision.mark(marks::UNREFERENCED_SINCE).is_some() {
+                self.mark(None, plan);
+            }
+            self.warn(obstacle, plan);
             return;
         }
         let grace = rule.grace.unwrap_or_default().max(context.options.mode.shortest_grace());
-        let since = self.unreferenced_since();
-        let until = since.unwrap_or(context.now).checked_add(grace).unwrap_or(Timestamp::MAX);
-        if until <= context.now || grace.is_zero() {
-            let write = Write::Delete { is_revision: true };
-            let step = Step::on(Action::Collect, revision, None, write, Phase::Collection.into());
+        let marked = self.unreferenced_since();
+        let since = marked.unwrap_or(context.now).max(self.earliest_start());
+        let floor = if marked.is_some() { marked_no_earlier_than(context, revision) } else { None };
+        let until = since.max(floor.unwrap_or(since)).checked_add(grace).unwrap_or(Timestamp::MAX);
+        // A start is rounded up to the next second.
+        if until <= context.now || (grace.is_zero() && since.as_second() <= context.now.as_second() + 1) {
+            let step = Step::deleting(Action::Collect, revision, Grounds::Collection, Phase::Collection.into());
             plan.push(Step { source: Some(self.family.name.clone()), ..step.by(&rule.name) });
             return;
         }
-        if since.is_none() {
-            self.mark(Some(&time::format_start(context.now)), plan);
+        if marked != Some(since) {
+            self.mark(Some(&time::format_start(since)), plan);
         }
         plan.holds.push(hold(Vec::new(), Some(until)));
         plan.wake_at(until);
@@ -142,26 +105,103 @@ impl Collection<'_> {
         if self.desired.is_some_and(|desired| desired.just_released.iter().any(|released| released == name)) {
             return None;
         }
-        self.revision.mark(marks::UNREFERENCED_SINCE)?.parse().ok()
+        marked_start(self.context, self.revision, marks::UNREFERENCED_SINCE, &self.rule.name)
+    }
+
+    fn is_awaited(&self) -> bool {
+        self.desired.is_some_and(|desired| desired.awaited.iter().any(|name| name == self.revision.name()))
+    }
+
+    /// No wait starts while a rollout may be under way, or before a user was last changed unseen: until then it may
+    /// have been rolled back to this revision.
+    fn earliest_start(&self) -> Timestamp {
+        let Collection { context, world, .. } = *self;
+        let mut earliest = Timestamp::MIN;
+        if self.is_awaited() {
+            earliest = context.now.checked_add(ROLLOUT_TIME).unwrap_or(Timestamp::MAX);
+        }
+        for sibling in self.siblings() {
+            for (user, references) in world.referrers_of(context, sibling.key()) {
+                let paths: Vec<Path> =
+                    references.into_iter().filter(|reference| !reference.holds).map(|reference| reference.at).collect();
+                earliest = earliest.max(last_unseen_write(context, user, &paths).unwrap_or(earliest));
+            }
+        }
+        earliest
+    }
+
+    /// The other revisions, and the object of the plain name.
+    fn siblings(&self) -> Vec<&Object> {
+        let all = self.world.candidates_of(self.family).chain(self.world.get(self.family));
+        all.filter(|other| other.key() != self.revision.key()).collect()
     }
 
     fn obstacle(&self) -> Option<Obstacle> {
-        let rules = self.context.rules;
-        let kind = self.revision.kind();
-        if !rules.facts_of_kind(kind).any(|facts| facts.users_known) {
-            return Some(Obstacle {
-                reason: format!("no `used by` fact says what uses `{kind}`"),
-                help: "add one".into(),
-            });
+        let verdict =
+            gate::judge(self.context, self.world, Deletion { object: self.revision, grounds: Grounds::Collection });
+        verdict.err().or_else(|| self.unknown_users()).or_else(|| self.only_copy_of_keys())
+    }
+
+    fn warn(&self, obstacle: Obstacle, plan: &mut Plan) {
+        let is_about_facts = obstacle.held_by == HeldBy::Data || !self.are_users_known();
+        let origin = if is_about_facts { self.rule.into() } else { FindingOrigin::Kmolt };
+        let message = format!("this old revision is not collected: {}", obstacle.reason);
+        plan.awaits_release |= obstacle.may_pass();
+        plan.findings.push(Finding::new(origin, Severity::Warn, self.revision, message).help(obstacle.help));
+    }
+
+    fn are_users_known(&self) -> bool {
+        self.context.rules.facts_of_kind(self.revision.kind()).any(|facts| facts.users_known)
+    }
+
+    /// Whether the object is no longer desired at all, so that it has no successor.
+    fn is_dropped(&self) -> bool {
+        self.desired.is_some_and(|desired| desired.current.is_empty())
+    }
+
+    /// Without a user that has moved on, nothing shows that the object has been replaced.
+    fn unknown_users(&self) -> Option<Obstacle> {
+        let Collection { context, world, revision, .. } = *self;
+        let kind = revision.kind();
+        if !self.are_users_known() {
+            return Some(Obstacle::new(HeldBy::Other, format!("no `used by` fact says what uses `{kind}`"), "add one"));
         }
-        for (unlisted, cause) in &self.world.unlisted {
-            let mut referring = rules.referrers_of(kind).flat_map(|referrers| &referrers.kinds);
-            if referring.any(|pattern| pattern.matches_kind(unlisted)) {
-                let reason = format!("a `{unlisted}` may refer to it, and those cannot be listed");
-                return Some(Obstacle { reason, help: cause.clone() });
-            }
+        let can_have_users = context.rules.referrers_of(kind).next().is_some();
+        let has_user = self.siblings().iter().any(|sibling| !world.referrers_of(context, sibling.key()).is_empty());
+        if revision.key() != self.family || self.is_dropped() || !can_have_users || has_user || has_consent(revision) {
+            return None;
         }
-        obstacle(self.context, self.world.objects(), self.revision, Propagation::Cascading)
+        let help = format!("narrow the rule so that it keeps its name, add a `used by` fact, or {}", consent(revision));
+        Some(Obstacle::new(
+            HeldBy::Other,
+            "no known object uses it or its successor, so a controller may read it by name",
+            help,
+        ))
+    }
+
+    /// Another writer may add a key to a revision after its successor was made.
+    fn only_copy_of_keys(&self) -> Option<Obstacle> {
+        let revision = self.revision;
+        let siblings = self.siblings();
+        if self.is_dropped() || has_consent(revision) {
+            return None;
+        }
+        let mut keys = added_keys(self.context, self.rule, revision);
+        // Two old revisions must not each go on the strength of the other.
+        let lasting = || siblings.iter().filter(|sibling| self.is_current(sibling));
+        keys.retain(|key| lasting().all(|sibling| key.get(sibling.value()).is_none()));
+        if keys.is_empty() {
+            return None;
+        }
+        let reason = format!("another writer added {} to it, which its successor lacks", listed(&keys, 3, "and"));
+        Some(Obstacle::new(HeldBy::Other, reason, format!("put that in the manifest, or {}", consent(revision))))
+    }
+
+    fn is_current(&self, sibling: &Object) -> bool {
+        match self.desired {
+            Some(desired) => !desired.supersedes(sibling),
+            None => self.world.is_in_use(self.context, sibling.key()),
+        }
     }
 
     /// Sets or clears the start of the wait, and gives a plain-named object the marks of a revision.
@@ -169,11 +209,15 @@ impl Collection<'_> {
         let Collection { revision, rule, .. } = *self;
         let name = self.family.name.as_str();
         let hash;
+        let identity = revision.key().identity();
         let mut wanted = vec![(marks::UNREFERENCED_SINCE, since)];
         if rule.rotate.is_some() && revision.revision_of().is_none() {
             hash = revision_hash(name, revision.value(), &rotated_paths(rule, revision));
             wanted.push((marks::REVISION, Some(&hash)));
             wanted.push((marks::REVISION_OF, Some(name)));
+            if self.context.options.mode.reads_server() && why_copied(revision).is_none() {
+                wanted.push((marks::IDENTITY, Some(&identity)));
+            }
             if let Some(owner) = &self.context.options.owner {
                 wanted.push((marks::OWNER, Some(owner)));
             }

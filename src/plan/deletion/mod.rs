@@ -1,8 +1,20 @@
-//! Whether an object is deleted: old revisions are collected, dropped objects pruned, and data protected from both.
+//! Whether an object is deleted. Collection and pruning propose deletions, and `gate` judges those and all others.
 
 mod collection;
-pub mod protection;
+mod contents;
+mod data;
+mod desired_family;
+pub mod gate;
+pub mod keep_marks;
+mod obstacle;
+pub mod provenance;
 mod prune;
+mod users;
+pub mod waits;
 
-pub use collection::{DesiredFamily, Families, plan_collection};
+pub use collection::plan_collection;
+pub use contents::{INSTALL_NAMESPACE, INSTALL_OWNER, is_written_by_evaluator};
+pub use data::guarded_kinds;
+pub use desired_family::{DesiredFamily, Families};
+pub use obstacle::{HeldBy, Obstacle};
 pub use prune::plan_pruning;

@@ -2,57 +2,97 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::collection::{DesiredFamily, Families};
-use super::protection::{Obstacle, Propagation, obstacle};
+use super::desired_family::{DesiredFamily, Families};
+use super::gate::{Deletion, judge_together, waves};
+use super::obstacle::{HeldBy, Obstacle};
+use super::provenance::{has_own_owner_mark, is_owner_mark_by_kmolt};
 use crate::diagnostic::Severity;
 use crate::eval::{Finding, FindingOrigin};
 use crate::object::{GroupKind, Key, Object, Text, marks};
 use crate::plan::model::references::all_references;
-use crate::plan::model::{Action, Context, Directory, Phase, Plan, Pruning, Step, World, Write, family_key};
+use crate::plan::model::{Action, Context, Directory, Grounds, Phase, Plan, Pruning, Step, World, family_key, record};
 use crate::plan::rotation::{collecting_rule, selects_live};
-use crate::plan::server::{MANAGER, MARK_MANAGER, owners_of};
 
-/// Revisions are left to collection: the families that were dropped are added to `families`.
-pub fn plan_pruning(context: Context<'_>, world: &World, desired: &[Object], families: &mut Families) -> Plan {
+/// Revisions are left to collection: the families that were dropped are added to `families`. `skipped` says why
+/// `desired` may not be all that is desired.
+pub fn plan_pruning(
+    context: Context<'_>,
+    world: &World,
+    desired: &[Object],
+    skipped: Option<&Obstacle>,
+    families: &mut Families,
+) -> Plan {
     let mut plan = Plan::default();
     let Some(owner) = &context.options.owner else { return plan };
-    let keys: HashSet<&Key> = desired.iter().map(Object::key).collect();
-    let is_dropped = |object: &&Object| !keys.contains(object.key()) && is_owned(object, owner);
-    let dropped: Vec<&Object> = world.objects().iter().filter(is_dropped).collect();
+    let dropped = dropped_objects(world, desired, owner);
     if dropped.is_empty() {
         return plan;
     }
     let dependencies = Dependencies::of(context, desired);
+    let mut deletions = Vec::new();
     for object in dropped.into_iter().filter(|object| dependencies.is_in_scope(context, object.namespace())) {
-        if let Some((key, family)) = dropped_family(context, object, owner) {
-            families.entry(key).or_insert(family);
-        } else if let Some(Obstacle { reason, help }) = obstacle_to_pruning(context, world, &dependencies, object) {
-            let message = format!("no longer desired, but not pruned: {reason}");
-            plan.findings.push(Finding::new(FindingOrigin::Kmolt, Severity::Warn, object, message).help(help));
+        let family = dropped_family(context, object, owner);
+        if family.as_ref().is_some_and(|(key, _)| families.contains_key(key)) {
+            continue;
+        }
+        if let Some(obstacle) = skipped {
+            hold(object, obstacle.clone(), &mut plan);
+        } else if object.mark(marks::RECREATION).is_some() {
+            deletions.push(Deletion { object, grounds: Grounds::Bookkeeping });
+        } else if let Some((key, family)) = family {
+            families.insert(key, family);
+        } else if let Some(obstacle) = reason_to_want(context, &dependencies, object) {
+            hold(object, obstacle, &mut plan);
         } else {
-            plan.push(Step::on(
-                Action::Prune,
-                object,
-                None,
-                Write::Delete { is_revision: false },
-                Phase::Prunes.into(),
-            ));
+            deletions.push(Deletion { object, grounds: Grounds::Pruning });
         }
     }
+    add_steps(context, world, &deletions, &mut plan);
     plan
 }
 
-/// Controllers copy labels, as from a Service to its Endpoints. Only a mark that kmolt wrote counts.
-fn is_owned(object: &Object, owner: &str) -> bool {
-    if object.mark(marks::OWNER) != Some(owner) || object.is_terminating() {
-        return false;
+/// The objects that have the owner's mark and are not desired.
+fn dropped_objects<'w>(world: &'w World, desired: &[Object], owner: &str) -> Vec<&'w Object> {
+    let keys: HashSet<&Key> = desired.iter().map(Object::key).collect();
+    let mut dropped: Vec<&Object> =
+        world.objects().iter().filter(|object| !keys.contains(object.key()) && has_mark_of(object, owner)).collect();
+    if dropped.iter().any(|object| object.mark(marks::RECREATION).is_some()) {
+        let labels: HashSet<String> = keys.iter().map(|key| record::label_of(key)).collect();
+        dropped.retain(|object| object.mark(marks::RECREATION).is_none_or(|label| !labels.contains(label)));
     }
-    if object.value().at(&["metadata", "managedFields"]).is_none() {
-        return !object.has_controller();
+    // One object can be served in two groups. Its UID says that it is desired, or is among these already.
+    let mut uids: HashSet<&str> = keys.iter().filter_map(|key| world.get(key)?.uid()).collect();
+    dropped.sort_by_key(|object| !has_own_owner_mark(object));
+    dropped.retain(|object| object.uid().is_none_or(|uid| uids.insert(uid)));
+    dropped
+}
+
+/// A mark that a controller has copied is not worth a word. One in doubt is left to the gate, which says so.
+fn has_mark_of(object: &Object, owner: &str) -> bool {
+    object.mark(marks::OWNER) == Some(owner)
+        && !object.is_terminating()
+        && (has_own_owner_mark(object) || is_owner_mark_by_kmolt(object))
+}
+
+fn add_steps(context: Context<'_>, world: &World, deletions: &[Deletion<'_>], plan: &mut Plan) {
+    let verdicts = judge_together(context, world, deletions);
+    let waves = waves(&verdicts);
+    for (&Deletion { object, grounds }, verdict) in deletions.iter().zip(verdicts) {
+        plan.considered.push((object.clone(), grounds));
+        match verdict {
+            Ok(_) => {
+                let wave = waves.get(object.key()).copied().unwrap_or_default();
+                plan.push(Step::deleting(Action::Prune, object, grounds, Phase::Prunes(wave).into()));
+            }
+            Err(obstacle) => hold(object, obstacle, plan),
+        }
     }
-    let mut writers = owners_of(object);
-    writers.retain(|writer| writer.fields.at(&marks::place(marks::OWNER)).is_some());
-    writers.is_empty() || writers.iter().any(|writer| [MANAGER, MARK_MANAGER].contains(&writer.manager()))
+}
+
+fn hold(object: &Object, obstacle: Obstacle, plan: &mut Plan) {
+    let message = format!("no longer desired, but not pruned: {}", obstacle.reason);
+    plan.awaits_release |= obstacle.may_pass();
+    plan.findings.push(Finding::new(FindingOrigin::Kmolt, Severity::Warn, object, message).help(obstacle.help));
 }
 
 /// The family that `object` is in, or would be adopted into, with none of the owner's revisions current.
@@ -68,25 +108,18 @@ fn dropped_family(context: Context<'_>, object: &Object, owner: &Text) -> Option
     Some((key, DesiredFamily { only_owner: Some(owner.clone()), adopted_by, ..DesiredFamily::default() }))
 }
 
-fn obstacle_to_pruning(
-    context: Context<'_>,
-    world: &World,
-    dependencies: &Dependencies<'_>,
-    object: &Object,
-) -> Option<Obstacle> {
+/// Why `object` is still wanted, though it is not among the manifests.
+fn reason_to_want(context: Context<'_>, dependencies: &Dependencies<'_>, object: &Object) -> Option<Obstacle> {
     if object.revision_of().is_some() {
-        return Some(Obstacle {
-            reason: "it is a revision, and no rule says what may refer to it".into(),
-            help: "pass the rules that rotate it, or delete it by hand".into(),
-        });
+        let help = "pass the rules that rotate it, or delete it by hand";
+        return Some(Obstacle::new(HeldBy::Other, "it is a revision, and no rule says what may refer to it", help));
     }
-    if let Some(user) = dependencies.user_of(context, object) {
-        return Some(Obstacle {
-            reason: format!("{user} is desired, and needs it"),
-            help: "put it back among the manifests, or remove both".into(),
-        });
-    }
-    obstacle(context, world.objects(), object, Propagation::Cascading)
+    let user = dependencies.user_of(context, object)?;
+    Some(Obstacle::new(
+        HeldBy::Other,
+        format!("{user} is desired, and needs it"),
+        "put it back among the manifests, or remove both",
+    ))
 }
 
 /// What the desired objects depend on, each with the first that does.

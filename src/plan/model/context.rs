@@ -1,6 +1,6 @@
 //! Everything that a plan depends on besides the objects.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -40,6 +40,18 @@ pub struct Options {
     pub conflicts: Conflicts,
     /// The fingerprint of each expiring Job that has been started, and so is not created again.
     pub started_jobs: BTreeSet<String>,
+    /// What was skipped of the input, if that may have held objects. Nothing is pruned then.
+    pub skipped_input: Option<String>,
+    pub observation: Observation,
+}
+
+/// How long this process has been looking at the cluster. A mark from before then may have missed a change.
+#[derive(Clone, Debug, Default)]
+pub struct Observation {
+    /// Since when the watches have run without a break. `None` if there are none.
+    pub since: Option<Timestamp>,
+    /// When each rule or `when` that was not there from the start came into force, by its name or id.
+    pub added: BTreeMap<Text, Timestamp>,
 }
 
 impl Options {
@@ -51,6 +63,8 @@ impl Options {
             pruning: Pruning::Off,
             conflicts: Conflicts::Deny,
             started_jobs: BTreeSet::new(),
+            skipped_input: None,
+            observation: Observation::default(),
         }
     }
 

@@ -2,17 +2,20 @@
 
 mod context;
 mod directory;
+pub mod evidence;
 mod family;
+pub mod mentions;
 mod order;
 mod plan;
+pub mod record;
 pub mod references;
 mod step;
 mod world;
 
-pub use context::{Conflicts, Context, Mode, Options, Pruning, Reach};
+pub use context::{Conflicts, Context, Mode, Observation, Options, Pruning, Reach};
 pub use directory::Directory;
 pub use family::{family_claims, family_key};
 pub use order::{Phase, phase_of};
 pub use plan::{Hold, Plan};
-pub use step::{Action, Apply, Recreate, Step, Write, without_values};
+pub use step::{Action, Apply, Grounds, Propagation, Recreate, Step, Write};
 pub use world::{Touched, World};

@@ -4,6 +4,8 @@ use crate::object::GroupKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Phase {
+    /// Removing the records of past recreations.
+    Records,
     /// Namespaces and CRDs.
     Foundations,
     /// What workloads need to be there when they start.
@@ -18,7 +20,8 @@ pub enum Phase {
     /// Webhooks and policies come after whatever serves them, or might be refused by them.
     Admission,
     Repoints,
-    Prunes,
+    /// In waves: an object goes after those that use it.
+    Prunes(usize),
     /// A Job starts after its timer is stored, and before it is recorded as started.
     Reactions(usize),
     Marks,

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::step::{Action, Step};
+use super::step::{Action, Grounds, Step};
 use crate::diagnostic::Severity;
 use crate::eval::{Bucket, Finding};
 use crate::object::{Key, Object, Text, marks};
@@ -38,6 +38,12 @@ pub struct Plan {
     pub buckets: Vec<Bucket>,
     /// A `run` is waiting for a Job to end, or for its CronJob.
     pub awaits_jobs: bool,
+    /// The deletions that are in the plan or are waiting for their time, and those that were held.
+    pub considered: Vec<(Object, Grounds)>,
+    /// An object is not pruned yet because of something that may pass, such as a Pod that still uses it.
+    pub awaits_release: bool,
+    /// Some desired objects are left out, because their API group does not answer.
+    pub is_partial: bool,
 }
 
 impl Plan {
@@ -58,6 +64,8 @@ impl Plan {
         self.buckets.extend(other.buckets);
         self.unchanged += other.unchanged;
         self.awaits_jobs |= other.awaits_jobs;
+        self.considered.extend(other.considered);
+        self.awaits_release |= other.awaits_release;
         if let Some(time) = other.wake {
             self.wake_at(time);
         }

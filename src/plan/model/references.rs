@@ -27,6 +27,11 @@ impl Reference<'_> {
             && self.targets.iter().any(|target| target.matches_kind(&key.kind))
     }
 
+    pub fn reaches_group(&self, group: &str) -> bool {
+        self.group.as_ref().is_none_or(|stated| stated == group)
+            && self.targets.iter().any(|target| target.group == group)
+    }
+
     /// The name and the namespace.
     pub fn address(&self) -> (&str, &str) {
         (&self.name, &self.namespace)

@@ -1,9 +1,11 @@
 //! One thing that a plan does to one object.
 
 use super::order::Stage;
+use super::record::Record;
 use crate::eval::FindingOrigin;
 use crate::object::diff::{Change, aligned_diff};
-use crate::object::{Object, Path, Text, Value, marks, secret};
+use crate::object::shown::{Secrecy, ShownChange};
+use crate::object::{Object, Path, Text, Value, marks};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -44,11 +46,34 @@ impl Action {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Propagation {
+    Cascading,
+    Orphaning,
+}
+
+/// Why an object is to be deleted, which decides what can hold it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Grounds {
+    Collection,
+    Pruning,
+    /// A rule's `delete`.
+    Rule,
+    Recreation(Propagation),
+    Uninstall,
+    /// It is a report or a record that kmolt wrote for itself.
+    Bookkeeping,
+}
+
 /// The requests behind a step, with nothing of why it was chosen.
 #[derive(Clone, Debug)]
 pub enum Write {
     /// Creates the step's object, once the terminating `live` one, if any, is gone.
     Create,
+    /// The same, to finish the recreation that this is the record of.
+    Resume(Box<Record>),
+    /// Removes a record, if a fresh look at its object shows that it has served its purpose.
+    Forget(Box<Record>),
     Apply(Apply),
     Recreate(Box<Recreate>),
     /// Each change is a name that must still be there, and its replacement.
@@ -66,10 +91,7 @@ pub enum Write {
         manager: String,
         patch: Value,
     },
-    /// `is_revision` asks for a fresh look at every referrer first.
-    Delete {
-        is_revision: bool,
-    },
+    Delete(Grounds),
     /// Creates the step's Job, unless `most` are running for the rule.
     Run {
         most: usize,
@@ -90,15 +112,15 @@ pub struct Apply {
 /// Deletes the live object, then creates the step's.
 #[derive(Clone, Debug)]
 pub struct Recreate {
-    pub orphan: bool,
+    pub propagation: Propagation,
     /// Where the object is expected to change.
     pub paths: Vec<Path>,
     /// The update as a merge patch, with which a dry run asks whether that change is real.
     pub probe: Value,
     /// What is done instead if it is not.
     pub in_place: Apply,
-    /// The `managedFields` that give inherited fields back to their owners.
-    pub inherited_managers: Option<Value>,
+    /// What is stored before the delete.
+    pub record: Record,
     /// What is put back if the replacement is refused.
     pub fallback: Option<Value>,
 }
@@ -117,8 +139,7 @@ pub struct Step {
     pub source: Option<Text>,
     /// The revision that a new one takes over from.
     pub replaces: Option<Text>,
-    /// For showing: Secret values are hidden.
-    pub changes: Vec<Change>,
+    pub changes: Vec<ShownChange>,
     pub write: Write,
     pub stage: Stage,
 }
@@ -140,6 +161,10 @@ impl Step {
         }
     }
 
+    pub fn deleting(action: Action, live: &Object, grounds: Grounds, stage: Stage) -> Step {
+        Step::on(action, live, None, Write::Delete(grounds), stage)
+    }
+
     pub fn creating(action: Action, manifest: &Object, write: Write, stage: Stage) -> Step {
         Step { live: None, ..Step::on(action, manifest, Some(manifest.clone()), write, stage) }
     }
@@ -155,11 +180,23 @@ impl Step {
                 None => marks::retain(&mut after, |other| other != *key),
             }
         }
-        let changes = aligned_diff(live.value(), &after);
+        let mut changes = aligned_diff(live.value(), &after);
         if changes.is_empty() {
             return None;
         }
-        Some(Step::on(Action::Mark, live, Some(live.with_value(after)), Write::Mark(patch), stage).showing(changes))
+        // It only repeats the object's name.
+        changes.retain(|change| change.path != marks::path(marks::IDENTITY));
+        let step = Step::on(Action::Mark, live, Some(live.with_value(after)), Write::Mark(patch), stage);
+        Some(step.showing(&Secrecy::new(live, Vec::new()), changes))
+    }
+
+    /// Why the step deletes its live object, if it does.
+    pub fn grounds(&self) -> Option<Grounds> {
+        match &self.write {
+            Write::Delete(grounds) => Some(*grounds),
+            Write::Recreate(recreate) => Some(Grounds::Recreation(recreate.propagation)),
+            _ => None,
+        }
     }
 
     /// Who a finding about this step comes from.
@@ -171,17 +208,7 @@ impl Step {
         Step { rule: Some(rule.into()), ..self }
     }
 
-    pub fn showing(self, changes: Vec<Change>) -> Step {
-        let is_secret = secret::is_secret(self.object.value());
-        let changes = changes.into_iter().map(|change| {
-            if is_secret && secret::holds_values(&change.path) { without_values(change) } else { change }
-        });
-        Step { changes: changes.collect(), ..self }
+    pub fn showing(self, secrecy: &Secrecy, changes: Vec<Change>) -> Step {
+        Step { changes: secrecy.show_changes(changes), ..self }
     }
-}
-
-/// `change` as it is shown when it may hold part of a Secret.
-pub fn without_values(change: Change) -> Change {
-    let hide = |side: Option<Value>| side.map(|_| Value::from(secret::HIDDEN));
-    Change { path: change.path, old: hide(change.old), new: hide(change.new) }
 }

@@ -1,14 +1,17 @@
 //! The live objects, indexed by what they refer to, what they are revisions of, and what `all` asks for.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::OnceLock;
 
 use super::directory::Directory;
+use super::evidence::{Evidence, Neighbours};
 use super::family::family_key;
+use super::record;
 use super::references::{Reference, references};
-use super::{Context, Step};
+use super::{Context, Grounds, Propagation, Step};
 use crate::eval::{Bucket, Joins};
 use crate::ir::{Others, Selection};
-use crate::object::{GroupKind, Key, Object, Store, Text};
+use crate::object::{GroupKind, Key, Object, Store, Text, marks};
 
 #[derive(Debug, Default)]
 pub struct World {
@@ -24,6 +27,13 @@ pub struct World {
     pub joins: Joins,
     /// Kinds that could not be listed, and why. While one may refer to a revision, that revision stays.
     pub unlisted: BTreeMap<GroupKind, String>,
+    /// API groups that did not answer, and why.
+    pub unavailable_groups: BTreeMap<Text, String>,
+    /// The records of recreations, by their label.
+    records: BTreeMap<Text, BTreeSet<Key>>,
+    evidence: Evidence,
+    /// Over the objects and the evidence. Few plans delete anything, so it is built when it is first asked.
+    neighbours: OnceLock<Neighbours>,
 }
 
 /// What a change to the world may affect.
@@ -73,12 +83,30 @@ impl World {
         if is_joined(context, &object) {
             touched.buckets.extend(self.joins.insert(context.rules, &context.seen(&object), |_| true));
         }
+        if let Some(label) = object.mark(marks::RECREATION) {
+            self.records.entry(label.into()).or_default().insert(object.key().clone());
+        }
+        if let Some(neighbours) = self.neighbours.get_mut() {
+            neighbours.insert(context, &object);
+        }
         self.objects.insert(object);
         touched
     }
 
     pub fn remove(&mut self, context: Context<'_>, key: &Key) -> Touched {
+        self.evidence.objects.remove(key);
         let Some(object) = self.objects.remove(key) else { return Touched::default() };
+        if let Some(neighbours) = self.neighbours.get_mut() {
+            neighbours.remove(context, &object);
+        }
+        if let Some(label) = object.mark(marks::RECREATION)
+            && let Some(keys) = self.records.get_mut(label)
+        {
+            keys.remove(key);
+            if keys.is_empty() {
+                self.records.remove(label);
+            }
+        }
         for reference in references(context.rules, &object) {
             self.referrers.remove(reference.address(), key);
         }
@@ -138,6 +166,13 @@ impl World {
     /// Changes the world as the steps would.
     pub fn execute(&mut self, context: Context<'_>, steps: &[Step]) {
         for step in steps {
+            let orphans = step.grounds() == Some(Grounds::Recreation(Propagation::Orphaning));
+            if step.grounds().is_some()
+                && !orphans
+                && let Some(uid) = step.live.as_ref().and_then(Object::uid)
+            {
+                self.evidence.gone.insert(uid.into());
+            }
             match &step.after {
                 Some(after) => self.insert(context, after.clone()),
                 None => self.remove(context, step.object.key()),
@@ -164,6 +199,39 @@ impl World {
         self.referrers_of(context, key)
             .iter()
             .any(|(_, references)| references.iter().any(|reference| !reference.holds))
+    }
+
+    /// The objects that are labelled as records of a recreation of `key`.
+    pub fn records_of(&self, key: &Key) -> Vec<&Object> {
+        if self.records.is_empty() {
+            return Vec::new();
+        }
+        self.records.get(record::label_of(key).as_str()).into_iter().flatten().filter_map(|key| self.get(key)).collect()
+    }
+
+    pub fn evidence(&self) -> &Evidence {
+        &self.evidence
+    }
+
+    pub fn evidence_mut(&mut self) -> &mut Evidence {
+        self.neighbours.take();
+        &mut self.evidence
+    }
+
+    /// A live object, whether the plan may act on it or it is only evidence.
+    pub fn known(&self, key: &Key) -> Option<&Object> {
+        self.get(key).or_else(|| self.evidence.objects.get(key))
+    }
+
+    pub fn neighbours(&self, context: Context<'_>) -> &Neighbours {
+        self.neighbours.get_or_init(|| {
+            let mut neighbours = Neighbours::default();
+            for object in self.objects.iter().chain(self.evidence.objects.iter()).chain(self.evidence.unapplied.iter())
+            {
+                neighbours.insert(context, object);
+            }
+            neighbours
+        })
     }
 
     pub fn families(&self) -> impl Iterator<Item = &Key> {

@@ -4,10 +4,11 @@ use jiff::Timestamp;
 
 use crate::diagnostic::Severity;
 use crate::eval::{Fault, Finding, Scope};
+use crate::ir::reads::Reads;
 use crate::ir::{Action, Condition, Rule, Set, When};
-use crate::object::diff::Change;
 use crate::object::{Object, Value, marks, time};
-use crate::plan::model::without_values;
+use crate::plan::deletion::waits::{last_unseen_write, marked_start};
+use crate::plan::model::Context;
 use crate::source::Site;
 
 /// A value that a rule wants a field to have.
@@ -15,8 +16,6 @@ pub struct Assignment<'r> {
     pub set: &'r Set,
     /// Null withdraws the field.
     pub value: Value,
-    /// The value may hold part of a Secret.
-    pub is_secret: bool,
 }
 
 pub struct ConditionState<'r> {
@@ -56,16 +55,21 @@ impl<'r> Intent<'r> {
         }
     }
 
-    pub fn evaluate(rule: &'r Rule, object: &Object, scope: &Scope<'_>, now: Timestamp) -> Result<Intent<'r>, Fault> {
+    pub fn evaluate(
+        context: Context<'_>,
+        rule: &'r Rule,
+        object: &Object,
+        scope: &Scope<'_>,
+    ) -> Result<Intent<'r>, Fault> {
         let mut intent = Intent { is_selected: true, ..Intent::unselected(rule) };
         for when in &rule.whens {
             if scope.test(&when.condition)? {
-                intent.episodes.push(Episode::of(when, object, now));
+                intent.episodes.push(Episode::of(context, rule, when, object));
             }
         }
         let acting: Vec<&When> = intent.acting().map(|episode| episode.when).collect();
         for set in rule.sets.iter().chain(acting.iter().flat_map(|when| when.sets())) {
-            intent.assignments.push(Assignment::evaluate(set, scope)?);
+            intent.assignments.push(Assignment { set, value: scope.evaluate(&set.value)?.to_plain().without_nulls() });
         }
         for condition in &rule.conditions {
             let holds = scope.test(&condition.value)?;
@@ -92,14 +96,6 @@ impl<'r> Intent<'r> {
         self.episodes.iter().filter(|episode| episode.due.is_none())
     }
 
-    /// `changes` without the values that came from a Secret.
-    pub fn shown(&self, changes: Vec<Change>) -> Vec<Change> {
-        let is_secret = |change: &Change| {
-            self.assignments.iter().any(|assignment| assignment.is_secret && assignment.set.path.overlaps(&change.path))
-        };
-        changes.into_iter().map(|change| if is_secret(&change) { without_values(change) } else { change }).collect()
-    }
-
     /// What one of our statements and another of `other` both want, and where ours is. `other` may be this intent.
     pub fn overlap_with(&self, other: &Intent<'_>) -> Option<(String, &'r Site)> {
         for ours in self.written_sets() {
@@ -121,30 +117,35 @@ impl<'r> Intent<'r> {
     }
 }
 
-impl<'r> Assignment<'r> {
-    fn evaluate(set: &'r Set, scope: &Scope<'_>) -> Result<Assignment<'r>, Fault> {
-        let value = scope.evaluate(&set.value)?.to_plain().without_nulls();
-        // A value that comes out the same with Secrets hidden holds nothing of them.
-        let is_public = || scope.redacting().evaluate(&set.value).is_ok_and(|shown| shown.to_plain() == value);
-        let is_secret = scope.has_read_secret() && !is_public();
-        Ok(Assignment { set, value, is_secret })
+impl<'r> Episode<'r> {
+    fn of(context: Context<'_>, rule: &Rule, when: &'r When, object: &Object) -> Episode<'r> {
+        let since = start_of(context, rule, when, object);
+        let mut start = since.parse::<Timestamp>().ok();
+        // A copy of an object has its marks too, and must not be deleted for time that passed before it was made.
+        if when.deletes() {
+            start = start.max(object.created_at());
+        }
+        let due = start.and_then(|start| start.checked_add(when.hold).ok()).unwrap_or(Timestamp::MAX);
+        let is_waiting = !when.hold.is_zero() && due > context.now;
+        Episode { when, since, due: is_waiting.then_some(due) }
     }
 }
 
-impl<'r> Episode<'r> {
-    fn of(when: &'r When, object: &Object, now: Timestamp) -> Episode<'r> {
-        let since = match object.annotation(&format!("{}{}", marks::SINCE_PREFIX, when.id)) {
-            Some(stored) if stored.parse::<Timestamp>().is_ok() => stored.to_owned(),
-            _ => time::format_start(now),
-        };
-        let mut start = since.parse::<Timestamp>().ok();
-        // A copy of an object has its marks too, and must not be deleted for time that passed before it was made.
-        if when.actions.iter().any(|action| matches!(action, Action::Delete)) {
-            let created = object.value().str_at(&["metadata", "creationTimestamp"]);
-            start = start.max(created.and_then(|created| created.parse().ok()));
-        }
-        let due = start.and_then(|start| start.checked_add(when.hold).ok()).unwrap_or(Timestamp::MAX);
-        let is_waiting = !when.hold.is_zero() && due > now;
-        Episode { when, since, due: is_waiting.then_some(due) }
+/// The stored start, unless the expression may have been false since. A new start would also run the Job again.
+fn start_of(context: Context<'_>, rule: &Rule, when: &When, object: &Object) -> String {
+    let key = format!("{}{}", marks::SINCE_PREFIX, when.id);
+    let Some(stored) = object.annotation(&key).filter(|stored| stored.parse::<Timestamp>().is_ok()) else {
+        return time::format_start(context.now);
+    };
+    if when.hold.is_zero() || (when.runs() && !when.deletes()) {
+        return stored.to_owned();
     }
+    let Some(marked) = marked_start(context, object, &key, &when.id) else { return time::format_start(context.now) };
+    if when.deletes() && !when.runs() {
+        let read = Reads::of([&when.condition], &rule.lets).this.ends();
+        if let Some(written) = last_unseen_write(context, object, &read).filter(|written| *written > marked) {
+            return time::format_start(written);
+        }
+    }
+    stored.to_owned()
 }

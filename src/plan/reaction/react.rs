@@ -88,7 +88,7 @@ impl Reactions<'_> {
         let seen = self.context.seen(object);
         let scope = Scope::new(&rule.lets, Inputs { joins: Some(&self.world.joins), ..Inputs::of(seen.value()) });
         let intent = match selects(&rule.selection, &seen) {
-            Ok(true) => Intent::evaluate(rule, object, &scope, self.context.now),
+            Ok(true) => Intent::evaluate(self.context, rule, object, &scope),
             Ok(false) => Ok(Intent::unselected(rule)),
             Err(fault) => Err(fault),
         };

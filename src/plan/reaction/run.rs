@@ -5,7 +5,6 @@ use super::writer::Writer;
 use crate::diagnostic::Severity;
 use crate::object::{GroupKind, Key, Object, Text, Value, canonical, marks, value};
 use crate::plan::model::{Action, Step, Write};
-use crate::plan::rotation::revision_name;
 
 #[derive(PartialEq)]
 pub enum JobStart {
@@ -56,7 +55,7 @@ pub fn start_job(writer: &mut Writer<'_>, episode: &Episode<'_>, namespace: &str
 /// FROZEN: an episode whose Job exists under this name gets no other.
 fn job_name(rule: &str, episode: &Episode<'_>, subject: &Object) -> Text {
     let identity = subject.uid().map_or_else(|| subject.key().to_string(), str::to_owned);
-    revision_name(rule, &canonical::short_hash(&format!("{}\n{identity}\n{}", episode.when.id, episode.since)))
+    marks::revision_name(rule, &canonical::short_hash(&format!("{}\n{identity}\n{}", episode.when.id, episode.since)))
 }
 
 fn job_from(template: &Value, key: &Key, rule: &str, subject: &Object) -> Object {

@@ -6,7 +6,9 @@ use crate::eval::{Finding, refused_changes};
 use crate::ir::Set;
 use crate::object::{Object, Value, value};
 use crate::plan::model::{Action, Step, Write};
-use crate::plan::server::{Fields, MANAGER, Owner, Ownership, Prediction, body_of, predict_with, rule_manager};
+use crate::plan::server::{
+    Fields, MANAGER, Owner, Ownership, Prediction, body_of, predict_with, rule_manager, secrecy_of,
+};
 
 struct WantedField<'r> {
     set: &'r Set,
@@ -43,7 +45,7 @@ pub fn apply_fields(writer: &mut Writer<'_>, manifest: Option<&Object>) {
     let after = prediction.result(context, &writer.object, &manager);
     let write = Write::Set { manager, fields: prediction.body.value().clone(), force: prediction.needs_force() };
     let step = Step::on(Action::Set, &writer.object, Some(after), write, writer.next_phase().into());
-    writer.push(step.showing(writer.intent.shown(prediction.changes)));
+    writer.push(step.showing(&secrecy_of(context.rules, &writer.object), prediction.changes));
 }
 
 fn has_applied(live: &Object, manager: &str) -> bool {

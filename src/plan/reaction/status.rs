@@ -7,7 +7,7 @@ use crate::ir::Set;
 use crate::object::diff::{diff, merge_patch};
 use crate::object::{Path, Value, time, value};
 use crate::plan::model::{Action, Step, Write};
-use crate::plan::server::{Fields, Owner, managed_fields, owners_of, rule_manager};
+use crate::plan::server::{Fields, Owner, managed_fields, owners_of, rule_manager, secrecy_of};
 use crate::schema::Shape;
 use crate::schema::stored::{Storage, declared_part, stored_form};
 use crate::wording::{cut, listed};
@@ -45,7 +45,7 @@ pub fn write_status(writer: &mut Writer<'_>) {
     });
     let write = Write::Status { patch: merge_patch(&old, &new), manager };
     let step = Step::on(Action::Set, &live, Some(after), write, writer.next_phase().into());
-    writer.push(step.showing(intent.shown(changes)));
+    writer.push(step.showing(&secrecy_of(writer.context.rules, &live), changes));
 }
 
 fn shape_of<'a>(writer: &Writer<'a>) -> Shape<'a> {

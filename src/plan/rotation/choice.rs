@@ -2,14 +2,16 @@
 
 use std::cmp::Reverse;
 
+use super::added_keys::added_keys;
 use super::naming::{as_revision, rotated_paths};
 use super::revisions::members;
+use super::rollout::time_of_choice;
 use crate::diagnostic::Severity;
 use crate::eval::Finding;
 use crate::ir::Rule;
 use crate::object::{Object, Path, Text, marks};
 use crate::plan::model::{Context, World};
-use crate::plan::server::{Fields, Ownership, body_of, predict_with};
+use crate::plan::server::{Fields, Ownership, body_of, data_keys, predict_with};
 use crate::wording::listed;
 
 /// Where a rotated object goes.
@@ -18,6 +20,8 @@ pub struct Choice {
     pub manifest: Object,
     /// The revision in use until now, if it is another.
     pub previous: Option<Object>,
+    /// The `kmolt.dev/chosen-at` that tells other processes of the rollout, if there is one.
+    pub chosen_at: Option<String>,
     /// Every other name by which users may know the object.
     pub former_names: Vec<Text>,
 }
@@ -31,7 +35,9 @@ pub fn choose(context: Context<'_>, world: &World, rule: &Rule, written: &Object
     let mut former_names: Vec<Text> = names.filter(|name| *name != manifest.name()).map(Text::from).collect();
     former_names.sort();
     former_names.dedup();
-    Ok(Choice { manifest, previous: previous.cloned(), former_names })
+    let is_rollout = previous.is_some() && context.options.mode.reads_server();
+    let chosen_at = is_rollout.then(|| time_of_choice(context, world, written.key(), manifest.name()));
+    Ok(Choice { manifest, previous: previous.cloned(), chosen_at, former_names })
 }
 
 struct Rotation<'r> {
@@ -101,14 +107,21 @@ impl<'r> Rotation<'r> {
     /// What applying the manifest to `live` would change on the rotated paths.
     fn changes_to(&self, live: &Object) -> Vec<Path> {
         let shape = self.context.catalog.shape_of(self.written);
-        let mut ownership = Ownership::of(live, shape);
+        let body = body_of(&self.written.renamed(live.name()));
+        let mut ownership = Ownership::of(live, body.value(), shape);
         // A revision of another hash came from another manifest. With no record of which, a removed field must still show.
-        let has_other_hash =
-            !self.is_named_for_content(live) && live.revision_of().is_some_and(|name| name != live.name());
+        let has_other_hash = !self.is_named_for_content(live) && live.is_named_by_kmolt();
         if ownership.is_untracked && has_other_hash {
             ownership.ours = Fields::of_object(&marks::content(live.value()), shape);
         }
-        let prediction = predict_with(self.context, live, &body_of(&self.written.renamed(live.name())), ownership);
+        // So must a removed key, whichever deployer made that revision.
+        if has_other_hash {
+            let added = added_keys(self.context, self.rule, live);
+            for key in data_keys(live).iter().filter(|key| !added.contains(&Path::of(*key))) {
+                ownership.take_over(key);
+            }
+        }
+        let prediction = predict_with(self.context, live, &body, ownership);
         prediction.changes_under(&rotated_paths(self.rule, self.written)).map(|change| change.path.clone()).collect()
     }
 

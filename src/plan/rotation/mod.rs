@@ -1,11 +1,15 @@
 //! Revisions: what they are called, which objects count as one, and which one a content is stored as.
 
+mod added_keys;
 mod choice;
 mod naming;
 mod revisions;
+mod rollout;
 mod source;
 
+pub use added_keys::added_keys;
 pub use choice::{Choice, choose};
-pub use naming::{revision_hash, revision_name, rotated_paths};
+pub use naming::{revision_hash, rotated_paths};
 pub use revisions::{collecting_rule, members, rotating_rule, selects_live};
-pub use source::{content_of_source, revision_of_source};
+pub use rollout::is_awaited;
+pub use source::{content_of_source, revision_of_source, tracking_label};

@@ -1,20 +1,14 @@
 //! What a revision is called. FROZEN: any change to a name would roll every user's machines.
 
 use crate::ir::Rule;
-use crate::object::{Object, Path, Text, Value, canonical, marks, secret};
-
-const NAME_PREFIX_LENGTH: usize = 52;
+use crate::object::marks::{self, revision_name};
+use crate::object::{Object, Path, Value, canonical, secret};
 
 pub fn revision_hash(name: &str, object: &Value, paths: &[Path]) -> String {
     let mut object = object.without_nulls();
     secret::fold_string_data(&mut object);
     let rotated = Path::cut(&stored_paths(&object, paths), &object);
     canonical::short_hash(&format!("{name}\n{}", canonical::to_json(&rotated)))
-}
-
-pub fn revision_name(name: &str, hash: &str) -> Text {
-    let prefix: String = name.chars().take(NAME_PREFIX_LENGTH).collect();
-    format!("{}-{hash}", prefix.trim_end_matches(['.', '-'])).into()
 }
 
 /// A Secret's `stringData` is stored in `data`, so a path into the one means the other.

@@ -86,6 +86,29 @@ impl Fields {
         fields
     }
 
+    /// The set of the one field that `names` lead to.
+    pub fn only(names: &[&str]) -> Fields {
+        match names.split_first() {
+            Some((name, rest)) => Fields { member: false, children: [(field_key(name), Fields::only(rest))].into() },
+            None => Fields { member: true, children: BTreeMap::new() },
+        }
+    }
+
+    /// Moves what `other` has too into a set of its own.
+    pub fn take_common(&mut self, other: &Fields) -> Fields {
+        let mut common = Fields { member: self.member && other.member, children: BTreeMap::new() };
+        self.member &= !other.member;
+        for (key, theirs) in &other.children {
+            if let Some(ours) = self.children.get_mut(key) {
+                common.children.insert(key.clone(), ours.take_common(theirs));
+            }
+        }
+        for fields in [self, &mut common] {
+            fields.children.retain(|_, child| child.member || !child.is_empty());
+        }
+        common
+    }
+
     pub fn to_value(&self) -> Value {
         let mut value: Value = self.children.iter().map(|(key, child)| (key.clone(), child.to_value())).collect();
         if self.member && !self.children.is_empty() {

@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::fields::{Fields, field_key, item_keys};
-use super::ownership::{Owner, Ownership};
+use super::owner::Owner;
+use super::ownership::Ownership;
 use crate::object::{Map, Path, Segment, Text, Value};
 use crate::schema::{Merge, Shape};
 

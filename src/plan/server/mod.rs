@@ -2,9 +2,15 @@
 
 mod fields;
 mod merge;
+mod owner;
 mod ownership;
 mod predict;
+mod secrecy;
+mod takeover;
 
 pub use fields::Fields;
-pub use ownership::{MANAGER, MARK_MANAGER, Owner, Ownership, managed_fields, owners_of, rule_manager};
-pub use predict::{Prediction, body_of, predict, predict_with};
+pub use owner::{MANAGER, MARK_MANAGER, Owner, managed_fields, owners_of, rule_manager};
+pub use ownership::Ownership;
+pub use predict::{Prediction, REPLICAS, body_of, predict, predict_with};
+pub use secrecy::secrecy_of;
+pub use takeover::{data_keys, has_restored};

@@ -1,91 +1,10 @@
 //! Who owns which fields of a live object.
 
 use super::fields::Fields;
-use crate::object::{Object, Text, Value, marks, secret, value};
+use super::owner::{MANAGER, Owner, managed_fields, owners_of};
+use super::takeover::{keeper, last_applied, take_kept_fields};
+use crate::object::{Object, Text, Value, marks, secret};
 use crate::schema::Shape;
-
-pub const MANAGER: &str = "kmolt";
-/// Marks have their own manager, or the next apply would remove them.
-pub const MARK_MANAGER: &str = "kmolt-marks";
-
-/// The manager of one rule's `set`s.
-pub fn rule_manager(rule: &str) -> String {
-    format!("kmolt-rule-{rule}")
-}
-
-/// Managers whose fields count as applied earlier.
-const DEPLOYERS: [&str; 5] = [MANAGER, "kubectl", "kubectl-client-side-apply", "kubectl-create", "helm"];
-
-/// Helm adds these to what a chart renders. They stay Helm's, so that their absence from a manifest is no change.
-const HELM_MARKS: [[&str; 3]; 3] = [
-    ["metadata", "labels", "app.kubernetes.io/managed-by"],
-    ["metadata", "annotations", "meta.helm.sh/release-name"],
-    ["metadata", "annotations", "meta.helm.sh/release-namespace"],
-];
-
-#[derive(Clone, Debug)]
-pub struct Owner {
-    /// The `managedFields` entry.
-    entry: Value,
-    pub fields: Fields,
-}
-
-impl Owner {
-    pub fn applier(manager: &str, api_version: &str, fields: Fields) -> Owner {
-        Owner {
-            entry: value!({"manager": manager, "operation": "Apply", "apiVersion": api_version, "fieldsType": "FieldsV1"}),
-            fields,
-        }
-    }
-
-    pub fn status_writer(manager: &str, api_version: &str, fields: Fields) -> Owner {
-        let mut owner = Owner::applier(manager, api_version, fields);
-        owner.entry.set_at(&["operation"], "Update");
-        owner.entry.set_at(&["subresource"], "status");
-        owner
-    }
-
-    pub fn manager(&self) -> &str {
-        self.entry.str_at(&["manager"]).unwrap_or_default()
-    }
-
-    pub fn subresource(&self) -> &str {
-        self.entry.str_at(&["subresource"]).unwrap_or_default()
-    }
-
-    fn is_apply_by(&self, manager: &str) -> bool {
-        self.manager() == manager && self.entry.str_at(&["operation"]) == Some("Apply")
-    }
-
-    /// Whether a field may be taken from this owner without `--force-conflicts`.
-    pub fn can_be_overruled(&self) -> bool {
-        [MARK_MANAGER, "before-first-apply"].contains(&self.manager())
-    }
-
-    pub fn with_fields(&self, fields: Fields) -> Owner {
-        Owner { entry: self.entry.clone(), fields }
-    }
-}
-
-pub fn owners_of(live: &Object) -> Vec<Owner> {
-    let entries = live.value().items_at(&["metadata", "managedFields"]).iter();
-    entries
-        .map(|entry| Owner {
-            entry: entry.clone(),
-            fields: entry.get("fieldsV1").map(Fields::parse).unwrap_or_default(),
-        })
-        .collect()
-}
-
-/// The value of `metadata.managedFields`.
-pub fn managed_fields<'o>(owners: impl IntoIterator<Item = &'o Owner>) -> Value {
-    let entry = |owner: &Owner| {
-        let mut entry = owner.entry.clone();
-        entry.set_at(&["fieldsV1"], owner.fields.to_value());
-        entry
-    };
-    owners.into_iter().filter(|owner| !owner.fields.is_empty()).map(entry).collect()
-}
 
 #[derive(Debug, Default)]
 pub struct Ownership {
@@ -99,15 +18,15 @@ pub struct Ownership {
 }
 
 impl Ownership {
-    /// As `kmolt apply` sees it.
-    pub fn of(live: &Object, shape: Shape<'_>) -> Ownership {
+    /// As `kmolt apply` sees it, when it applies `body`.
+    pub fn of(live: &Object, body: &Value, shape: Shape<'_>) -> Ownership {
         let owners = owners_of(live);
         // Marks and `set`s give an object `managedFields` that say nothing about the rest of it.
         let is_tracked =
             owners.iter().any(|owner| owner.subresource().is_empty() && !owner.manager().starts_with("kmolt-"));
-        let mut ownership = Ownership::default();
+        let mut ownership = Ownership { needs_takeover: live.mark(marks::INHERITED).is_some(), ..Ownership::default() };
         for owner in owners {
-            ownership.add_owner(owner);
+            ownership.add_owner(owner, live, body);
         }
         if live.uid().is_none() || !is_tracked {
             ownership.add_earlier_manifest(live, shape);
@@ -122,17 +41,16 @@ impl Ownership {
         ownership
     }
 
-    fn add_owner(&mut self, mut owner: Owner) {
-        if !DEPLOYERS.contains(&owner.manager()) || !owner.subresource().is_empty() {
-            self.others.push(owner);
+    fn add_owner(&mut self, mut owner: Owner, live: &Object, body: &Value) {
+        if !owner.is_deployer() {
+            owner.add_to(&mut self.others);
             return;
         }
-        if owner.manager() == "helm" {
-            let mut kept = Fields::default();
-            for mark in &HELM_MARKS {
-                kept.add(owner.fields.take(mark));
+        if owner.manager() != MANAGER {
+            let kept = take_kept_fields(&mut owner, live, body);
+            if !kept.is_empty() {
+                keeper(&owner, live, kept).add_to(&mut self.others);
             }
-            self.others.push(owner.with_fields(kept));
         }
         self.needs_takeover |= !owner.is_apply_by(MANAGER) && !owner.fields.is_empty();
         self.ours.add(owner.fields);
@@ -140,13 +58,23 @@ impl Ownership {
 
     /// An object with no UID is itself an earlier manifest. Another may have one in kubectl's annotation.
     fn add_earlier_manifest(&mut self, live: &Object, shape: Shape<'_>) {
-        let earlier: Option<Value> = match live.uid() {
-            None => Some(live.value().clone()),
-            Some(_) => live.annotation(marks::LAST_APPLIED).and_then(|json| serde_json::from_str(json).ok()),
-        };
+        let mut earlier = if live.uid().is_none() { Some(live.value().clone()) } else { last_applied(live) };
+        // kubectl removes no key that was dropped from `stringData`.
+        if let Some(earlier) = &mut earlier
+            && live.uid().is_some()
+        {
+            earlier.remove_at(&["stringData"]);
+        }
         self.is_untracked = earlier.is_none();
         self.needs_takeover = earlier.is_some();
         self.ours.add(Fields::of_object(&marks::content(&earlier.unwrap_or_default().without_nulls()), shape));
+    }
+
+    /// Counts the field at `place` as applied earlier, if another deployer has kept it.
+    pub fn take_over(&mut self, place: &[&str]) {
+        for owner in self.others.iter_mut().filter(|owner| owner.is_deployer() || owner.is_restore()) {
+            self.ours.add(owner.fields.take(place));
+        }
     }
 
     /// As the manager of one rule's `set`s sees it.
@@ -182,15 +110,16 @@ impl Ownership {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::object::value;
+    use crate::plan::server::MARK_MANAGER;
 
     /// A live object whose managers each own one key of `section`.
     fn ownership(kind: &str, section: &str, managers: &[(&str, &str, &str)]) -> Ownership {
         let entry = |(manager, operation, key): &(&str, &str, &str)| value!({"manager": manager, "operation": operation, "fieldsV1": {format!("f:{section}"): {format!("f:{key}"): {}}}});
         let metadata = value!({"uid": "1", "managedFields": managers.iter().map(entry).collect::<Value>()});
-        Ownership::of(
-            &Object::new(value!({"apiVersion": "v1", "kind": kind, "metadata": metadata}), None),
-            Shape::any(),
-        )
+        let data = value!({"a": "", "b": ""});
+        let live = Object::new(value!({"apiVersion": "v1", "kind": kind, "metadata": metadata, "data": data}), None);
+        Ownership::of(&live, &value!({"data": {"b": ""}}), Shape::any())
     }
 
     fn our_keys(ownership: &Ownership) -> Vec<String> {
@@ -212,6 +141,30 @@ mod tests {
     fn what_other_deployers_applied_is_taken_over() {
         let ownership = ownership("ConfigMap", "data", &[("kubectl", "Apply", "a"), ("helm", "Update", "b")]);
         assert_eq!(our_keys(&ownership), ["a", "b"]);
+        assert!(ownership.needs_takeover);
+    }
+
+    #[test]
+    fn keys_that_kubectl_would_keep_stay_with_their_writer() {
+        for (section, manager, operation) in
+            [("data", "kubectl-create", "Update"), ("data", "helm", "Update"), ("stringData", "kubectl", "Apply")]
+        {
+            let ownership = ownership("Secret", section, &[(manager, operation, "a")]);
+            assert_eq!(our_keys(&ownership), [""; 0], "{manager}");
+            assert!(ownership.others[0].has_key("data", "a"));
+        }
+    }
+
+    #[test]
+    fn inherited_fields_are_their_earlier_owners_before_they_are_given_back() {
+        let earlier =
+            value!([{"manager": "operator", "operation": "Update", "fieldsV1": {"f:data": {"f:b": {}, "f:gone": {}}}}]);
+        let ours = value!({"manager": "kmolt", "operation": "Apply", "fieldsV1": {"f:data": {"f:a": {}, "f:b": {}}}});
+        let metadata =
+            value!({"uid": "1", "annotations": {marks::INHERITED: earlier.to_string()}, "managedFields": [ours]});
+        let ownership = Ownership::of(&Object::new(value!({"metadata": metadata}), None), &Value::Null, Shape::any());
+        assert_eq!(our_keys(&ownership), ["a"]);
+        assert_eq!(ownership.others[0].fields.to_value(), value!({"f:data": {"f:b": {}}}));
         assert!(ownership.needs_takeover);
     }
 

@@ -2,12 +2,16 @@
 
 use super::fields::Fields;
 use super::merge::merge;
-use super::ownership::{MANAGER, Owner, Ownership};
+use super::owner::{MANAGER, Owner, owners_of};
+use super::ownership::Ownership;
+use super::takeover::{has_restored, was_applied_by_kmolt};
 use crate::eval::with_defaults;
 use crate::object::diff::{Change, aligned_diff, diff, differs_under};
 use crate::object::{Object, Path, Text, Value, marks, secret};
-use crate::plan::model::{Apply, Context};
+use crate::plan::model::{Apply, Conflicts, Context};
 use crate::schema::stored::respelled;
+
+pub const REPLICAS: [&str; 2] = ["spec", "replicas"];
 
 pub struct Prediction {
     /// What is sent.
@@ -19,6 +23,8 @@ pub struct Prediction {
     /// Changed fields that someone else owns, with the owner's name.
     pub conflicts: Vec<(Path, Text)>,
     pub ownership: Ownership,
+    /// The replica count that a restore brought back, if the manifest's lower one is left out for it.
+    pub restored_scale: Option<i64>,
     /// The fields that the server would ask to have forced, as `managedFields` names them.
     contested: Vec<Vec<Text>>,
     is_custom: bool,
@@ -41,7 +47,29 @@ pub fn body_of(manifest: &Object) -> Object {
 
 /// `body` is what [`body_of`] gave, under the name of `live`.
 pub fn predict(context: Context<'_>, live: &Object, body: &Object) -> Prediction {
-    predict_with(context, live, body, Ownership::of(live, context.catalog.shape_of(body)))
+    let restored_scale = restored_scale(context, live, body);
+    let mut body = body.clone();
+    if restored_scale.is_some() {
+        body = body.edited(|value| {
+            value.remove_at(&REPLICAS);
+        });
+    }
+    let ownership = Ownership::of(live, body.value(), context.catalog.shape_of(&body));
+    Prediction { restored_scale, ..predict_with(context, live, &body, ownership) }
+}
+
+/// A restore loses the record of who scaled the object, and scaling a StatefulSet down can delete its claims.
+fn restored_scale(context: Context<'_>, live: &Object, body: &Object) -> Option<i64> {
+    let current = live.value().at(&REPLICAS)?.as_int()?;
+    let wanted = body.value().at(&REPLICAS)?.as_int()?;
+    if wanted >= current || context.options.conflicts == Conflicts::TakeFieldsAndObjects {
+        return None;
+    }
+    let mut writers = owners_of(live);
+    writers.retain(|owner| owner.fields.at(&REPLICAS).is_some());
+    let is_restored = !writers.is_empty() && writers.iter().all(|owner| has_restored(owner, live));
+    let can_hold_data = context.rules.facts_of_kind(live.kind()).any(|facts| !facts.holds_data.is_empty());
+    (is_restored && (can_hold_data || was_applied_by_kmolt(live))).then_some(current)
 }
 
 pub fn predict_with(context: Context<'_>, live: &Object, body: &Object, ownership: Ownership) -> Prediction {
@@ -54,7 +82,7 @@ pub fn predict_with(context: Context<'_>, live: &Object, body: &Object, ownershi
     let old = with_defaults(rules, catalog, &old, None);
     let mut sent = respelled(body.value(), old.value(), shape);
     if ownership.autoscaler().is_some() {
-        sent.remove_at(&["spec", "replicas"]);
+        sent.remove_at(&REPLICAS);
     }
     let (merged, contested) = merge(old.value(), &sent, &ownership, shape);
     let new = with_defaults(rules, catalog, &body.with_value(merged), Some(old.value()));
@@ -75,6 +103,7 @@ pub fn predict_with(context: Context<'_>, live: &Object, body: &Object, ownershi
         changes,
         conflicts,
         ownership,
+        restored_scale: None,
         contested,
         is_custom: catalog.of(body).is_none_or(|schema| schema.custom),
     }

@@ -1,33 +1,36 @@
 //! Which step a desired object needs: none, a create, a patch or a recreation.
 
-use super::expiry;
-use super::inheritance::warn_of_losses;
+use super::inheritance::{self, Successor, inherit, warn_of_losses};
 use super::judgement::{Comparison, judge_target};
 use super::recreation::plan_recreation;
+use super::resumption::{deny_resumption, resume, review_records};
 use super::target::Target;
 use super::validity::validity_findings;
+use super::{expiry, kept};
 use crate::diagnostic::Severity;
 use crate::eval::{FindingOrigin, Joins, judge_crd};
-use crate::object::{Object, marks};
+use crate::object::{Object, marks, secret};
+use crate::plan::deletion::provenance::{has_own_marks, written_on_another};
+use crate::plan::model::record::{Inheritance, Record};
 use crate::plan::model::{Action, Conflicts, Context, Plan, Step, World, Write};
-use crate::plan::server::{MANAGER, Prediction, predict};
+use crate::plan::server::{MANAGER, Prediction, predict, secrecy_of};
 
 const HOOK_ANNOTATIONS: [&str; 2] = ["helm.sh/hook", "argocd.argoproj.io/hook"];
 
 /// The findings about `target`, as if it did not exist yet.
 pub fn check_target(context: Context<'_>, joins: &Joins, target: &Target<'_>) -> Plan {
-    let mut plan = judge_if_crd(context, target);
+    let mut plan = judge_alone(context, target);
     judge_target(context, joins, target, None, &mut plan);
     plan
 }
 
 /// The findings about `target`, and its steps.
 pub fn plan_target(context: Context<'_>, world: &World, joins: &Joins, target: &Target<'_>) -> Plan {
-    let mut update = Update { context, target, plan: judge_if_crd(context, target) };
+    let mut update = Update { context, target, plan: judge_alone(context, target) };
     let stored = if target.written.has_generated_name() { None } else { world.get(target.manifest.key()) };
     let mut live = stored.filter(|stored| !stored.is_terminating());
     let mut comparison = target.previous.as_ref().or(live).map(|old| update.compare_with(old));
-    if update.is_hook() && comparison.as_ref().is_some_and(|comparison| !comparison.prediction.changes.is_empty()) {
+    if comparison.as_ref().is_some_and(|comparison| update.is_changed_hook(comparison)) {
         live = None;
         comparison = None;
     }
@@ -37,31 +40,54 @@ pub fn plan_target(context: Context<'_>, world: &World, joins: &Joins, target: &
     }
 
     let prediction = comparison.map(|comparison| comparison.prediction);
+    if let Some(prediction) = &prediction {
+        update.plan.findings.extend(kept::emptied_key(target, prediction));
+        update.plan.findings.extend(kept::restored_scale(target, prediction));
+    }
+    let records = review_records(context, world, target, trigger.as_ref());
     match (live, prediction) {
         (None, _) if expiry::is_among(&target.manifest, &context.options.started_jobs) => {}
-        (None, previous) => update.create(stored, previous.as_ref()),
+        (None, previous) => update.create(stored, previous.as_ref(), records.pending),
         (Some(live), Some(prediction)) if target.previous.is_none() => match trigger {
-            Some(trigger) => plan_recreation(context, world, target, live, &prediction, &trigger, &mut update.plan),
+            Some(trigger) => {
+                update.deny_conflicts(&prediction);
+                plan_recreation(context, world, target, live, &prediction, &trigger, &mut update.plan);
+            }
             None => update.patch(live, &prediction),
         },
         // The content has gone back to an old revision, and the comparison was with the one in use.
-        (Some(reused), _) => update.patch(reused, &update.compare_with(reused).prediction),
+        (Some(reused), _) => {
+            update.plan.findings.extend(kept::keys_that_reuse_loses(context, target, reused));
+            update.patch(reused, &update.compare_with(reused).prediction);
+        }
     }
-
     let mut plan = update.plan;
-    if plan.steps.iter().any(|step| step.action != Action::Mark) {
+    if plan.steps.iter().any(|step| step.action != Action::Mark)
+        && secret::malformed_place(target.written.value()).is_none()
+    {
         plan.findings.extend(validity_findings(context, target));
     }
     plan.unchanged = usize::from(plan.steps.is_empty());
+    plan.merge(records.plan);
     plan
 }
 
-fn judge_if_crd(context: Context<'_>, target: &Target<'_>) -> Plan {
-    if !target.written.kind().is_crd() {
-        return Plan::default();
+/// The findings that need neither the rules' checks nor a live object.
+fn judge_alone(context: Context<'_>, target: &Target<'_>) -> Plan {
+    let mut plan = Plan::default();
+    if target.written.kind().is_crd() {
+        (plan.findings, plan.selected) = judge_crd(context.rules, &target.written);
     }
-    let (findings, selected) = judge_crd(context.rules, &target.written);
-    Plan { findings, selected, ..Plan::default() }
+    plan.findings.extend(kept::malformed_secret(target));
+    plan
+}
+
+/// Argo CD's `Skip` only means that it leaves the object alone.
+fn is_hook(object: &Object) -> bool {
+    HOOK_ANNOTATIONS
+        .iter()
+        .filter_map(|key| object.annotation(key))
+        .any(|hooks| hooks.split(',').all(|hook| hook.trim() != "Skip"))
 }
 
 struct Update<'u> {
@@ -75,16 +101,19 @@ impl Update<'_> {
         Comparison { live, prediction: predict(self.context, live, &self.target.body_for(self.context, live)) }
     }
 
-    /// A deployer replaces a hook that has changed, so it counts as new.
-    fn is_hook(&self) -> bool {
-        let written = &self.target.written;
-        !self.target.is_applied_by_kmolt && HOOK_ANNOTATIONS.iter().any(|hook| written.annotation(hook).is_some())
+    /// A deployer replaces a hook that has changed, so it counts as new. Making it a hook is an update like any other.
+    fn is_changed_hook(&self, Comparison { live, prediction }: &Comparison<'_>) -> bool {
+        !self.target.is_applied_by_kmolt
+            && is_hook(&self.target.written)
+            && is_hook(live)
+            && !prediction.changes.is_empty()
     }
 
     fn check_owner(&mut self, live: &Object) {
         let options = self.context.options;
         let (Some(theirs), Some(ours)) = (live.mark(marks::OWNER), &options.owner) else { return };
-        if theirs == ours || options.conflicts == Conflicts::TakeFieldsAndObjects {
+        if theirs == ours || written_on_another(live).is_some() || options.conflicts == Conflicts::TakeFieldsAndObjects
+        {
             return;
         }
         let message = format!("`{}` belongs to the owner `{theirs}`, not to `{ours}`", live.name());
@@ -92,20 +121,34 @@ impl Update<'_> {
         self.plan.findings.push(self.target.finding(FindingOrigin::Kmolt, Severity::Deny, message).help(help));
     }
 
-    /// `previous` compares the object with the revision that it takes over from.
-    fn create(&mut self, stored: Option<&Object>, previous: Option<&Prediction>) {
-        let target = self.target;
+    /// `previous` compares the object with the revision that it takes over from. `pending` is a recreation to finish.
+    fn create(&mut self, stored: Option<&Object>, previous: Option<&Prediction>, pending: Option<Record>) {
+        let Update { context, target, .. } = *self;
+        let manifest = target.body(context);
+        let inherited = match (target.rotation, &target.previous) {
+            (Some(rule), Some(previous)) => inheritance::of_rotation(context, rule, &manifest, previous),
+            _ => Inheritance::default(),
+        };
+        let Successor { body, after } = inherit(context, &manifest, &inherited);
         let action = if previous.is_some() { Action::Rotate } else { Action::Create };
         let mut step = Step {
             rule: target.rotation.map(|rule| rule.name.clone()),
             live: stored.filter(|stored| stored.is_terminating()).cloned(),
+            after: Some(after),
             source: target.rotation.map(|_| target.written.name().into()),
             replaces: target.previous.as_ref().map(|previous| previous.name().into()),
-            ..Step::creating(action, &target.body(self.context), Write::Create, target.phase.into())
+            ..Step::creating(action, &body, Write::Create, target.phase.into())
         };
-        if let (Some(rule), Some(previous)) = (target.rotation, previous) {
-            warn_of_losses(self.context, target, rule, &step.object, previous, &mut self.plan);
-            step = step.showing(previous.visible_changes());
+        if let (Some(rule), Some(old), Some(prediction)) = (target.rotation, &target.previous, previous) {
+            warn_of_losses(context, target, rule, &step.object, prediction, &mut self.plan);
+            step = step.showing(&secrecy_of(context.rules, old), prediction.visible_changes());
+        }
+        if let Some(record) = pending {
+            if let Some(denial) = deny_resumption(target, &record) {
+                self.plan.findings.push(denial);
+                return;
+            }
+            step = resume(context, target, step, record);
         }
         self.plan.push(step);
     }
@@ -116,6 +159,7 @@ impl Update<'_> {
         if prediction.ownership.is_untracked {
             self.plan.untracked.push(live.key().clone());
         }
+        self.plan.findings.extend(kept::keys_of_helm(target, live, prediction));
         if prediction.changes.is_empty() {
             return;
         }
@@ -133,15 +177,23 @@ impl Update<'_> {
             source: target.rotation.map(|_| target.written.name().into()),
             ..Step::on(action, live, Some(after), Write::Apply(prediction.to_apply()), target.phase.into())
         };
-        self.plan.push(step.showing(prediction.visible_changes()));
+        self.plan.push(step.showing(&secrecy_of(self.context.rules, live), prediction.visible_changes()));
     }
 
     /// A reused revision loses its wait before anything is repointed, which makes a collector's delete fail.
     fn update_marks(&mut self, live: &Object, prediction: &Prediction) {
         let mut wanted = vec![(marks::UNREFERENCED_SINCE, None)];
+        if let Some(time) = &self.target.chosen_at {
+            wanted.push((marks::CHOSEN_AT, Some(time.as_str())));
+        }
         // An apply would write the owner, but there will be none.
         if prediction.changes.is_empty() {
-            wanted.push((marks::OWNER, prediction.body.mark(marks::OWNER)));
+            let owner = prediction.body.mark(marks::OWNER);
+            wanted.push((marks::OWNER, owner));
+            // Marks from an earlier release stay as they are, so that an upgrade writes nothing.
+            if owner != live.mark(marks::OWNER) || !has_own_marks(live) {
+                wanted.push((marks::IDENTITY, prediction.body.mark(marks::IDENTITY)));
+            }
         }
         if let Some(step) = Step::marking(live, &wanted, self.target.phase.into()) {
             self.plan.push(Step { rule: self.target.rotation.map(|rule| rule.name.clone()), ..step });

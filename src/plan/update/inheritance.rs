@@ -3,12 +3,13 @@
 use super::target::Target;
 use crate::diagnostic::Severity;
 use crate::ir::Rule;
-use crate::object::{Object, Path, Value, marks};
+use crate::object::{Object, Path, Segment, Value, marks};
+use crate::plan::model::record::Inheritance;
 use crate::plan::model::{Context, Plan};
-use crate::plan::server::{Fields, MANAGER, Owner, Prediction, managed_fields};
+use crate::plan::rotation::added_keys;
+use crate::plan::server::{Fields, MANAGER, Owner, Prediction, REPLICAS, managed_fields, owners_of};
 use crate::wording::listed;
 
-const REPLICAS: [&str; 2] = ["spec", "replicas"];
 const OWNERS: [&str; 2] = ["metadata", "ownerReferences"];
 const LABELS: &[&str] = &["metadata", "labels"];
 /// The maps whose entries are inherited one by one.
@@ -20,10 +21,10 @@ fn is_control_plane(owner: &Owner) -> bool {
         || owner.subresource() == "status"
 }
 
-/// The places in `kept` that a successor made from `body` may have from `owner`.
-fn heritable<'k>(kept: &'k Value, body: &Value, owner: &Owner) -> Vec<Vec<&'k str>> {
+/// The entries of those maps that `kept` has and `body` lacks.
+fn entries_left_out<'k>(kept: &'k Value, body: &Value) -> Vec<Vec<&'k str>> {
     let mut places = Vec::new();
-    for map in MAPS.into_iter().filter(|map| *map == LABELS || !is_control_plane(owner)) {
+    for map in MAPS {
         for (key, _) in kept.entries_at(map) {
             let place = [map, &[key.as_str()]].concat();
             // Consent to a deletion was given for the old object alone.
@@ -32,51 +33,112 @@ fn heritable<'k>(kept: &'k Value, body: &Value, owner: &Owner) -> Vec<Vec<&'k st
             }
         }
     }
-    if owner.subresource() == "scale" || body.at(&REPLICAS).is_none() {
-        places.push(REPLICAS.into());
-    }
     places
 }
 
-/// `body` with what it inherits, and the `managedFields` that keep those fields from being ours.
-pub fn inherit(context: Context<'_>, body: &Object, prediction: &Prediction) -> (Object, Option<Value>) {
-    let kept = prediction.new.value();
-    let mut successor = body.value().clone();
-    let mut ours = Fields::of_object(body.value(), context.catalog.shape_of(body));
-    let mut managers = Vec::new();
-    for owner in &prediction.ownership.others {
-        let mut theirs = owner.fields.clone();
-        let mut inherited = Fields::default();
-        for place in heritable(kept, body.value(), owner) {
-            let field = theirs.take(&place);
-            if !field.is_empty()
-                && let Some(value) = kept.at(&place)
-            {
-                successor.set_at(&place, value.clone());
-                ours.take(&place);
-                inherited.add(field);
-            }
-        }
-        if !inherited.is_empty() {
-            managers.push(owner.with_fields(inherited));
-        }
-    }
-    // Without its owners the replacement would outlive them. And where no manifest gives `replicas`, the server
-    // does not record who scaled it. Both stay nobody's field, so that no apply removes them.
+/// What a replacement keeps, of what an update in place would have kept.
+pub fn of_recreation(context: Context<'_>, prediction: &Prediction) -> Inheritance {
+    let Prediction { body, new, ownership, .. } = prediction;
+    let mut places = entries_left_out(new.value(), body.value());
+    places.retain(|place| {
+        let mut writers = ownership.others.iter().filter(|owner| owner.fields.at(place).is_some()).peekable();
+        // The server does not record who wrote a key through `stringData`.
+        let is_unowned_key = writers.peek().is_none() && place[0] != "metadata";
+        is_unowned_key || writers.any(|writer| place.starts_with(LABELS) || !is_control_plane(writer))
+    });
+    // Without its owners the replacement would outlive them.
     let defaulted = context.with_defaults(body);
     for place in [OWNERS, REPLICAS] {
-        if let Some(value) = kept.at(&place)
-            && successor.at(&place).is_none()
-            && defaulted.value().at(&place) != Some(value)
-        {
-            successor.set_at(&place, value.clone());
+        let has_writer = ownership.others.iter().any(|owner| owner.fields.at(&place).is_some());
+        if body.value().at(&place).is_none() && (has_writer || new.value().at(&place) != defaulted.value().at(&place)) {
+            places.push(place.into());
         }
     }
-    if managers.is_empty() && successor == *body.value() {
-        return (body.clone(), None);
+    select(context, body, new.value(), &ownership.others, &places)
+}
+
+/// What a new revision keeps of the one that it takes over from.
+pub fn of_rotation(context: Context<'_>, rule: &Rule, body: &Object, previous: &Object) -> Inheritance {
+    let added = added_keys(context, rule, previous);
+    let mut places: Vec<Vec<&str>> =
+        added.iter().map(|key| key.0.iter().filter_map(Segment::as_field).collect()).collect();
+    places.retain(|place| body.value().at(place).is_none());
+    let mut writers = owners_of(previous);
+    writers.retain(|owner| !owner.is_deployer());
+    select(context, body, previous.value(), &writers, &places)
+}
+
+/// What of a recorded inheritance applies to `body`, which may come from a later manifest than the record.
+pub fn of_record(context: Context<'_>, body: &Object, recorded: &Inheritance) -> Inheritance {
+    let mut places = entries_left_out(&recorded.values, body.value());
+    places.push(REPLICAS.into());
+    if body.value().at(&OWNERS).is_none() {
+        places.push(OWNERS.into());
     }
-    managers.push(Owner::applier(MANAGER, body.api_version(), ours));
-    (body.with_value(successor), Some(managed_fields(&managers)))
+    let writers: Vec<Owner> = recorded.managers.iter().map(Owner::of_entry).collect();
+    select(context, body, &recorded.values, &writers, &places)
+}
+
+/// The values that `from` has at `places`, each with those of `writers` that own it.
+fn select(context: Context<'_>, body: &Object, from: &Value, writers: &[Owner], places: &[Vec<&str>]) -> Inheritance {
+    let mut values = Value::Null;
+    for place in places {
+        if let Some(value) = from.at(place) {
+            values.set_at(place, value.clone());
+        }
+    }
+    if values.is_null() {
+        return Inheritance::default();
+    }
+    let all = Fields::of(&values, context.catalog.shape_of(body));
+    let mut unowned = all.clone();
+    let mut owners = Vec::new();
+    for writer in writers {
+        unowned.take_common(&writer.fields);
+        owners.push(writer.with_fields(all.clone().take_common(&writer.fields)));
+    }
+    owners.push(Owner::of_inherited(body.api_version(), unowned));
+    Inheritance { values, managers: managed_fields(&owners).items_at(&[]).to_vec() }
+}
+
+/// An object that is created with what it inherits.
+pub struct Successor {
+    /// What is sent. It says whose the inherited fields are, in case kmolt is stopped before it has given them back.
+    pub body: Object,
+    /// The object once they have been given back.
+    pub after: Object,
+}
+
+pub fn inherit(context: Context<'_>, body: &Object, inherited: &Inheritance) -> Successor {
+    if inherited.is_empty() {
+        return Successor { body: body.clone(), after: body.clone() };
+    }
+    let whole = body.edited(|value| overlay(value, &inherited.values));
+    let mut owners: Vec<Owner> = inherited.managers.iter().map(Owner::of_entry).collect();
+    let mut ours = Fields::of_object(body.value(), context.catalog.shape_of(body));
+    for owner in &owners {
+        ours.take_common(&owner.fields);
+    }
+    owners.push(Owner::applier(MANAGER, body.api_version(), ours));
+    Successor {
+        body: with_earlier_managers(&whole, inherited.managers.clone()),
+        after: whole.edited(|value| value.set_at(&["metadata", "managedFields"], managed_fields(&owners))),
+    }
+}
+
+pub fn with_earlier_managers(object: &Object, managers: Vec<Value>) -> Object {
+    object.edited(|value| value.set_at(&marks::place(marks::INHERITED), Value::from(managers).to_string()))
+}
+
+fn overlay(object: &mut Value, part: &Value) {
+    match part {
+        Value::Map(members) => {
+            for (key, member) in members.iter() {
+                overlay(object.entry(key), member);
+            }
+        }
+        _ => *object = part.clone(),
+    }
 }
 
 /// A plan's diff is that of an update in place, which would have kept what other writers set.

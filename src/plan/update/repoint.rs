@@ -9,6 +9,7 @@ use crate::ir::Rule;
 use crate::object::diff::Change;
 use crate::object::{Key, Object, Text};
 use crate::plan::model::{Action, Context, Phase, Plan, Step, World, Write};
+use crate::plan::server::secrecy_of;
 
 /// One user, and the names in it that change.
 struct Repoint<'p> {
@@ -65,7 +66,7 @@ impl<'p> Repoints<'p> {
             } else {
                 let write = Write::Repoint(changes.clone());
                 let step = Step::on(Action::Repoint, user, Some(after), write, Phase::Repoints.into());
-                plan.push(step.by(&rule.name).showing(changes));
+                plan.push(step.by(&rule.name).showing(&secrecy_of(self.context.rules, user), changes));
             }
         }
         plan

@@ -17,6 +17,7 @@ pub struct Target<'r> {
     pub manifest: Object,
     /// The revision that this one takes over from.
     pub previous: Option<Object>,
+    pub chosen_at: Option<String>,
     pub rotation: Option<&'r Rule>,
     pub repointed_by: Option<&'r Rule>,
     /// Where references were resolved.
@@ -33,6 +34,7 @@ impl<'r> Target<'r> {
             manifest: written.clone(),
             written,
             previous: None,
+            chosen_at: None,
             rotation: None,
             repointed_by: None,
             resolved: Vec::new(),
@@ -46,19 +48,30 @@ impl<'r> Target<'r> {
         Target {
             manifest: choice.manifest.clone(),
             previous: choice.previous.clone(),
+            chosen_at: choice.chosen_at.clone(),
             rotation: Some(rule),
             phase: Phase::Revisions(depth),
             ..self
         }
     }
 
-    /// The manifest as it is sent, with its owner's mark.
+    /// The manifest as it is sent, with kmolt's marks.
     pub fn body(&self, context: Context<'_>) -> Object {
+        let mut wanted = Vec::new();
+        wanted.extend(context.options.owner.as_deref().map(|owner| (marks::OWNER, owner)));
+        wanted.extend(self.chosen_at.as_deref().map(|time| (marks::CHOSEN_AT, time)));
+        let is_marked = context.options.owner.is_some() || self.manifest.revision_of().is_some();
+        let identity = (is_marked && context.options.mode.reads_server()).then(|| self.manifest.key().identity());
+        wanted.extend(identity.as_deref().map(|identity| (marks::IDENTITY, identity)));
         let body = body_of(&self.manifest);
-        match &context.options.owner {
-            Some(owner) => body.edited(|value| value.set_at(&marks::place(marks::OWNER), owner.clone())),
-            None => body,
+        if wanted.is_empty() {
+            return body;
         }
+        body.edited(|value| {
+            for (mark, text) in wanted {
+                value.set_at(&marks::place(mark), text);
+            }
+        })
     }
 
     /// The same for `live`, whose marks an apply must repeat or it would remove them.
@@ -66,7 +79,14 @@ impl<'r> Target<'r> {
         let body = self.body(context);
         body.edited(|value| {
             value.set_at(&["metadata", "name"], live.name());
-            for mark in [marks::REVISION, marks::REVISION_OF, marks::OWNER, marks::RECREATED_FOR] {
+            for mark in [
+                marks::REVISION,
+                marks::REVISION_OF,
+                marks::OWNER,
+                marks::RECREATED_FOR,
+                marks::IDENTITY,
+                marks::CHOSEN_AT,
+            ] {
                 let Some(kept) = live.mark(mark) else { continue };
                 let is_outdated = mark == marks::RECREATED_FOR && kept != recreation_hash(context, &self.written);
                 if body.mark(mark).is_none() && !is_outdated {

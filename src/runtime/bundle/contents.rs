@@ -49,11 +49,24 @@ impl Contents {
         let will_be_served = |object: &Object| {
             discovery.at(object.kind(), object.version()).is_some()
                 || catalog.of(object).is_some_and(|schema| schema.custom)
+                || discovery.why_unknown(&object.kind().group).is_some()
         };
         if let Some(object) = desired.iter().find(|object| !will_be_served(object)) {
             return Err(ClusterError::not_served(object).into());
         }
         Ok(Contents { desired, inventory, discovery, catalog })
+    }
+
+    /// Fails if some of its objects could not be read, so that they are neither up to date nor known to be gone.
+    pub fn require_all_groups(&self) -> Result<(), ClusterError> {
+        for key in self.desired.iter().map(Object::key).chain(&self.inventory) {
+            if let Some(cause) = self.discovery.why_unknown(&key.kind.group) {
+                return Err(ClusterError::other(format!(
+                    "{key} is left out, as its API group does not answer: {cause}"
+                )));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -89,7 +102,6 @@ async fn discover(
         objects.iter().map(Object::kind).chain(inventory.iter().map(|key| &key.kind)).collect();
     let groups = kinds.iter().map(|kind| &kind.group).chain(setup.kinds.iter().map(|pattern| &pattern.group));
     let discovery = Discovery::of_groups(&shared.api, groups).await?;
-    discovery.require_groups(|group| kinds.iter().any(|kind| kind.group == group))?;
 
     let is_in_setup = |kind: &GroupKind| setup.has_rules_about(kind) && !setup.catalog.versions(kind).is_empty();
     let is_wanted = |kind: &GroupKind| kinds.contains(kind) && !is_in_setup(kind);

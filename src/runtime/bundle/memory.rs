@@ -12,6 +12,8 @@ const MOST_REPAIRS_A_MINUTE: usize = 10;
 #[derive(Default)]
 pub struct Memory {
     pub failures: u32,
+    /// The passes in a row in which a deletion was held.
+    pub holds: Cell<u32>,
     /// The generation that was last applied.
     generation: Cell<Option<i64>>,
     /// When that had to be repaired.

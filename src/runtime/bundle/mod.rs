@@ -11,5 +11,5 @@ mod status;
 mod supervisor;
 mod workers;
 
-pub use resource::{GROUP, definition, resource};
+pub use resource::{GROUP, definition};
 pub use workers::Bundles;

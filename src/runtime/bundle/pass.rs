@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 
 use super::contents::{Contents, Stop};
 use super::drift::WatchTarget;
@@ -16,9 +16,10 @@ use crate::cluster::converge::{Convergence, converge};
 use crate::cluster::{Cause, ClusterError, DesiredState, Outcome, Reader, Safeguards};
 use crate::eval::Finding;
 use crate::object::{Object, marks};
-use crate::plan::{Action, Conflicts, Context, Mode, Options, Plan, Pruning};
+use crate::plan::{Action, Conflicts, Context, Mode, Options, Pruning};
+use crate::report::printable;
 use crate::runtime::events::Recorder;
-use crate::runtime::shared::{Shared, delay_until};
+use crate::runtime::shared::{Shared, delay_after_holds};
 use crate::wording::counted;
 
 /// How long a deleted Bundle waits for the ReplicaSets and Pods of its pruned workloads to let go of its revisions.
@@ -54,7 +55,7 @@ impl Pass<'_> {
             pruning: Pruning::Everywhere,
             conflicts: Conflicts::TakeFields,
             started_jobs: self.status.started_jobs(),
-            ..Options::new(Mode::Bundle)
+            ..shared.options(Mode::Bundle)
         };
         let reader = Reader {
             api: &shared.api.impersonating(user),
@@ -67,11 +68,18 @@ impl Pass<'_> {
         let supervisor = BundleSupervisor { shared, recorder, memory, bundle, status: &self.status };
         let convergence =
             self.status.saving_starts(converge(reader, &contents.desired, safeguards, &supervisor)).await?;
-        next.delay = convergence.plan.wake.map(delay_until);
-        self.conclude(&convergence).await
+        next.delay = convergence.plan.wake.map(|time| shared.delay_until(time));
+        // Nothing watches what holds an object, so the Bundle has to look again.
+        if is_held(&convergence) {
+            let delay = delay_after_holds(memory.holds.replace(memory.holds.get() + 1) + 1);
+            next.delay = Some(next.delay.map_or(delay, |wake| wake.min(delay)));
+        } else {
+            memory.holds.set(0);
+        }
+        self.conclude(&contents, &convergence).await
     }
 
-    async fn conclude(&self, convergence: &Convergence) -> Result<(), Stop> {
+    async fn conclude(&self, contents: &Contents, convergence: &Convergence) -> Result<(), Stop> {
         let plan = &convergence.plan;
         if plan.stopped {
             let denials: Vec<String> =
@@ -84,12 +92,17 @@ impl Pass<'_> {
         if !convergence.is_approved {
             return Ok(());
         }
+        contents.require_all_groups()?;
+        if let Some(left_out) = plan.findings.iter().find(|finding| plan.is_partial && finding.severity.fails()) {
+            return Err(ClusterError::other(describe(left_out)).into());
+        }
         self.status.keep_only(plan.stored.iter().chain(self.lingering(convergence)).map(Object::key));
         if self.bundle.is_terminating() {
-            return Ok(self.finish_deletion(plan).await?);
+            return Ok(self.finish_deletion(convergence).await?);
         }
         let mut parts = vec![format!("{} applied", counted(self.spec.objects.len(), "object"))];
         parts.extend(plan.findings.iter().map(describe));
+        parts.extend(convergence.steps.iter().filter_map(|(step, outcome)| Some(describe(&outcome.warning(step)?))));
         self.status.write(Phase::Deployed, &parts.join("; ")).await?;
         Ok(())
     }
@@ -100,7 +113,7 @@ impl Pass<'_> {
         let mut objects: Vec<&Object> = plan.holds.iter().map(|hold| &hold.revision).collect();
         objects.extend(plan.findings.iter().map(|finding| &finding.object));
         for (step, outcome) in &convergence.steps {
-            if step.action == Action::Collect && !matches!(outcome, Outcome::Done) {
+            if matches!(step.action, Action::Collect | Action::Prune) && !matches!(outcome, Outcome::Done) {
                 objects.push(&step.object);
             }
         }
@@ -110,15 +123,28 @@ impl Pass<'_> {
     }
 
     /// Revisions that wait out their grace period are worth waiting for. What stays held, or holds data, is left.
-    async fn finish_deletion(&self, plan: &Plan) -> Result<(), ClusterError> {
+    async fn finish_deletion(&self, convergence: &Convergence) -> Result<(), ClusterError> {
+        let plan = &convergence.plan;
         let deleted_at =
             self.bundle.value().str_at(&["metadata", "deletionTimestamp"]).and_then(|time| time.parse().ok());
-        let is_recent = deleted_at.is_some_and(|time| Timestamp::now().duration_since(time) < HOLDER_TIMEOUT);
-        if plan.wake.is_some() || (is_recent && !plan.holds.is_empty()) {
-            return Err(ClusterError::new(Cause::Terminating, "waiting to collect its revisions"));
+        let is_recent =
+            deleted_at.is_some_and(|time| self.shared.api.clock().now().duration_since(time) < HOLDER_TIMEOUT);
+        if plan.wake.is_some() || (is_recent && (!plan.holds.is_empty() || is_held(convergence))) {
+            return Err(ClusterError::new(
+                Cause::Terminating,
+                "waiting to collect its revisions, or for users to let go",
+            ));
+        }
+        for finding in &plan.findings {
+            tracing::warn!(bundle = %self.bundle.key(), "left behind: {}", printable(&describe(finding)));
         }
         remove_finalizer(self.shared, self.bundle).await
     }
+}
+
+/// Whether something that may pass has kept an object from being deleted.
+fn is_held(convergence: &Convergence) -> bool {
+    convergence.plan.awaits_release || convergence.steps.iter().any(|(_, outcome)| matches!(outcome, Outcome::Held(_)))
 }
 
 fn watch_targets(contents: &Contents, user: &str) -> BTreeSet<WatchTarget> {

@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
+use k8s_openapi::api::core::v1::Namespace;
+
 use super::contents::Stop;
 use super::finalizer::{add_finalizer, remove_finalizer};
 use super::memory::Memory;
 use super::pass::{Next, Pass};
 use super::resource::{BundleSpec, BundleStatus, DeletionPolicy, Phase, resource};
 use super::status::StatusWriter;
-use crate::cluster::{Cause, ClusterError, decode};
+use crate::cluster::{Cause, ClusterError, Resource, decode};
 use crate::diagnostic::Severity;
 use crate::eval::{Finding, FindingOrigin};
 use crate::object::{Key, Object, Value};
@@ -51,18 +53,53 @@ async fn try_reconcile(
     next: &mut Next,
 ) -> Result<(), ClusterError> {
     let Some(bundle) = shared.api.get(&resource(), key).await? else { return Ok(()) };
+    if !bundle.is_terminating() || !is_namespace_terminating(shared, &bundle).await? {
+        return deploy(shared, recorder, &bundle, memory, next).await;
+    }
+    // Its ServiceAccount and roles go with the namespace, so a pass that fails now would fail for ever.
+    if let Err(error) = deploy(shared, recorder, &bundle, memory, next).await {
+        tracing::warn!(object = %key, "its namespace is being deleted, so what it has elsewhere may be left: {}", printable(&error.message));
+    }
+    match shared.api.get(&resource(), key).await? {
+        Some(still_there) => remove_finalizer(shared, &still_there).await,
+        None => Ok(()),
+    }
+}
+
+async fn is_namespace_terminating(shared: &Shared, bundle: &Object) -> Result<bool, ClusterError> {
+    let namespaces = Resource::of::<Namespace>();
+    match shared.api.get(&namespaces, &namespaces.key("", bundle.namespace())).await {
+        Err(error) if error.is_forbidden() => {
+            tracing::warn!(object = %bundle.key(), "cannot tell whether its namespace is being deleted: {}", printable(&error.message));
+            Ok(false)
+        }
+        reply => Ok(reply?.is_none_or(|namespace| namespace.is_terminating())),
+    }
+}
+
+async fn deploy(
+    shared: &Shared,
+    recorder: &Recorder,
+    bundle: &Object,
+    memory: &Memory,
+    next: &mut Next,
+) -> Result<(), ClusterError> {
     if bundle.is_paused() {
+        // Its namespace may yet be deleted, which nothing watches.
+        if bundle.is_terminating() {
+            next.delay = Some(DENIAL_RECHECK);
+        }
         return Ok(());
     }
-    let spec = spec_of(&bundle)?;
+    let spec = spec_of(bundle)?;
     match (spec.deletion_policy, bundle.is_terminating()) {
-        (DeletionPolicy::Orphan, true) => return remove_finalizer(shared, &bundle).await,
-        (DeletionPolicy::Orphan, false) => remove_finalizer(shared, &bundle).await?,
-        (DeletionPolicy::Delete, false) => add_finalizer(shared, &bundle).await?,
+        (DeletionPolicy::Orphan, true) => return remove_finalizer(shared, bundle).await,
+        (DeletionPolicy::Orphan, false) => remove_finalizer(shared, bundle).await?,
+        (DeletionPolicy::Delete, false) => add_finalizer(shared, bundle).await?,
         (DeletionPolicy::Delete, true) => {}
     }
-    let status = StatusWriter::new(shared, &bundle, status_of(&bundle));
-    let pass = Pass { shared, recorder, memory, bundle: &bundle, spec, status };
+    let status = StatusWriter::new(shared, bundle, status_of(bundle));
+    let pass = Pass { shared, recorder, memory, bundle, spec, status };
     match pass.deploy(next).await {
         Ok(()) => Ok(()),
         Err(Stop::Denied(reason)) => {

@@ -19,6 +19,7 @@ impl Engine {
     pub(super) fn watched(&mut self, id: WatchId, event: WatchEvent) {
         match event {
             WatchEvent::Listed(objects) => {
+                self.note_unwatched_time();
                 for key in self.cache.missing_from(id, &objects) {
                     self.removed(id, &key);
                 }
@@ -98,7 +99,7 @@ impl Engine {
         if !self.deselected.is_empty() {
             self.deselected.remove(&Work::object(key));
         }
-        let context = self.setup.context(&self.shared.options);
+        let context = self.setup.context(&self.options);
         let Some(touched) = self.cache.update(context, id, key, object.cloned()) else { return };
         let versions = || touched.previous.iter().chain(object);
 
@@ -114,6 +115,10 @@ impl Engine {
             affected.extend(self.awaiting_jobs.drain());
         }
         for work in affected {
+            // What has changed may be what held its deletion.
+            if !self.holds.is_empty() && self.holds.remove(&work).is_some() {
+                self.queue.reset_backoff(&work);
+            }
             self.queue.add(work);
         }
 

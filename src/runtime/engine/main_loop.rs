@@ -123,12 +123,13 @@ impl Engine {
 
     fn reconfigure(&mut self) {
         let old = std::mem::replace(&mut self.setup, self.shared.setup());
-        let new = &self.setup;
-        let has_new_rules = !Arc::ptr_eq(&new.rules, &old.rules);
+        let has_new_rules = !Arc::ptr_eq(&self.setup.rules, &old.rules);
         if has_new_rules {
             // The cached objects were trimmed for the old ones.
             self.cache.watches.clear();
+            self.note_new_rules(&old.rules);
         }
+        let new = &self.setup;
         self.cache.reconfigure(&self.shared, new, &self.outbox);
         self.cache.mark_unlisted(new);
         for kind in new.rules.rules.iter().flat_map(|rule| &rule.selection.kinds) {

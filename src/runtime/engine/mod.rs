@@ -2,6 +2,7 @@
 
 mod intake;
 mod main_loop;
+mod observation;
 mod state;
 mod work;
 

@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 use crate::eval::Finding;
 use crate::needs::is_evaluated;
 use crate::object::GroupKind;
-use crate::plan::Context;
+use crate::plan::{Context, Mode, Options};
 use crate::runtime::bundle::Bundles;
 use crate::runtime::cache::Cache;
 use crate::runtime::events::Recorder;
@@ -24,6 +24,7 @@ use crate::runtime::write_loops::WriteLoopDetector;
 pub struct Engine {
     pub(super) shared: Rc<Shared>,
     pub(super) setup: Arc<Setup>,
+    pub(super) options: Rc<Options>,
     pub(super) outbox: Outbox,
     rediscover: mpsc::Sender<()>,
     pub(super) cache: Cache,
@@ -38,6 +39,8 @@ pub struct Engine {
     pub(super) awaiting_jobs: HashSet<Work>,
     /// Why the last plan of some work could not be carried out.
     pub(super) write_failures: HashMap<Work, Finding>,
+    /// How often in a row the last reads have held a deletion of some work.
+    pub(super) holds: HashMap<Work, u32>,
     /// What a dry run has said that it would do.
     pub(super) previews: HashMap<Work, String>,
     /// Objects that have left their watch, and are in the cache only until they have been planned once more.
@@ -53,6 +56,8 @@ impl Engine {
         let recorder = Recorder::start(shared.api.clone(), shared.leadership.clone());
         Engine {
             setup: shared.setup(),
+            options: shared.options(Mode::Evaluator).into(),
+            holds: HashMap::new(),
             cache: Cache::default(),
             queue: Queue::default(),
             ledger: Ledger::new(shared.metrics.clone(), recorder.clone()),
@@ -74,7 +79,7 @@ impl Engine {
     }
 
     pub(super) fn context(&self) -> Context<'_> {
-        self.setup.context(&self.shared.options)
+        self.setup.context(&self.options)
     }
 
     /// Asks for the cluster's kinds to be read again.

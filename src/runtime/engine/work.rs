@@ -12,7 +12,7 @@ use crate::report::printable;
 use crate::runtime::ledger::Verdicts;
 use crate::runtime::message::{Execution, Message};
 use crate::runtime::queue::{Retry, Work};
-use crate::runtime::shared::delay_until;
+use crate::runtime::shared::delay_after_holds;
 use crate::runtime::step_log::log_step;
 use crate::runtime::write_loops::{COOLDOWN, Verdict};
 use crate::wording::listed;
@@ -21,6 +21,8 @@ use crate::wording::listed;
 const QUIET_CONFLICTS: u32 = 4;
 /// A timer is looked at again after this long at most, in case the clock was set.
 const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
+/// For a deletion that is held by an object in the cache, whose changes do not wake this work.
+const RELEASE_RECHECK: Duration = Duration::from_secs(30);
 const BUDGET_RETRY: Duration = Duration::from_secs(5);
 
 /// A step that is not carried out yet.
@@ -38,10 +40,13 @@ impl Engine {
             (Work::Family(family), _) => self.plan_family(family),
         };
         if let (Some(watch), Work::Object(key)) = (self.deselected.remove(work), work) {
-            self.cache.update(self.setup.context(&self.shared.options), watch, key, None);
+            self.cache.update(self.setup.context(&self.options), watch, key, None);
         }
         if let Some(time) = plan.wake {
-            self.queue.add_after(work.clone(), delay_until(time).min(LONGEST_SLEEP));
+            self.queue.add_after(work.clone(), self.shared.delay_until(time).min(LONGEST_SLEEP));
+        }
+        if plan.awaits_release {
+            self.queue.add_after(work.clone(), RELEASE_RECHECK);
         }
         if plan.awaits_jobs {
             self.awaiting_jobs.insert(work.clone());
@@ -50,6 +55,7 @@ impl Engine {
         if plan.steps.is_empty() {
             self.queue.reset_backoff(work);
             self.write_failures.remove(work);
+            self.holds.remove(work);
             self.previews.remove(work);
         }
         plan.findings.extend(self.write_failures.get(work).cloned());
@@ -159,11 +165,11 @@ impl Engine {
         let work = work.clone();
         let shared = self.shared.clone();
         let setup = self.setup.clone();
+        let options = self.options.clone();
         let outbox = self.outbox.clone();
         let recorder = self.recorder.clone();
         tokio::task::spawn_local(async move {
-            let executor =
-                Executor::new(&shared.api, setup.context(&shared.options), &setup.discovery, shared.safeguards());
+            let executor = Executor::new(&shared.api, setup.context(&options), &setup.discovery, shared.safeguards());
             let outcomes =
                 executor.run(&steps, &|step, outcome| log_step(&shared.metrics, &recorder, step, outcome)).await;
             let results = steps.into_iter().zip(outcomes).collect();
@@ -183,10 +189,8 @@ impl Engine {
 
         if let Some((step, error)) = results.iter().find_map(|(step, outcome)| Some((step, outcome.error()?))) {
             self.retry_failed(&work, step, error);
-        } else if results.iter().any(|(step, outcome)| step.action.deletes() && matches!(outcome, Outcome::Skipped(_)))
-        {
-            // The last read saw something that the cache does not, so the same plan would come again at once.
-            self.queue.retry(&work, Retry::AfterBackoff);
+        } else if let Some(warning) = results.iter().find_map(|(step, outcome)| outcome.warning(step)) {
+            self.retry_held(work, warning);
         } else {
             self.shared.metrics.reaction.observe(since.elapsed().as_secs_f64());
             self.queue.reset_backoff(&work);
@@ -206,6 +210,16 @@ impl Engine {
         {
             self.store(id, &watch.spec.trim(&self.setup, object));
         }
+    }
+
+    /// The last reads saw something that the cache does not, so the same plan would come again at once.
+    fn retry_held(&mut self, work: Work, warning: Finding) {
+        let in_a_row = self.holds.entry(work.clone()).or_default();
+        *in_a_row += 1;
+        self.queue.pause(&work, delay_after_holds(*in_a_row));
+        self.write_failures.insert(work.clone(), warning);
+        // Planning again announces it.
+        self.queue.add(work);
     }
 
     fn retry_failed(&mut self, work: &Work, step: &Step, error: &ClusterError) {

@@ -1,0 +1,106 @@
+//! Who uses an object: by a reference that a fact describes, or by having its name somewhere.
+
+use std::collections::HashSet;
+
+use crate::object::{Key, Object, Value};
+use crate::plan::model::evidence::search_for;
+use crate::plan::model::mentions::{Mention, Search, mentions};
+use crate::plan::model::references::all_references;
+use crate::plan::model::{Context, World};
+
+/// The control plane removes these by itself. `orphan` is not among them, as it leaves the dependents running.
+const PASSING_FINALIZERS: [&str; 2] = ["foregroundDeletion", "batch.kubernetes.io/job-tracking"];
+
+pub struct User<'w> {
+    pub object: &'w Object,
+    /// Where it has the name, if no fact describes a reference to it.
+    pub mention: Option<Mention>,
+}
+
+/// Described users come first.
+pub fn users_of<'w>(context: Context<'_>, world: &'w World, target: &Object) -> Vec<User<'w>> {
+    let mut users = Vec::new();
+    for key in world.neighbours(context).naming(target.key()) {
+        let versions = world.known(key).into_iter().chain(world.evidence().unapplied.get(key));
+        for object in versions.filter(|object| !is_same_object(object, target)) {
+            users.extend(as_user(context, object, target.key()));
+        }
+    }
+    users.sort_by_key(|user| user.mention.is_some());
+    users
+}
+
+/// One object can be served in two groups.
+fn is_same_object(a: &Object, b: &Object) -> bool {
+    a.key() == b.key() || (a.uid().is_some() && a.uid() == b.uid())
+}
+
+fn as_user<'w>(context: Context<'_>, object: &'w Object, target: &Key) -> Option<User<'w>> {
+    let references = all_references(context.rules, object);
+    if references.iter().any(|reference| reference.names(target)) {
+        return Some(User { object, mention: None });
+    }
+    let search = search_for(context, object.kind());
+    let mut described = context.rules.referrers_of(&target.kind).flat_map(|referrers| &referrers.kinds);
+    // A fact says where this kind has its references, so another field has to be explicit.
+    let strictness = if described.any(|kind| kind.matches_kind(object.kind())) { Search::Strict } else { search };
+    let is_described = |mention: &Mention| references.iter().any(|reference| reference.at == mention.at);
+    let mention = mentions(object, search)
+        .into_iter()
+        .find(|mention| mention.may_name(target, strictness) && !is_described(mention))?;
+    Some(User { object, mention: Some(mention) })
+}
+
+/// Whether `user` is only a record of the past, which starts no more containers.
+pub fn is_idle(user: &Object) -> bool {
+    let count = |field: &[&str]| user.value().at(field).and_then(Value::as_int);
+    match (user.kind().group.as_str(), user.kind().kind.as_str()) {
+        ("apps", "ControllerRevision") => true,
+        ("apps", "ReplicaSet") => user.has_controller() && count(&["spec", "replicas"]) == Some(0),
+        ("batch", "Job") => ["Complete", "Failed"].iter().any(|end| user.condition(end, "True").is_some()),
+        ("", "Pod") => matches!(user.value().str_at(&["status", "phase"]), Some("Succeeded" | "Failed")),
+        _ => false,
+    }
+}
+
+/// Whether a user will be gone once the deletions in `going` are done.
+pub enum Fate<'w> {
+    Stays,
+    /// It needs these deletions for that. There are none if it is on its way already.
+    GoesWith(Vec<&'w Key>),
+}
+
+pub fn fate_of<'w>(context: Context<'_>, world: &'w World, user: &'w Object, going: &HashSet<&Key>) -> Fate<'w> {
+    let mut deletions = Vec::new();
+    let mut seen = HashSet::from([user.key()]);
+    let mut open = vec![user];
+    while let Some(object) = open.pop() {
+        // A controller may need what the object names in order to finalize it.
+        if has_lasting_finalizer(object) {
+            return Fate::Stays;
+        }
+        if going.contains(object.key()) {
+            deletions.push(object.key());
+            continue;
+        }
+        if object.is_terminating() {
+            continue;
+        }
+        if object.owners().next().is_none() {
+            return Fate::Stays;
+        }
+        // The garbage collector deletes an object when all of its owners are gone.
+        for (uid, _) in object.owners().filter(|(uid, _)| !world.evidence().gone.contains(*uid)) {
+            match world.neighbours(context).with_uid(uid).and_then(|key| world.known(key)) {
+                Some(owner) if seen.insert(owner.key()) => open.push(owner),
+                _ => return Fate::Stays,
+            }
+        }
+    }
+    Fate::GoesWith(deletions)
+}
+
+fn has_lasting_finalizer(object: &Object) -> bool {
+    let mut finalizers = object.value().items_at(&["metadata", "finalizers"]).iter().filter_map(Value::as_str);
+    finalizers.any(|finalizer| !PASSING_FINALIZERS.contains(&finalizer))
+}
