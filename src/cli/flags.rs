@@ -117,7 +117,7 @@ impl ChangeFlags {
         };
         let owner = self.owner.as_deref().map(Text::from);
         let is_meant = |omission: &&Omission| {
-            self.allow_empty && manifests.objects.is_empty() && matches!(omission, Omission::BlankFile(_))
+            self.allow_empty && manifests.objects.is_empty() && matches!(omission, Omission::Empty(_))
         };
         let skipped_input = manifests.omissions.iter().find(|omission| !is_meant(omission)).map(Omission::to_string);
         Options { owner, pruning, skipped_input, conflicts: conflicts(self.force_conflicts), ..Options::new(mode) }

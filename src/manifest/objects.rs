@@ -21,8 +21,8 @@ pub struct Manifests {
 pub enum Omission {
     /// It is no object, nor the configuration of a tool that is known.
     Document(Place),
-    /// It has not even a comment in it, as after a command that failed.
-    BlankFile(Arc<str>),
+    /// A file with not even a comment in it, as after a command that failed, or a named folder with no manifests.
+    Empty(Arc<str>),
     /// A link to nothing, a pipe or a device, which is not read.
     Irregular(Arc<str>, &'static str),
 }
@@ -31,7 +31,7 @@ impl fmt::Display for Omission {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Omission::Document(place) => write!(f, "`{place}` is not a Kubernetes object"),
-            Omission::BlankFile(name) => write!(f, "`{name}` is empty"),
+            Omission::Empty(name) => write!(f, "`{name}` is empty"),
             Omission::Irregular(name, what) => write!(f, "`{name}` is {what}"),
         }
     }
@@ -39,10 +39,12 @@ impl fmt::Display for Omission {
 
 pub fn read(name: &Arc<str>, text: String) -> Result<Manifests, ReadError> {
     let mut manifests = Manifests::default();
-    if text.chars().all(|c| c.is_whitespace() || c == '\u{feff}') {
-        manifests.omissions.push(Omission::BlankFile(name.clone()));
+    let has_comment = text.contains('#');
+    let documents = read_documents(name, text)?;
+    if documents.is_empty() && !has_comment {
+        manifests.omissions.push(Omission::Empty(name.clone()));
     }
-    for (value, origin) in read_documents(name, text)? {
+    for (value, origin) in documents {
         manifests.add(value, origin)?;
     }
     Ok(manifests)

@@ -18,6 +18,7 @@ pub mod rotation;
 mod rounds;
 pub mod server;
 mod sources;
+mod unfollowed;
 mod update;
 
 pub use deletion::plan_collection;

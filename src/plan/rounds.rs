@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::deletion::{Families, HeldBy, Obstacle, plan_collection, plan_pruning};
+use super::deletion::{Families, HeldBy, Obstacle, clear_stale_waits, plan_collection, plan_pruning};
 use super::desired::{Planned, check_desired, plan_desired};
-use super::model::{Action, Context, Plan, Pruning, Reach, Step, World};
+use super::model::{Action, Context, Plan, Pruning, Reach, World};
 use super::postponed::set_aside;
 use super::reaction::plan_reactions;
 use super::sources::plan_source;
+use super::unfollowed::{names_of_nothing, rotation_without_user};
 use crate::diagnostic::Severity;
-use crate::eval::{Finding, FindingOrigin};
+use crate::eval::Finding;
 use crate::ir::Rule;
 use crate::object::{Key, Object};
 
@@ -60,6 +61,7 @@ fn plan_readable(context: Context<'_>, desired: &[Object], skipped: Option<Obsta
         plan.stop();
         return plan;
     }
+    plan.merge(clear_stale_waits(context, world, &families));
     world.execute(context, &plan.steps);
     for manifest in &manifests {
         if world.get(manifest.key()).is_none_or(Object::is_paused) {
@@ -69,6 +71,7 @@ fn plan_readable(context: Context<'_>, desired: &[Object], skipped: Option<Obsta
     let unused: Vec<Finding> =
         plan.steps.iter().filter_map(|step| rotation_without_user(context, world, step)).collect();
     plan.findings.extend(unused);
+    plan.findings.extend(names_of_nothing(context, world, &manifests, &families));
     if context.options.pruning != Pruning::Off {
         let pruning = plan_pruning(context, world, &manifests, skipped.as_ref(), &mut families);
         world.execute(context, &pruning.steps);
@@ -79,19 +82,6 @@ fn plan_readable(context: Context<'_>, desired: &[Object], skipped: Option<Obsta
     plan.stored = manifests;
     plan.sort();
     plan
-}
-
-/// `world` is as `step` leaves it. If the old name is the plain one, collection keeps that object and says so.
-fn rotation_without_user(context: Context<'_>, world: &World, step: &Step) -> Option<Finding> {
-    let replaced = step.replaces.as_ref().filter(|replaced| Some(*replaced) != step.source.as_ref())?;
-    let key = step.object.key();
-    let has_user = [key, &key.named(replaced)].iter().any(|revision| !world.referrers_of(context, revision).is_empty());
-    if has_user || context.rules.referrers_of(&key.kind).next().is_none() {
-        return None;
-    }
-    let message = format!("it replaces `{replaced}`, but no known object uses either");
-    let help = "whatever reads it by name will not find the new one; add a `used by` fact, or narrow the rule";
-    Some(Finding::new(FindingOrigin::Kmolt, Severity::Warn, &step.object, message).help(help))
 }
 
 /// What the evaluator would do, executed on the world as it goes.

@@ -28,6 +28,14 @@ pub fn read_manifests_from(source: &impl FileSource, paths: &[PathBuf]) -> Resul
     for part in parts {
         all.append(part?);
     }
+    // A single path with nothing in it is an error of its own.
+    if paths.len() > 1 {
+        for path in paths {
+            if source.find_all(std::slice::from_ref(path), OBJECTS)?.is_empty() {
+                all.omissions.push(Omission::Empty(path.display().to_string().into()));
+            }
+        }
+    }
     Ok(all)
 }
 

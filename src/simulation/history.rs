@@ -247,7 +247,8 @@ impl History<'_> {
                     let state = self.state();
                     state.oracle.may_deny(&state.cluster)
                 };
-                return self.require(may_deny, &format!("a wrong denial: {:?}", convergence.plan.findings[0].message));
+                let messages: Vec<_> = convergence.plan.findings.iter().map(|finding| &finding.message).collect();
+                return self.require(may_deny, &format!("a wrong denial among {messages:?}"));
             }
             self.require(convergence.failure().is_none(), "a step of a calm apply failed");
             let version = self.state().cluster.version;
@@ -280,7 +281,12 @@ impl History<'_> {
         {
             let is_current = object.value().str_at(&["data", "level"]) == Some(&self.edition.content.to_string());
             let is_desired = desired.iter().any(|manifest| manifest.key() == object.key());
-            if is_record(object) || !(is_current || is_desired || oracle.may_stay(cluster, object)) {
+            let may_stay = if is_record(object) {
+                oracle.has_doubtful_record
+            } else {
+                is_current || is_desired || oracle.may_stay(cluster, object)
+            };
+            if !may_stay {
                 faults.push(format!("{} is left over", object.key()));
             }
         }

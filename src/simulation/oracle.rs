@@ -42,6 +42,8 @@ pub struct Oracle {
     pub replicas: Option<i64>,
     /// Someone has set that count in a way that conflicts with the manifest.
     pub has_conflict: bool,
+    /// An object was restored while it had a record, which then looks like that of a recreation that was bypassed.
+    pub has_doubtful_record: bool,
     pub idle_since: Option<Timestamp>,
     /// When the Deployment last used each revision.
     last_used: HashMap<Key, Timestamp>,
@@ -158,6 +160,7 @@ impl Oracle {
     pub fn may_deny(&self, cluster: &Cluster) -> bool {
         let is_going_back = cluster.of_kind("ConfigMap").count() > 1 && !self.added_keys.is_empty();
         self.has_conflict
+            || self.has_doubtful_record
             || is_going_back
             || !self.untouchable.is_empty()
             || cluster.of_kind("Database").next().is_some()

@@ -197,6 +197,7 @@ impl Others<'_> {
         if !subject.is_terminating() && is_plain(&subject) {
             self.cluster.write("kubectl-create", None, &marks::without_server_fields(subject.value()));
             self.oracle.has_conflict = false;
+            self.oracle.has_doubtful_record |= self.cluster.objects.iter().any(is_record);
         }
     }
 

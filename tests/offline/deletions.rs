@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Folder, Output, merged, run, stream};
+use crate::support::{Folder, Output, merged, read, run, stream};
 
 const ROTATE: &str = "rule keys for Secret { rotate on data change\n collect after 0s }";
 const PRUNE: &str = "--owner shop --prune --allow-empty";
@@ -124,7 +124,7 @@ fn a_copy_of_a_revision_is_neither_repointed_nor_collected() {
     let folder = Folder::with(&[("rules.molt", ROTATE), ("none.yaml", "")]);
     let desired = |value| [secret("key", value), user("Deployment", "key")];
     folder.piped("plan -r rules.molt --live none.yaml --after after.json -", stream(&desired("a"))).exits(0);
-    let after: Value = serde_json::from_str(&crate::support::read(folder.path("after.json"))).unwrap();
+    let after: Value = serde_json::from_str(&read(folder.path("after.json"))).unwrap();
     let mut live = after["items"].as_array().unwrap().clone();
     live.push(with_metadata(&live[0], json!({"name": "clone"})));
     live.push(with_metadata(&live[0], json!({"name": "unused-clone"})));
@@ -224,6 +224,7 @@ fn nothing_is_pruned_on_input_that_was_partly_skipped() {
         &|folder| folder.write("app/b.yaml", "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 1\n")
     ));
     assert!(!prunes(&|folder| folder.write("app/b.yaml", "\n")));
+    assert!(!prunes(&|folder| folder.write("app/b.yaml", "---\n")));
     assert!(!prunes(&shell("ln -s ../elsewhere app/more")));
     assert!(!prunes(&shell("mkfifo app/b.yaml")));
     assert!(!prunes(&shell("ln -s /dev/zero app/b.yaml")));
@@ -257,7 +258,7 @@ fn after_overwrites_no_input() {
         |after: &str| folder.kmolt(&format!("plan --schemas crds --live live.yaml --live dump --after {after} app"));
     for (input, content) in inputs.iter().zip(contents) {
         plan(&format!("./{input}")).exits(2).says("which is an input");
-        assert_eq!(crate::support::read(folder.path(input)), content);
+        assert_eq!(read(folder.path(input)), content);
     }
     plan("state.json").exits(0);
     folder.kmolt("plan --live state.json --after state.json app").exits(0);
@@ -346,7 +347,7 @@ fn a_value_from_a_secret_stays_hidden_when_it_is_withdrawn_copied_or_tested() {
         folder.kmolt("plan -r copying.molt --live live.yaml --after after.json").exits(0),
         folder.kmolt("test a.test.yaml").exits(1),
     ];
-    assert!(crate::support::read(folder.path("after.json")).matches("c2VzYW1l").count() >= 2);
+    assert!(read(folder.path("after.json")).matches("c2VzYW1l").count() >= 2);
     for flags in ["-r copying.molt", "-r copying.molt -o json", "-r edited.molt"] {
         outputs.push(folder.piped(&format!("plan {flags} --live after.json -"), config("no").to_string()).exits(0));
     }
@@ -381,4 +382,75 @@ fn what_depends_on_the_order_of_a_map_stays_out_of_admission() {
     ] {
         assert!(place(check).contains("at admission"), "{check}");
     }
+}
+
+#[test]
+fn a_named_folder_with_no_manifests_stops_pruning() {
+    let folder = Folder::with(&[
+        ("live.yaml", &stream(&[owned(&secret("b", "a"))])),
+        ("app/a.yaml", &stream(&[secret("a", "a")])),
+        ("rendered/.keep", ""),
+    ]);
+    let output = folder.kmolt("plan --live live.yaml --owner shop --prune -o json app rendered").exits(0);
+    assert_eq!(output.steps(), ["create Secret"]);
+    assert!(output.stdout.contains("`rendered` is empty"), "{}", output.stdout);
+}
+
+#[test]
+fn following_the_advice_of_a_hold_never_releases_an_object_that_is_named() {
+    let target = with_metadata(&owned(&secret("key", "a")), json!({"namespace": "vault"}));
+    let advice = |spec: Value| {
+        let live = [target.clone(), with_metadata(&widget("w", spec), json!({"namespace": "shop"}))];
+        let report = plan("", &format!("{PRUNE} -o json"), &live, &[]).exits(0).json();
+        let help = report["findings"][0]["help"].as_str().unwrap().to_string();
+        let fact = help.split('`').find(|part| part.starts_with("kind ")).map(String::from);
+        let careless = "kind Secret { used by example.com/Widget at spec.secret }";
+        assert_eq!(steps(fact.as_deref().unwrap_or(careless), PRUNE, &live, &[]), [""; 0], "{help}");
+        fact
+    };
+    assert_eq!(
+        advice(json!({"secretRef": {"name": "key", "namespace": "vault"}})).unwrap(),
+        "kind Secret { used by example.com/Widget at spec.secretRef }"
+    );
+    assert_eq!(advice(json!({"secret": "vault/key"})), None);
+    assert_eq!(advice(json!({"secret": "key", "secretNamespace": "vault"})), None);
+}
+
+#[test]
+fn a_fact_about_one_field_takes_nothing_from_the_search_of_the_others() {
+    let live = [owned(&secret("tls", "a")), widget("w", json!({"admin": "root", "credentialName": "tls"}))];
+    assert_eq!(steps("kind Secret { used by example.com/Widget at spec.admin }", PRUNE, &live, &[]), [""; 0]);
+}
+
+#[test]
+fn an_object_that_is_held_does_not_go_with_its_namespace() {
+    let consenting = |object: &Value| annotated(object, "kmolt.dev/allow-delete", "true");
+    let namespace = consenting(&owned(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}})));
+    let claim = owned(
+        &json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "db", "namespace": "shop"}}),
+    );
+    assert_eq!(steps("", PRUNE, &[namespace.clone(), claim.clone()], &[]), [""; 0]);
+    assert_eq!(
+        steps("", PRUNE, &[namespace, consenting(&claim)], &[]),
+        ["prune PersistentVolumeClaim", "prune Namespace"]
+    );
+}
+
+#[test]
+fn a_copy_that_is_adopted_loses_the_consent_of_its_original() {
+    let marks = json!({"annotations": {"kmolt.dev/identity": "Secret/staging/a", "kmolt.dev/allow-delete": "true"}});
+    for value in ["same", "changed"] {
+        let folder = Folder::with(&[("live.yaml", &stream(&[with_metadata(&secret("a", "same"), marks.clone())]))]);
+        folder.piped("plan --live live.yaml --after after.yaml --owner shop -", stream(&[secret("a", value)])).exits(0);
+        assert!(!read(folder.path("after.yaml")).contains("allow-delete"), "{value}");
+    }
+}
+
+#[test]
+fn a_manifest_that_is_left_with_the_name_of_nothing_is_reported() {
+    let desired = [secret("key", "a"), user("Deployment", "key"), widget("w", json!({"ca": {"secretName": "key"}}))];
+    let warning = "`spec.ca.secretName` says `key`, but that Secret gets a new name";
+    assert!(plan(ROTATE, "", &[], &desired).exits(0).all().contains(warning));
+    let described = format!("{ROTATE}\nkind Secret {{ used by example.com/Widget at spec.ca.secretName }}");
+    assert!(!plan(&described, "", &[], &desired).exits(0).all().contains(warning));
 }

@@ -217,7 +217,12 @@ impl<'r> Reading<'r> {
 
     fn note_unknown_group(&mut self, group: &str, question: Question, targets: &[&Object]) {
         let Some(cause) = self.discovery.why_unknown(group) else { return };
-        for target in targets {
+        // Removing the APIService is how a dead group is mended.
+        let serves_it = |target: &Object| {
+            target.kind().is("apiregistration.k8s.io", "APIService")
+                && target.value().str_at(&["spec", "group"]) == Some(group)
+        };
+        for target in targets.iter().filter(|target| !serves_it(target)) {
             let what = format!("the API group `{group}` does not answer");
             add_gap(&mut self.evidence, target.key(), Gap { question, what, cause: cause.into() });
         }

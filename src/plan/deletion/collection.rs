@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::desired_family::DesiredFamily;
+use super::desired_family::{DesiredFamily, Families};
 use super::gate::{self, Deletion};
 use super::obstacle::{HeldBy, Obstacle, consent};
 use super::provenance::{has_consent, why_copied};
@@ -41,6 +41,27 @@ pub fn plan_collection(context: Context<'_>, world: &World, family: &Key, desire
             collection.collect(&mut plan);
         } else if revision.mark(marks::UNREFERENCED_SINCE).is_some() && !collection.holders().is_empty() {
             collection.mark(None, &mut plan);
+        }
+    }
+    plan
+}
+
+/// Clears the waits of the old revisions that are in use again, before their users are moved away. If a run stopped
+/// after the move, the next one would trust the mark.
+pub fn clear_stale_waits(context: Context<'_>, world: &World, families: &Families) -> Plan {
+    let mut plan = Plan::default();
+    if !context.options.mode.reads_server() {
+        return plan;
+    }
+    for (family, desired) in families {
+        let released = desired.just_released.iter().filter_map(|name| world.get(&family.named(name)));
+        for revision in released.filter(|revision| desired.supersedes(revision)) {
+            if let Some(rule) = collecting_rule(context, revision)
+                && let Some(step) =
+                    Step::marking(revision, &[(marks::UNREFERENCED_SINCE, None)], Phase::StaleWaits.into())
+            {
+                plan.push(Step { source: Some(family.name.clone()), ..step.by(&rule.name) });
+            }
         }
     }
     plan
@@ -101,11 +122,14 @@ impl Collection<'_> {
 
     /// When the wait began, unless it has yet to.
     fn unreferenced_since(&self) -> Option<Timestamp> {
-        let name = self.revision.name();
-        if self.desired.is_some_and(|desired| desired.just_released.iter().any(|released| released == name)) {
+        if self.is_just_released() {
             return None;
         }
         marked_start(self.context, self.revision, marks::UNREFERENCED_SINCE, &self.rule.name)
+    }
+
+    fn is_just_released(&self) -> bool {
+        self.desired.is_some_and(|desired| desired.just_released.iter().any(|name| name == self.revision.name()))
     }
 
     fn is_awaited(&self) -> bool {

@@ -80,14 +80,15 @@ fn is_used_by_nothing(rules: &RuleSet, kind: &GroupKind) -> bool {
 }
 
 pub fn judge(context: Context<'_>, world: &World, deletion: Deletion<'_>) -> Verdict {
-    Gate { context, world, going: HashSet::from([deletion.object.key()]) }.judge(deletion)
+    Gate { context, world, together: &[], going: HashSet::from([deletion.object.key()]) }.judge(deletion)
 }
 
 /// One verdict for each. A user that is deleted too holds nothing, unless it is held itself.
 pub fn judge_together(context: Context<'_>, world: &World, deletions: &[Deletion<'_>]) -> Vec<Verdict> {
     // A paused object gets no step.
     let unpaused = deletions.iter().filter(|deletion| !deletion.object.is_paused());
-    let mut gate = Gate { context, world, going: unpaused.map(|deletion| deletion.object.key()).collect() };
+    let mut gate =
+        Gate { context, world, together: deletions, going: unpaused.map(|deletion| deletion.object.key()).collect() };
     let mut verdicts: Vec<Verdict> = deletions.iter().map(|deletion| gate.judge(*deletion)).collect();
     loop {
         let going_before = gate.going.len();
@@ -139,6 +140,8 @@ pub fn judge_bookkeeping(object: &Object) -> Verdict {
 struct Gate<'g> {
     context: Context<'g>,
     world: &'g World,
+    /// All the deletions that were asked for with the one that is judged.
+    together: &'g [Deletion<'g>],
     /// The objects that are deleted together, as far as is known yet.
     going: HashSet<&'g Key>,
 }
@@ -177,12 +180,34 @@ impl Gate<'_> {
         if let Some(obstacle) = own {
             return Err(obstacle);
         }
+        after.extend(self.check_contents(object)?);
         if questions.contains(&Question::Dependents)
             && let Some(obstacle) = data_of_dependents(context, world, object)
         {
             return Err(obstacle);
         }
         Ok(after)
+    }
+
+    /// An object that is held must not go with its Namespace or its CRD. Returns those that go first.
+    fn check_contents(&self, container: &Object) -> Result<Vec<Key>, Obstacle> {
+        let all = self.together.iter().map(|deletion| deletion.object.key());
+        let inside: Vec<&Key> = if container.kind().is("", "Namespace") {
+            all.filter(|key| key.namespace == container.name()).collect()
+        } else if container.kind().is_crd() {
+            let kind = container.defined_kind();
+            all.filter(|key| key.kind == kind).collect()
+        } else {
+            Vec::new()
+        };
+        match inside.iter().find(|key| !self.going.contains(**key)) {
+            Some(held) => Err(Obstacle::new(
+                HeldBy::Data,
+                format!("that would delete {held}, which is held"),
+                "release that first",
+            )),
+            None => Ok(inside.into_iter().cloned().collect()),
+        }
     }
 
     /// Returns the deletions that have to come first.
@@ -288,10 +313,13 @@ fn held_by(object: &Object, user: &User<'_>) -> Obstacle {
     let Some(mention) = &user.mention else {
         return Obstacle::new(HeldBy::User, format!("{key} refers to it"), "it can go once that reference has gone");
     };
-    let fact = mention.as_fact(user.object.kind(), object.kind());
+    let advice = match mention.as_fact(key, object.key()) {
+        Some(fact) => format!("add `{fact}` to the rules"),
+        None => "it can go once that has gone".into(),
+    };
     Obstacle::new(
         HeldBy::User,
         format!("{key} has its name at `{}`", mention.at),
-        format!("if that is a reference, add `{fact}` to the rules; if not, {}", consent(object)),
+        format!("if that is a reference, {advice}; if not, {}", consent(object)),
     )
 }

@@ -12,7 +12,7 @@ mod prune;
 mod users;
 pub mod waits;
 
-pub use collection::plan_collection;
+pub use collection::{clear_stale_waits, plan_collection};
 pub use contents::{INSTALL_NAMESPACE, INSTALL_OWNER, is_written_by_evaluator};
 pub use data::guarded_kinds;
 pub use desired_family::{DesiredFamily, Families};

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::object::{Key, Object, Value};
 use crate::plan::model::evidence::search_for;
-use crate::plan::model::mentions::{Mention, Search, mentions};
+use crate::plan::model::mentions::{Mention, mentions};
 use crate::plan::model::references::all_references;
 use crate::plan::model::{Context, World};
 
@@ -41,13 +41,14 @@ fn as_user<'w>(context: Context<'_>, object: &'w Object, target: &Key) -> Option
         return Some(User { object, mention: None });
     }
     let search = search_for(context, object.kind());
-    let mut described = context.rules.referrers_of(&target.kind).flat_map(|referrers| &referrers.kinds);
-    // A fact says where this kind has its references, so another field has to be explicit.
-    let strictness = if described.any(|kind| kind.matches_kind(object.kind())) { Search::Strict } else { search };
-    let is_described = |mention: &Mention| references.iter().any(|reference| reference.at == mention.at);
+    // A fact reads a name as it stands, so it says nothing of a namespace before it or in another field.
+    let is_described = |mention: &Mention| {
+        let address = (mention.name.as_str(), mention.namespace.as_str());
+        references.iter().any(|reference| reference.at == mention.at && reference.address() == address)
+    };
     let mention = mentions(object, search)
         .into_iter()
-        .find(|mention| mention.may_name(target, strictness) && !is_described(mention))?;
+        .find(|mention| mention.may_name(target, search) && !is_described(mention))?;
     Some(User { object, mention: Some(mention) })
 }
 

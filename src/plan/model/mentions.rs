@@ -2,22 +2,25 @@
 //!
 //! This is a guess. It only ever keeps an object or draws a warning, and never rewrites a name.
 
-use crate::object::{GroupKind, Key, Object, Path, Segment, Text, Value};
+use crate::object::{Key, Object, Path, Segment, Text, Value};
 
 /// A name is at most 253 characters, and may follow a namespace and a slash.
 const LONGEST_MENTION: usize = 320;
 
 /// Fields below which no name is a reference.
-const WITHOUT_REFERENCES: [&str; 9] = [
+const WITHOUT_REFERENCES: [&str; 12] = [
     "labels",
     "matchLabels",
     "matchExpressions",
     "selector",
     "nodeSelector",
-    "image",
     "apiVersion",
     "apiGroup",
     "kind",
+    "commonName",
+    "dnsNames",
+    "displayName",
+    "description",
 ];
 
 /// Lists whose items have a `name` of their own.
@@ -66,6 +69,18 @@ pub struct Mention {
     pub namespace: Text,
     /// The `kind` that stands beside a `name`.
     stated_kind: Option<Text>,
+    placement: Placement,
+}
+
+/// What says in which namespace a name is meant.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Placement {
+    /// Nothing, so it is that of the object that has the name.
+    Implied,
+    /// The `namespace` beside a `name`.
+    InMap,
+    /// A prefix of the name, or some other field, neither of which a fact can describe.
+    Other,
 }
 
 impl Mention {
@@ -81,8 +96,13 @@ impl Mention {
         let field = self.field();
         match OTHER_THINGS.iter().find(|thing| stem(&field).ends_with(*thing)) {
             Some(thing) => kind.ends_with(thing) || stem(&field).ends_with(&kind),
-            None => field.contains(&kind) || (search == Search::Loose && !self.at.starts_at("metadata")),
+            None => field.contains(&kind) || (search == Search::Loose && !self.is_among_other_names()),
         }
+    }
+
+    /// Annotations and images often repeat an application's name.
+    fn is_among_other_names(&self) -> bool {
+        self.at.starts_at("metadata") || self.at.0.contains(&Segment::field("image"))
     }
 
     /// The field that says what is named, in lower case: `secretref` for `secretRef.name`.
@@ -93,15 +113,21 @@ impl Mention {
         unprefixed.to_lowercase().replace(['-', '_'], "")
     }
 
-    /// The fact that would describe it.
-    pub fn as_fact(&self, referrer: &GroupKind, target: &GroupKind) -> String {
+    /// The fact that would describe it as a reference to `target`, if a fact can.
+    pub fn as_fact(&self, referrer: &Key, target: &Key) -> Option<String> {
+        if self.placement == Placement::Other {
+            return None;
+        }
         let mut pattern: Vec<Segment> =
             self.at.0.iter().map(|segment| segment.as_field().map_or(Segment::Each, Segment::field)).collect();
         // A reference that is a map gives its kind and namespace too.
-        if self.stated_kind.is_some() {
+        if self.stated_kind.is_some() || self.placement == Placement::InMap {
             pattern.pop();
         }
-        format!("kind {target} {{ used by {referrer} at {} }}", Path(pattern))
+        // A name with no namespace would be moved to the revisions of whichever namespace has that name.
+        let is_ambiguous = self.namespace.is_empty() && !target.namespace.is_empty();
+        let verb = if is_ambiguous { "held" } else { "used" };
+        Some(format!("kind {} {{ {verb} by {} at {} }}", target.kind, referrer.kind, Path(pattern)))
     }
 }
 
@@ -166,38 +192,40 @@ impl<'o> Walk<'o> {
         }
         let stated_kind = if field == "name" { holder.str_at(&["kind"]).map(Text::from) } else { None };
         let (name, namespaces) = match text.split_once('/') {
-            Some((namespace, name)) => (name, vec![namespace]),
+            Some((namespace, name)) => (name, vec![(namespace, Placement::Other)]),
             None => (text, self.namespaces_beside(field, holder)),
         };
-        for namespace in namespaces {
+        for (namespace, placement) in namespaces {
             let mention = Mention {
                 at: self.at.clone(),
                 name: name.into(),
                 namespace: namespace.into(),
                 stated_kind: stated_kind.clone(),
+                placement,
             };
             self.found.push(mention);
         }
     }
 
     /// The namespaces in which a name in `field` of `holder` may be meant.
-    fn namespaces_beside(&self, field: &str, holder: &'o Value) -> Vec<&'o str> {
+    fn namespaces_beside(&self, field: &str, holder: &'o Value) -> Vec<(&'o str, Placement)> {
         let own = self.object.namespace();
         if field == "name"
             && let Some(namespace) = holder.str_at(&["namespace"])
         {
-            return vec![namespace];
+            return vec![(namespace, Placement::InMap)];
         }
         let beside =
             holder.entries_at(&[]).iter().filter(|(other, _)| *other == "namespace" || other.ends_with("Namespace"));
-        beside.filter_map(|(_, value)| value.as_str()).chain([own]).collect()
+        let stated = beside.filter_map(|(_, value)| Some((value.as_str()?, Placement::Other)));
+        [(own, Placement::Implied)].into_iter().chain(stated).collect()
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::object::value;
+    use crate::object::{GroupKind, value};
 
     /// Whether a Widget in `shop` with this spec may name the `kind` called `web` in that namespace.
     fn names(spec: Value, kind: &str, search: Search) -> bool {
@@ -219,6 +247,7 @@ mod tests {
             value!({"from": "shop/web"}),
             value!({"imagePullSecrets": ["web"]}),
             value!({"clusterSecretName": "web"}),
+            value!({"image": {"pullSecrets": ["web"]}}),
         ] {
             assert!(names(spec.clone(), "Secret", Search::Loose), "{spec}");
         }
@@ -230,6 +259,7 @@ mod tests {
             value!({}),
             value!({"configMapKeyRef": {"name": "web"}}),
             value!({"clusterName": "web"}),
+            value!({"commonName": "web", "image": {"repository": "web"}}),
             value!({"from": {"name": "web", "kind": "Service"}}),
             value!({"secretRef": {"name": "web", "namespace": "other"}}),
             value!({"from": "other/web"}),
@@ -238,6 +268,17 @@ mod tests {
         ] {
             assert!(!names(spec.clone(), "Secret", Search::Loose), "{spec}");
         }
+    }
+
+    #[test]
+    fn a_name_in_an_object_with_no_namespace_only_holds() {
+        let issuer = value!({"apiVersion": "example.com/v1", "kind": "Issuer", "metadata": {"name": "a"}, "spec": {"secretName": "ca"}});
+        let issuer = Object::new(issuer, None);
+        let secret = Key::new(GroupKind::new("", "Secret"), "shop", "ca");
+        assert_eq!(
+            mentions(&issuer, Search::Loose)[0].as_fact(issuer.key(), &secret).unwrap(),
+            "kind Secret { held by example.com/Issuer at spec.secretName }"
+        );
     }
 
     #[test]

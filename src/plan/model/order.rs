@@ -6,6 +6,8 @@ use crate::object::GroupKind;
 pub enum Phase {
     /// Removing the records of past recreations.
     Records,
+    /// Clearing the wait of a revision that is in use again, while its users still show that.
+    StaleWaits,
     /// Namespaces and CRDs.
     Foundations,
     /// What workloads need to be there when they start.

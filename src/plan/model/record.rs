@@ -7,7 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::object::{GroupKind, Key, Object, Text, Value, canonical, marks, split_api_version, value};
+use crate::object::{GroupKind, Key, Object, Path, Segment, Text, Value, canonical, marks, split_api_version, value};
 
 /// The annotation of a Lease, and the key of a ConfigMap or a Secret, that holds the record as JSON.
 const ANNOTATION: &str = "kmolt.dev/record";
@@ -181,17 +181,28 @@ impl Record {
         let is_by_kmolt = managers.any(|entry| entry.str_at(&["manager"]) == Some("kmolt"));
         let is_replacement =
             live.mark(marks::RECREATED_FOR).is_some_and(|mark| mark == self.recreated_for || is_by_kmolt);
-        is_replacement || contains(live.value(), &self.inherited.values)
+        is_replacement || self.lacking_in(live).is_empty()
+    }
+
+    /// The inherited fields that `live` does not have as they were.
+    pub fn lacking_in(&self, live: &Object) -> Vec<Path> {
+        let mut lacking = Vec::new();
+        find_lacking(live.value(), &self.inherited.values, &Path::default(), &mut lacking);
+        lacking
     }
 }
 
-fn contains(whole: &Value, part: &Value) -> bool {
+fn find_lacking(whole: &Value, part: &Value, at: &Path, lacking: &mut Vec<Path>) {
     match part {
-        Value::Null => true,
+        Value::Null => {}
         Value::Map(members) => {
-            members.iter().all(|(key, member)| contains(whole.get(key).unwrap_or(&Value::Null), member))
+            for (key, member) in members.iter() {
+                let place = at.join(&[Segment::field(key)]);
+                find_lacking(whole.get(key).unwrap_or(&Value::Null), member, &place, lacking);
+            }
         }
-        _ => whole == part,
+        _ if whole == part => {}
+        _ => lacking.push(at.clone()),
     }
 }
 

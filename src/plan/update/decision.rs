@@ -168,9 +168,11 @@ impl Update<'_> {
             prediction.changes.iter().all(|change| target.resolved.contains(&change.path) && change.old.is_some());
         let (action, rule) =
             if only_repoints { (Action::Repoint, target.repointed_by) } else { (Action::Patch, target.rotation) };
-        let after = prediction
-            .result(self.context, live, MANAGER)
-            .edited(|value| marks::retain(value, |key| key != marks::UNREFERENCED_SINCE));
+        let is_cleared = |key: &str| {
+            key == marks::UNREFERENCED_SINCE || (key == marks::ALLOW_DELETE && has_copied_consent(live, prediction))
+        };
+        let after =
+            prediction.result(self.context, live, MANAGER).edited(|value| marks::retain(value, |key| !is_cleared(key)));
         let step = Step {
             object: prediction.body.clone(),
             rule: rule.map(|rule| rule.name.clone()),
@@ -185,6 +187,9 @@ impl Update<'_> {
         let mut wanted = vec![(marks::UNREFERENCED_SINCE, None)];
         if let Some(time) = &self.target.chosen_at {
             wanted.push((marks::CHOSEN_AT, Some(time.as_str())));
+        }
+        if has_copied_consent(live, prediction) {
+            wanted.push((marks::ALLOW_DELETE, None));
         }
         // An apply would write the owner, but there will be none.
         if prediction.changes.is_empty() {
@@ -211,4 +216,9 @@ impl Update<'_> {
             self.plan.findings.push(finding.help(help));
         }
     }
+}
+
+/// Consent that was given for the original would count once the copy has an identity of its own.
+fn has_copied_consent(live: &Object, prediction: &Prediction) -> bool {
+    live.is_deletion_allowed() && written_on_another(live).is_some() && !prediction.body.is_deletion_allowed()
 }

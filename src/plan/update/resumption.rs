@@ -6,8 +6,7 @@ use super::target::Target;
 use super::trigger::{RecreationTrigger, recreation_hash};
 use crate::diagnostic::Severity;
 use crate::eval::{Finding, FindingOrigin};
-use crate::object::diff::diff;
-use crate::object::{Object, Value};
+use crate::object::{Object, Path};
 use crate::plan::deletion::gate::judge_bookkeeping;
 use crate::plan::model::record::{Progress, Record};
 use crate::plan::model::{Action, Context, Phase, Plan, Step, World, Write};
@@ -53,7 +52,8 @@ pub fn review_records(
             Progress::Bypassed => {
                 // After another recreation the record would count as over, and its values would go with it.
                 let severity = if trigger.is_some() { Severity::Deny } else { Severity::Warn };
-                review.plan.findings.push(bypass_finding(target, stored, &record, severity));
+                let lost = record.lacking_in(world.get(key).unwrap_or(&target.written));
+                review.plan.findings.push(bypass_finding(target, stored, &lost, severity));
             }
             Progress::Announced | Progress::Pending | Progress::Over => {}
         }
@@ -68,11 +68,10 @@ fn deny_unreadable(target: &Target<'_>, stored: &Object, live: Option<&Object>, 
         .push(target.finding(FindingOrigin::Kmolt, severity, message).help("upgrade kmolt, or delete that object"));
 }
 
-fn bypass_finding(target: &Target<'_>, stored: &Object, record: &Record, severity: Severity) -> Finding {
-    let paths = diff(&Value::empty_map(), &record.inherited.values).into_iter().map(|change| change.path);
+fn bypass_finding(target: &Target<'_>, stored: &Object, lost: &[Path], severity: Severity) -> Finding {
     let message = format!(
-        "kmolt deleted it to recreate it, and someone else created it without the old {}",
-        listed(paths, 3, "and")
+        "kmolt began to recreate it, and someone else has since created it without the old {}",
+        listed(lost, 3, "and")
     );
     let help = format!("{} has the old values; restore those that you need, and delete it", stored.key());
     target.finding(FindingOrigin::Kmolt, severity, message).help(help)
