@@ -61,7 +61,7 @@ fn plan_readable(context: Context<'_>, desired: &[Object], skipped: Option<Obsta
         plan.stop();
         return plan;
     }
-    plan.merge(clear_stale_waits(context, world, &families));
+    plan.merge(clear_stale_waits(context, world, &families, &plan.steps));
     world.execute(context, &plan.steps);
     for manifest in &manifests {
         if world.get(manifest.key()).is_none_or(Object::is_paused) {

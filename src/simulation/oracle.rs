@@ -30,6 +30,25 @@ pub struct Knowledge {
     pub desired: Vec<Key>,
     /// The cluster's version when it last listed each kind.
     pub listed_at: HashMap<Text, u64>,
+    /// The cluster's version when it read the Deployment for its plan, or that of its cache.
+    pub planned_at: Option<u64>,
+}
+
+impl Knowledge {
+    fn could_plan_for(&self, used: &Use) -> bool {
+        self.planned_at.is_none_or(|planned| used.version <= planned)
+    }
+}
+
+/// When the Deployment last used a revision, and its resourceVersion then.
+#[derive(Clone)]
+struct Use {
+    time: Timestamp,
+    version: u64,
+}
+
+pub fn version_of(object: &Object) -> u64 {
+    object.resource_version().unwrap().parse().unwrap()
 }
 
 #[derive(Clone, Default)]
@@ -45,8 +64,7 @@ pub struct Oracle {
     /// An object was restored while it had a record, which then looks like that of a recreation that was bypassed.
     pub has_doubtful_record: bool,
     pub idle_since: Option<Timestamp>,
-    /// When the Deployment last used each revision.
-    last_used: HashMap<Key, Timestamp>,
+    last_used: HashMap<Key, Use>,
     pub deletions: u64,
     pub violations: Vec<String>,
 }
@@ -54,9 +72,16 @@ pub struct Oracle {
 impl Oracle {
     /// Call it before anything changes the cluster.
     pub fn note_users(&mut self, cluster: &Cluster) {
-        if let Some(used) = cluster.objects.get(&key("Deployment", "web")).and_then(used_by) {
-            self.last_used.insert(used, cluster.now());
+        if let Some(web) = cluster.objects.get(&key("Deployment", "web"))
+            && let Some(used) = used_by(web)
+        {
+            self.last_used.insert(used, Use { time: cluster.now(), version: version_of(web) });
         }
+    }
+
+    /// A use that began after a plan was made, and that the plan then overwrites, leaves no trace.
+    pub fn forget_unseen_uses(&mut self, knowledge: &Knowledge) {
+        self.last_used.retain(|_, used| knowledge.could_plan_for(used));
     }
 
     pub fn before_delete(&mut self, cluster: &Cluster, knowledge: &Knowledge, object: &Object, propagation: &str) {
@@ -79,7 +104,7 @@ impl Oracle {
         // Kubernetes has no lock across objects, so what was written after the last list cannot be known.
         let could_be_seen = |other: &&Object| {
             let listed = knowledge.listed_at.get(&other.kind().kind);
-            listed.is_none_or(|listed| other.resource_version().unwrap().parse::<u64>().unwrap() <= *listed)
+            listed.is_none_or(|listed| version_of(other) <= *listed)
         };
         if self.untouchable.contains(object.uid().unwrap()) {
             return Some("it is a copy, or is marked to be kept".into());
@@ -105,8 +130,9 @@ impl Oracle {
         }
         let seconds_since = |time: Option<&Timestamp>| time.map(|time| cluster.now().duration_since(*time).as_secs());
         // A clock is corrected to within three seconds, when a wait starts and again when it ends.
+        let last_used = self.last_used.get(object.key()).filter(|used| knowledge.could_plan_for(used));
         if is_revision
-            && seconds_since(self.last_used.get(object.key())).is_some_and(|unused| unused < GRACE_SECONDS - 6)
+            && seconds_since(last_used.map(|used| &used.time)).is_some_and(|unused| unused < GRACE_SECONDS - 6)
         {
             return Some("it was in use a moment ago".into());
         }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::manifests::{Edition, Part};
+use super::oracle::{Knowledge, version_of};
 use super::server::{Conditions, Server, connect};
 use crate::cluster::converge::{Convergence, Supervisor, converge};
 use crate::cluster::{Api, Budget, ClusterError, Discovery, Executor, Outcome, Reader, Safeguards};
@@ -79,7 +80,7 @@ impl Kmolt {
                 options.skipped_input = Some("a file".into());
             }
         }
-        let api = &connect(server, conditions, keys);
+        let api = &connect(server, conditions, Knowledge { desired: keys, ..Knowledge::default() });
         let discovery = &self.discover(api, &desired).await?;
         let reader = Reader { api, discovery, context: self.context(api, &options), inventory: None };
         converge(reader, &desired, safeguards(api, &Budget::unlimited()), &Unattended).await
@@ -94,7 +95,8 @@ impl Kmolt {
         conditions: Conditions,
     ) -> bool {
         server.lock().unwrap().log.push(format!("evaluate {observation:?} {conditions:?}"));
-        let api = &connect(server, conditions, Vec::new());
+        let knowledge = Knowledge { planned_at: cache.iter().map(version_of).max(), ..Knowledge::default() };
+        let api = &connect(server, conditions, knowledge);
         let Ok(discovery) = self.discover(api, &[]).await else { return false };
         if !discovery.failed.is_empty() {
             return false;

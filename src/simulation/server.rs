@@ -77,9 +77,9 @@ struct Connection {
 
 type Reply = (u16, Value);
 
-pub fn connect(server: &Server, conditions: Conditions, desired: Vec<Key>) -> Api {
+pub fn connect(server: &Server, conditions: Conditions, knowledge: Knowledge) -> Api {
     let start = server.lock().unwrap().cluster.start;
-    let knowledge = Knowledge { desired, ..Knowledge::default() };
+
     let connection = Arc::new(Mutex::new(Connection { conditions, knowledge, requests: 0 }));
     let server = server.clone();
     let service = tower::service_fn(move |request: http::Request<Body>| {
@@ -187,6 +187,9 @@ impl State {
             .cluster
             .objects
             .of_kind(&key.kind, Some(key.namespace.as_str()).filter(|namespace| !namespace.is_empty()));
+        if key.kind.kind == "Deployment" {
+            knowledge.planned_at.get_or_insert(self.cluster.version);
+        }
         let selected =
             objects.filter(|object| labels.matches(object.value()) && name.is_none_or(|name| name == object.name()));
         let mut list = Value::empty_map();
@@ -208,6 +211,9 @@ impl State {
             return (409, Value::Null);
         }
         self.oracle.note_users(&self.cluster);
+        if request.key.kind.kind == "Deployment" && !request.query.contains_key("dryRun") {
+            self.oracle.forget_unseen_uses(knowledge);
+        }
         if request.head.method == http::Method::DELETE {
             let Some(old) = old else { return (404, Value::Null) };
             let propagation = body.str_at(&["propagationPolicy"]).unwrap();

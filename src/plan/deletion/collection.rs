@@ -1,5 +1,7 @@
 //! Deleting superseded revisions once nothing has referred to them for the grace period.
 
+use std::collections::HashSet;
+
 use jiff::{SignedDuration, Timestamp};
 
 use super::desired_family::{DesiredFamily, Families};
@@ -46,17 +48,21 @@ pub fn plan_collection(context: Context<'_>, world: &World, family: &Key, desire
     plan
 }
 
-/// Clears the waits of the old revisions that are in use again, before their users are moved away. If a run stopped
-/// after the move, the next one would trust the mark.
-pub fn clear_stale_waits(context: Context<'_>, world: &World, families: &Families) -> Plan {
+/// Clears the waits that `steps` would make look sound, before those are taken: of an old revision that is in use again,
+/// or that may have been until someone else changed a user. If a run stopped halfway, the next one would trust the mark.
+pub fn clear_stale_waits(context: Context<'_>, world: &World, families: &Families, steps: &[Step]) -> Plan {
     let mut plan = Plan::default();
     if !context.options.mode.reads_server() {
         return plan;
     }
+    let changed: HashSet<&Key> = steps.iter().map(|step| step.object.key()).collect();
     for (family, desired) in families {
-        let released = desired.just_released.iter().filter_map(|name| world.get(&family.named(name)));
-        for revision in released.filter(|revision| desired.supersedes(revision)) {
-            if let Some(rule) = collecting_rule(context, revision)
+        for revision in world.candidates_of(family).filter(|revision| desired.supersedes(revision)) {
+            let Some(rule) = collecting_rule(context, revision) else { continue };
+            let collection = Collection { context, world, rule, revision, family, desired: Some(desired) };
+            let last_change = collection.last_unseen_change(|user| changed.contains(user.key()));
+            let is_stale = collection.unreferenced_since().is_none_or(|since| Some(since) < last_change);
+            if is_stale
                 && let Some(step) =
                     Step::marking(revision, &[(marks::UNREFERENCED_SINCE, None)], Phase::StaleWaits.into())
             {
@@ -139,19 +145,27 @@ impl Collection<'_> {
     /// No wait starts while a rollout may be under way, or before a user was last changed unseen: until then it may
     /// have been rolled back to this revision.
     fn earliest_start(&self) -> Timestamp {
-        let Collection { context, world, .. } = *self;
-        let mut earliest = Timestamp::MIN;
+        let mut earliest = self.last_unseen_change(|_| true).unwrap_or(Timestamp::MIN);
         if self.is_awaited() {
-            earliest = context.now.checked_add(ROLLOUT_TIME).unwrap_or(Timestamp::MAX);
-        }
-        for sibling in self.siblings() {
-            for (user, references) in world.referrers_of(context, sibling.key()) {
-                let paths: Vec<Path> =
-                    references.into_iter().filter(|reference| !reference.holds).map(|reference| reference.at).collect();
-                earliest = earliest.max(last_unseen_write(context, user, &paths).unwrap_or(earliest));
-            }
+            earliest = earliest.max(self.context.now.checked_add(ROLLOUT_TIME).unwrap_or(Timestamp::MAX));
         }
         earliest
+    }
+
+    /// When someone else last changed a reference to a sibling, in a user that `counts`.
+    fn last_unseen_change(&self, counts: impl Fn(&Object) -> bool) -> Option<Timestamp> {
+        let Collection { context, world, .. } = *self;
+        let mut last = None;
+        for sibling in self.siblings() {
+            for (user, references) in
+                world.referrers_of(context, sibling.key()).into_iter().filter(|(user, _)| counts(user))
+            {
+                let paths: Vec<Path> =
+                    references.into_iter().filter(|reference| !reference.holds).map(|reference| reference.at).collect();
+                last = last.max(last_unseen_write(context, user, &paths));
+            }
+        }
+        last
     }
 
     /// The other revisions, and the object of the plain name.
