@@ -67,6 +67,8 @@ fn helm_rolls_and_rolls_back(helm: &str, renderer: &str, lab: &Lab<'_>) {
     }
     let second = config_of(&lab.get("deployments/web"));
     let _evaluator = lab.evaluator("");
+    // A write at about the evaluator's start counts as unseen, and no grace period begins before it.
+    std::thread::sleep(std::time::Duration::from_secs(4));
     assert_eq!(lab.list("configmaps").len(), 2);
     if helm == "helm" {
         lab.folder.tool(helm, "rollback web 1", "").exits(0);
