@@ -75,6 +75,11 @@ codes! {
     DenyNotAdmissible "deny-not-admissible" Warn,
     LiteralTemplate "literal-template" Warn,
     StringData "string-data" Warn,
+    WildcardKey "wildcard-key" Warn,
+    CoreGroupOnly "core-group-only" Warn,
+    PartialPath "partial-path" Warn,
+    IdleWaiver "idle-waiver" Warn,
+    ExpiredWaiver "expired-waiver" Warn,
 }
 
 impl Code {

@@ -10,11 +10,12 @@ use super::inputs::{compile_offline, read_desired, skipped_note, warn_of_missing
 use super::terminal;
 use super::threads::block_on;
 use crate::cluster::survey;
+use crate::eval::Finding;
 use crate::failure::Failure;
 use crate::plan::{self, Mode, Options, Plan, judge_live};
 use crate::project::Project;
 use crate::project::config::{Config, given_or};
-use crate::report::{Entry, Report};
+use crate::report::{Entry, Format, Palette, Report};
 use crate::wording::{counted, listed};
 
 pub fn check(arguments: Check) -> Exit {
@@ -62,14 +63,19 @@ async fn check_cluster(arguments: &Check, config: &Config) -> Exit {
 }
 
 fn finish(arguments: &Check, project: &Project, plan: &Plan, objects: usize, skipped: Option<String>) -> Exit {
-    let rules = &project.compiled.rules.rules;
+    if arguments.output.format == Format::Waivers {
+        return print_waivers(plan);
+    }
+    let rules = project.compiled.rules.names();
     let selecting: BTreeSet<&str> = plan.selected.iter().map(|rule| rule.as_str()).collect();
     let failing: BTreeSet<&str> = plan.findings.iter().map(|finding| finding.origin.name()).collect();
-    let names = rules.iter().map(|rule| rule.name.as_str());
-    let idle: Vec<&str> = names.filter(|name| !selecting.contains(name) && !failing.contains(name)).collect();
+
+    let idle: Vec<&str> =
+        rules.iter().copied().filter(|name| !selecting.contains(name) && !failing.contains(name)).collect();
     let mut report = Report {
         command: "check",
         entries: Entry::of_findings(&plan.findings),
+        waived: &plan.waived,
         passed: selecting.difference(&failing).map(|name| (*name).to_owned()).collect(),
         notes: skipped.into_iter().collect(),
         ..Report::default()
@@ -84,4 +90,14 @@ fn finish(arguments: &Check, project: &Project, plan: &Plan, objects: usize, ski
         report.notes.push(format!("Selected nothing: {}.", listed(&idle, idle.len(), "and")));
     }
     terminal::finish(&report, &arguments.output)
+}
+
+/// What no waiver can lift goes to standard error, and decides the exit status.
+fn print_waivers(plan: &Plan) -> Exit {
+    let (waivable, others): (Vec<Finding>, Vec<Finding>) =
+        plan.findings.iter().cloned().partition(|finding| finding.is_waivable);
+    let report = Report { entries: Entry::of_findings(&waivable), ..Report::default() };
+    terminal::print(&report.render(Format::Waivers, Palette::default()))?;
+    terminal::note_entries(Entry::of_findings(&others));
+    Ok(Status::failing_if(others.iter().any(|finding| finding.severity.fails())))
 }

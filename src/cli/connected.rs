@@ -9,6 +9,7 @@ use super::flags::ClusterFlags;
 use crate::cluster::{self, Api, ClusterError, Discovery, Reader, Resource, decode};
 use crate::eval::Caller;
 use crate::failure::Failure;
+use crate::ir::Rule;
 use crate::needs::kinds_of;
 use crate::object::{GroupKind, Object, Path, value};
 use crate::plan::server::MANAGER;
@@ -95,8 +96,11 @@ impl Cluster {
 
     /// Who the server takes us for. It is asked only if a check wants to know.
     pub async fn caller(&self, project: &Project) -> Result<Option<Caller>, Failure> {
-        let mut checks = project.compiled.rules.rules.iter().flat_map(|rule| &rule.checks);
-        if !checks.any(|check| check.uses.request) {
+        let reads_request = |rule: &Rule| {
+            rule.checks.iter().any(|check| check.uses.request)
+                || rule.undeletables.iter().any(|check| check.uses.request)
+        };
+        if !project.compiled.rules.rules.iter().any(reads_request) {
             return Ok(None);
         }
         let request = value!(SelfSubjectReview::default());

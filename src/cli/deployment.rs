@@ -62,7 +62,15 @@ impl Deployment<'_> {
             plan.steps.push(step);
         }
         let entries = Entry::of_findings(&plan.findings);
-        let report = Report { command: "apply", entries, plan: Some(&plan), results, notes, ..Report::default() };
+        let report = Report {
+            command: "apply",
+            entries,
+            waived: &plan.waived,
+            plan: Some(&plan),
+            results,
+            notes,
+            ..Report::default()
+        };
         let status = terminal::finish(&report, self.output)?;
         Ok(if could_not_run { Status::CouldNotRun } else { status })
     }

@@ -12,7 +12,7 @@ use crate::diagnostic::Code;
 use crate::eval::{Inputs, Scope, selects};
 use crate::failure::Failure;
 use crate::ir::{Binding, Rule, Selection};
-use crate::object::{Object, Value};
+use crate::object::{Glob, Object, Value};
 use crate::plan::{Context, Options, World};
 use crate::project::file::is_standard_input;
 use crate::report::printable;
@@ -68,11 +68,16 @@ fn explain_objects(arguments: &Explain) -> Result<String, Failure> {
 fn explain_object(context: Context<'_>, world: &World, object: &Object) -> String {
     let seen = context.seen(object);
     let mut lines = vec![object.key().to_string()];
-    for rule in &context.rules.rules {
+    let rules = &context.rules.rules;
+    for variants in rules.chunk_by(|a, b| a.name == b.name) {
+        let rule = variants.iter().find(|rule| rule.selection.admits_kind(&seen)).unwrap_or(&variants[0]);
         if let Some(reason) = why_not_selected(&rule.selection, &seen) {
             lines.push(format!("  {}: not selected: {reason}", rule.name));
         } else {
             lines.push(format!("  {}: selected", rule.name));
+            if let Some(waiver) = context.waiver(&rule.name, &seen) {
+                lines.push(format!("    its checks are waived at {}: {}", waiver.site.place(), waiver.reason));
+            }
             lines.extend(let_lines(context, world, rule, &seen));
         }
     }
@@ -105,12 +110,15 @@ fn why_not_selected(selection: &Selection, object: &Object) -> Option<String> {
         let kinds = listed(&selection.kinds, 4, "or");
         return Some(format!("it is `{}/{}`, not {kinds}", object.api_version(), object.kind().kind));
     }
+    if selection.excludes_all(&[Glob::new(object.namespace())]) && !selection.admits_namespace(object) {
+        return Some(format!("`not in` leaves out its namespace, `{}`", object.namespace()));
+    }
     if !selection.admits_namespace(object) {
         let namespaces = listed(selection.namespaces.iter().map(|glob| glob.as_str()), 4, "or");
         return Some(format!("its namespace is `{}`, not {namespaces}", object.namespace()));
     }
     if !selection.admits_name(object) {
-        return Some(format!("its name is not `{}`", selection.name.as_ref()?.as_str()));
+        return Some(format!("its name is not {}", listed(selection.names.iter().map(Glob::as_str), 4, "or")));
     }
     if !selection.admits_labels(object) {
         let unmet = selection.labels.0.iter().filter(|requirement| !requirement.matches(object.value()));

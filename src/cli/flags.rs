@@ -14,6 +14,7 @@ use crate::object::labels::is_label_name;
 use crate::object::{Text, time};
 use crate::plan::{Conflicts, Mode, Options, Pruning};
 use crate::project::config::{Config, given_or};
+use crate::project::params::param_of_flag;
 use crate::report::Format;
 
 #[derive(Args, Clone, Default)]
@@ -24,17 +25,24 @@ pub struct RuleFlags {
     /// CRDs, OpenAPI v3 documents or a snapshot: a file or a folder
     #[arg(long, value_name = "PATH")]
     pub schemas: Vec<PathBuf>,
+    /// Replace the default of a `param`
+    #[arg(long = "param", value_name = "NAME=VALUE")]
+    pub params: Vec<String>,
 }
 
 impl RuleFlags {
     /// The project's paths, each list replaced by the flags if they give one.
     pub fn config(&self) -> Result<Config, Failure> {
-        Ok(Config::find(Path::new(""))?.overridden(&self.rules, &self.schemas))
+        let mut config = Config::find(Path::new(""))?.overridden(&self.rules, &self.schemas);
+        for flag in &self.params {
+            config.params.push(param_of_flag(flag)?);
+        }
+        Ok(config)
     }
 
     /// For the commands that also take rule files as their arguments.
     pub fn config_with(&self, paths: &[PathBuf]) -> Result<Config, Failure> {
-        let flags = RuleFlags { rules: [paths, &self.rules].concat(), schemas: self.schemas.clone() };
+        let flags = RuleFlags { rules: [paths, &self.rules].concat(), ..self.clone() };
         let config = flags.config()?;
         Ok(Config { rules: given_or(&config.rules, &[".".into()]), ..config })
     }

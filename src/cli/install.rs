@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Namespace;
 
 use super::cluster_arguments::Install;
@@ -25,6 +26,9 @@ use crate::project::config::Config;
 use crate::report::{Entry, printable};
 
 const DEFAULT_IMAGE: &str = concat!("kmolt:", env!("CARGO_PKG_VERSION"));
+
+/// A rule with one of these would look installed, and protect nothing.
+const PROTECT_NOTHING: [Code; 4] = [Code::EmptySelection, Code::WildcardKey, Code::CoreGroupOnly, Code::PartialPath];
 
 pub async fn install(arguments: Install) -> Exit {
     let config = if arguments.crds_only { Config::default() } else { arguments.rules.config()?.require_rules()? };
@@ -73,8 +77,8 @@ fn generate(arguments: &Install, project: &Project, discovery: &Discovery) -> Re
         return Ok(Installation { objects: install::definitions(), notes: Vec::new() });
     }
     warn_of_missing_schemas(project);
-    // A rule that can select nothing would look installed, and protect nothing.
-    let empty = project.compiled.diagnostics.iter().filter(|diagnostic| diagnostic.code == Code::EmptySelection);
+
+    let empty = project.compiled.diagnostics.iter().filter(|diagnostic| PROTECT_NOTHING.contains(&diagnostic.code));
     terminal::note_entries(empty.map(Entry::from).collect());
 
     let settings = Settings {
@@ -84,6 +88,7 @@ fn generate(arguments: &Install, project: &Project, discovery: &Discovery) -> Re
         audit: arguments.audit,
         deletions_per_minute: arguments.max_deletions_per_minute,
         admission_only: arguments.admission_only,
+        now: Timestamp::now(),
         served_groups: discovery.kinds().into_iter().map(|kind| kind.group.clone()).collect(),
     };
     let mut installation = install::installation(&project.compiled, &project.catalog, &settings)?;

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::path::Path;
 
+use jiff::Timestamp;
+
 use super::arguments::{Compile, Lint};
 use super::exit::{Exit, Status};
 use super::inputs::compile_offline;
@@ -10,7 +12,7 @@ use super::output_file::{Readers, write_file};
 use super::terminal;
 use crate::compile::Compiled;
 use crate::failure::Failure;
-use crate::project::Draft;
+use crate::project::read_draft;
 use crate::report::{Entry, Report, json};
 use crate::wording::counted;
 
@@ -19,8 +21,11 @@ const MAX_FIX_ROUNDS: usize = 20;
 
 pub fn lint(arguments: Lint) -> Exit {
     let config = arguments.rules.config_with(&arguments.paths)?;
-    let schemas = config.read_schemas()?;
-    let read_and_compile = || Draft::read(&config.rules, schemas.clone()).map(|draft| draft.compile_with(&[]).compiled);
+    let read_and_compile = || -> Result<Compiled, Failure> {
+        let mut compiled = read_draft(&config)?.compile_with(&[]).compiled;
+        compiled.warn_of_expired_waivers(Timestamp::now());
+        Ok(compiled)
+    };
     let mut compiled = read_and_compile()?;
     let mut mended = 0;
     if arguments.fix {
@@ -42,7 +47,7 @@ fn report(compiled: &Compiled, mended: usize) -> Report<'static> {
         report.notes.push(format!("Mended {}.", counted(mended, "problem")));
     }
     let size =
-        format!("{} in {}", counted(compiled.rules.rules.len(), "rule"), counted(compiled.sources.len(), "file"));
+        format!("{} in {}", counted(compiled.rules.names().len(), "rule"), counted(compiled.sources.len(), "file"));
     report.notes.push(format!("{size}: {}.", report.tally().unwrap_or("no problems".into())));
     let fixable = compiled.diagnostics.iter().filter(|diagnostic| diagnostic.fix.is_some()).count();
     if fixable > 0 {

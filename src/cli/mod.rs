@@ -35,6 +35,8 @@ use clap::{CommandFactory, FromArgMatches};
 use self::arguments::{Arguments, Command};
 use self::exit::{Exit, Status};
 use self::threads::{block_on, on_large_stack};
+use crate::failure::Failure;
+use crate::report::Format;
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
@@ -49,7 +51,9 @@ fn run() -> Exit {
     let program = std::env::args_os().next().map(std::path::PathBuf::from).unwrap_or_default();
     let is_plugin = program.file_stem().is_some_and(|name| name == "kubectl-kmolt");
     let mut command = Arguments::command().bin_name(if is_plugin { "kubectl kmolt" } else { "kmolt" });
-    let arguments = Arguments::from_arg_matches(&command.clone().get_matches()).unwrap_or_else(|error| error.exit());
+    let matches = command.clone().get_matches();
+    refuse_misplaced_format(&matches)?;
+    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     match arguments.command {
         Some(Command::Lint(arguments)) => lint::lint(arguments),
         Some(Command::Compile(arguments)) => lint::print_ir(arguments),
@@ -73,6 +77,16 @@ fn run() -> Exit {
             terminal::print(&String::from_utf8_lossy(&script)).map(|()| Status::Fine)
         }
         None => run_without_arguments(command),
+    }
+}
+
+/// The commands share one `-o`, and only `check` has findings about every object to waive.
+fn refuse_misplaced_format(matches: &clap::ArgMatches) -> Result<(), Failure> {
+    match matches.subcommand() {
+        Some((name, flags)) if name != "check" && matches!(flags.try_get_one("format"), Ok(Some(Format::Waivers))) => {
+            Err(Failure::new(format!("`{name}` cannot print waivers")).help("run `kmolt check -o waivers`"))
+        }
+        _ => Ok(()),
     }
 }
 

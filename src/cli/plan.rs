@@ -51,7 +51,8 @@ pub fn plan(arguments: arguments::Plan) -> Exit {
     std::mem::forget(world);
 
     let entries = Entry::of_findings(&plan.findings);
-    let report = Report { command: "plan", entries, plan: Some(&plan), notes, ..Report::default() };
+    let report =
+        Report { command: "plan", entries, waived: &plan.waived, plan: Some(&plan), notes, ..Report::default() };
     match terminal::finish(&report, &arguments.output)? {
         _ if plan.is_partial => Ok(Status::CouldNotRun),
         Status::Fine if arguments.exit_code && !plan.steps.is_empty() => Ok(Status::HasSteps),
@@ -125,8 +126,14 @@ fn against_files(
     let live = project.place(live, namespace)?;
     options.caller = Some(arguments.access.caller());
     let context = project.context(&options, time_or_now(arguments.change.now));
+    // Other live objects need not come from these manifests, so their absence removes nothing.
+    let removals =
+        if arguments.since.is_some() { plan::judge_removals(context, &live, &desired) } else { Plan::default() };
     let mut world = World::new(context, live);
-    Ok((plan::plan(context, &desired, &mut world), world))
+    let mut plan = plan::plan(context, &desired, &mut world);
+    plan.merge(removals);
+    plan.sort();
+    Ok((plan, world))
 }
 
 async fn against_cluster(

@@ -19,6 +19,7 @@ pub fn test(arguments: Test) -> Exit {
     let paths = given_or(&arguments.paths, &given_or(&config.tests, &[config.root.join(".")]));
     let suite = Suite {
         rules: &config.rules,
+        params: &config.params,
         schemas: config.read_schemas()?,
         filter: arguments.filter.as_deref().unwrap_or_default(),
         rule_files: RuleFiles::default(),

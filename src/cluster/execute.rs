@@ -21,8 +21,10 @@ use super::writer::{POLL, Writer};
 use crate::object::shown::ShownChange;
 use crate::object::{Key, Object, secret};
 use crate::plan::deletion::gate::Deletion;
+use crate::plan::model::ExpectedContent;
 use crate::plan::model::record::Record;
-use crate::plan::server::MARK_MANAGER;
+use crate::plan::restart::checksum_of;
+use crate::plan::server::{CLAIM_MANAGER, MARK_MANAGER};
 use crate::plan::{Context, Grounds, Step, Write};
 
 /// How long a new CRD's kind may take to be served.
@@ -54,6 +56,14 @@ impl<'e> Executor<'e> {
 
     /// One outcome for each step. `progress` hears of each as it ends.
     pub async fn run(&self, steps: &[Step], progress: Progress<'_>) -> Vec<Outcome> {
+        if let Some((refused, error)) = self.first_refused_expansion(steps).await {
+            let mut outcomes = vec![Outcome::NotTried; steps.len()];
+            outcomes[refused] = Outcome::Failed(error.during("nothing was written, as this did not pass a dry run"));
+            for (step, outcome) in steps.iter().zip(&outcomes) {
+                progress(step, outcome);
+            }
+            return outcomes;
+        }
         let mut outcomes = Vec::with_capacity(steps.len());
         for stage in steps.chunk_by(|a, b| a.stage == b.stage) {
             let (deletions, writes): (Vec<&Step>, Vec<&Step>) = stage.iter().partition(|step| is_deletion(step));
@@ -70,6 +80,48 @@ impl<'e> Executor<'e> {
             );
         }
         outcomes
+    }
+
+    /// A claim cannot be made smaller again, so no part of an expansion is begun unless all of it can be done.
+    async fn first_refused_expansion(&self, steps: &[Step]) -> Option<(usize, ClusterError)> {
+        if !steps.iter().any(|step| matches!(step.write, Write::Resize(_))) {
+            return None;
+        }
+        for (position, step) in steps.iter().enumerate() {
+            if let Err(error) = self.try_expansion(step).await {
+                return Some((position, error));
+            }
+        }
+        None
+    }
+
+    async fn try_expansion(&self, step: &Step) -> Result<(), ClusterError> {
+        let (Some(live), Some(resource)) = (&step.live, self.discovery.at(step.object.kind(), step.object.version()))
+        else {
+            return Ok(());
+        };
+        let writer = Writer { api: &self.api.dry_run(), resource, context: self.context, safeguards: self.safeguards };
+        match &step.write {
+            Write::Resize(patch) => {
+                writer.patch(live, Patch::Merge, patch, CLAIM_MANAGER).await?;
+            }
+            Write::Recreate(write) if live.kind().is("apps", "StatefulSet") => {
+                Recreation { writer, live, replacement: &step.object, write }.dry_run_replacement().await?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Fails with a conflict if an object no longer has the content that the plan saw.
+    async fn confirm(&self, expected: &[ExpectedContent]) -> Result<(), ClusterError> {
+        for ExpectedContent { object, paths, checksum } in expected {
+            let fresh = self.api.get(&self.resource_of(object).await?, object.key()).await?;
+            if fresh.is_none_or(|fresh| checksum_of(&fresh, paths) != *checksum) {
+                return Err(ClusterError::conflict(format!("{} has changed since the plan", object.key())));
+            }
+        }
+        Ok(())
     }
 
     /// The objects that were written, as the server returned them.
@@ -174,6 +226,11 @@ impl<'e> Executor<'e> {
             Write::Apply(apply) => writer.apply(live, apply).await,
             Write::Repoint(changes) => writer.repoint(live, changes).await,
             Write::Mark(patch) => writer.patch(live, Patch::Merge, patch, MARK_MANAGER).await,
+            Write::Checksums { patch, expected } => {
+                self.confirm(expected).await?;
+                writer.patch(live, Patch::Merge, patch, MARK_MANAGER).await
+            }
+            Write::Resize(patch) => writer.patch(live, Patch::Merge, patch, CLAIM_MANAGER).await,
             Write::Set { manager, fields, force } => {
                 writer.patch(live, Patch::Apply { force: *force }, fields, manager).await
             }

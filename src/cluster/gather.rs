@@ -11,12 +11,12 @@ use super::reader::{List, Reader};
 use super::records::Records;
 use super::resource::Resource;
 use crate::ir::KindPattern;
-use crate::needs::{Namespaces, Need, Purpose};
+use crate::needs::{Namespaces, Need, Purpose, needs_claims};
 use crate::object::{GroupKind, Key, Object, Store, Text};
 use crate::plan::model::evidence::may_have_users;
 use crate::plan::model::references::references;
 use crate::plan::model::{family_key, record};
-use crate::plan::{Pruning, Reach, World};
+use crate::plan::{Pruning, Reach, World, claim_kind};
 
 /// From this many objects of a kind in one namespace, one list is cheaper than reading each.
 const LISTED_FROM: usize = 8;
@@ -47,7 +47,8 @@ pub async fn gather(reader: Reader<'_>, auditor: &Api, desired: &[Object]) -> Re
         related.extend(owned_objects(reader, desired, &mut warnings).await?);
     }
     related.extend(joined(reader, desired).await?);
-    let referrers = referrers(reader, desired.iter().chain(&related), &mut warnings).await?;
+    let mut referrers = referrers(reader, desired.iter().chain(&related), &mut warnings).await?;
+    related.extend(claims(reader, desired, &mut referrers.unlisted).await?);
 
     // What is desired must be seen at its manifest's version, so it comes last.
     let mut live = Store::default();
@@ -104,6 +105,44 @@ fn has_revisions(reader: Reader<'_>, kind: &GroupKind) -> bool {
     collecting.flat_map(|rule| &rule.selection.kinds).any(|pattern| pattern.matches_kind(kind))
 }
 
+fn restarts_users(reader: Reader<'_>, kind: &GroupKind) -> bool {
+    let restarting = reader.context.rules.rules.iter().filter(|rule| rule.restart.is_some());
+    restarting.flat_map(|rule| &rule.selection.kinds).any(|pattern| pattern.matches_kind(kind))
+}
+
+/// The claims beside the StatefulSets that may be recreated. If they cannot be listed, that is added to `unlisted`.
+async fn claims(
+    reader: Reader<'_>,
+    desired: &[Object],
+    unlisted: &mut BTreeMap<GroupKind, String>,
+) -> Result<Vec<Object>, ClusterError> {
+    let rules = &reader.context.rules.rules;
+    let has_templates = |object: &&Object| object.value().at(&["spec", "volumeClaimTemplates"]).is_some();
+    let sets = desired
+        .iter()
+        .filter(has_templates)
+        .filter(|set| rules.iter().any(|rule| needs_claims(rule) && rule.selection.admits_kind(set)));
+    let namespaces: BTreeSet<&str> = sets.map(Object::namespace).collect();
+    if namespaces.is_empty() {
+        return Ok(Vec::new());
+    }
+    let Some(resource) = reader.stored(&claim_kind()) else {
+        unlisted.insert(claim_kind(), "the core API group does not answer".into());
+        return Ok(Vec::new());
+    };
+    let mut found = Vec::new();
+    for (_, reply) in reader.read_each(namespaces.into_iter().map(|namespace| List::within(resource, namespace))).await
+    {
+        match reply {
+            Err(error) if error.is_forbidden() => {
+                unlisted.insert(claim_kind(), error.message);
+            }
+            reply => found.extend(reply?),
+        }
+    }
+    Ok(found)
+}
+
 /// The desired objects as they are, and for a kind with revisions everything beside them.
 async fn counterparts(reader: Reader<'_>, desired: &[Object]) -> Result<Vec<Object>, ClusterError> {
     let mut unread: BTreeMap<(&Resource, &str), Vec<&Key>> = BTreeMap::new();
@@ -139,13 +178,15 @@ async fn counterparts(reader: Reader<'_>, desired: &[Object]) -> Result<Vec<Obje
     Ok(found)
 }
 
-/// The revisions and sources that desired objects may mean by names that are not among them.
+/// What desired objects name that is not among them: revisions, sources, and objects whose change restarts them.
 async fn named_revisions(reader: Reader<'_>, desired: &[Object]) -> Result<Vec<Object>, ClusterError> {
     let rules = reader.context.rules;
     let keys: BTreeSet<&Key> = desired.iter().map(Object::key).collect();
     let mut named = BTreeSet::new();
     for reference in desired.iter().flat_map(|object| references(rules, object)) {
-        named.extend(reference.literal_targets().filter(|key| !keys.contains(key) && has_revisions(reader, &key.kind)));
+        named.extend(reference.literal_targets().filter(|key| {
+            !keys.contains(key) && (has_revisions(reader, &key.kind) || restarts_users(reader, &key.kind))
+        }));
     }
     let lists: BTreeSet<List<'_>> =
         named.iter().filter_map(|key| Some(List::within(reader.stored(&key.kind)?, &key.namespace))).collect();
@@ -191,14 +232,15 @@ struct Referrers {
     unlisted: BTreeMap<GroupKind, String>,
 }
 
-/// Whatever may refer to those of `objects` whose kind has revisions.
+/// Whatever may refer to those of `objects` whose kind has revisions, or whose change restarts their users.
 async fn referrers<'o>(
     reader: Reader<'_>,
     objects: impl Iterator<Item = &'o Object>,
     warnings: &mut Vec<String>,
 ) -> Result<Referrers, ClusterError> {
     let mut namespaces: BTreeMap<&GroupKind, BTreeSet<&str>> = BTreeMap::new();
-    for object in objects.filter(|object| has_revisions(reader, object.kind())) {
+    for object in objects.filter(|object| has_revisions(reader, object.kind()) || restarts_users(reader, object.kind()))
+    {
         namespaces.entry(object.kind()).or_default().insert(object.namespace());
     }
     let needs: Vec<Need> = namespaces.iter().flat_map(|(kind, names)| referrer_needs(reader, kind, names)).collect();
@@ -220,7 +262,9 @@ async fn referrers<'o>(
     }
     for kind in referrers.unlisted.keys() {
         if needs.iter().any(|need| need.purpose == Purpose::User && need.kind.matches_kind(kind)) {
-            warnings.push(format!("`{kind}` cannot be listed everywhere, so a user of that kind may not be repointed"));
+            warnings.push(format!(
+                "`{kind}` cannot be listed everywhere, so a user of that kind may not be repointed or restarted"
+            ));
         }
     }
     Ok(referrers)
@@ -228,7 +272,12 @@ async fn referrers<'o>(
 
 fn referrer_needs(reader: Reader<'_>, kind: &GroupKind, namespaces: &BTreeSet<&str>) -> Vec<Need> {
     let within = Namespaces::around(namespaces.iter().copied());
-    let mut needs = reader.needs().referrers(&KindPattern::exactly(kind), &within);
+    let pattern = KindPattern::exactly(kind);
+    let mut needs = if has_revisions(reader, kind) {
+        reader.needs().referrers(&pattern, &within)
+    } else {
+        reader.needs().restarted(&pattern, &within)
+    };
     // A Bundle reads only its own namespaces. The evaluator looks further for it, just before a delete.
     if reader.inventory.is_some() {
         for need in &mut needs {

@@ -11,7 +11,7 @@ fn pointer(path: &Path) -> PointerBuf {
     PointerBuf::from_tokens(path.0.iter().map(|segment| match segment {
         Segment::Field(name) => name.to_string(),
         Segment::Index(index) => index.to_string(),
-        Segment::Each => "-".to_owned(),
+        Segment::Each | Segment::Item(_) | Segment::ByKey(_) => "-".to_owned(),
     }))
 }
 

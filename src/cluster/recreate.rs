@@ -85,7 +85,7 @@ impl Recreation<'_> {
         }
     }
 
-    async fn dry_run_replacement(&self) -> Result<(), ClusterError> {
+    pub async fn dry_run_replacement(&self) -> Result<(), ClusterError> {
         let url = self.writer.resource.url(self.live.namespace(), "");
         let body = without_held_addresses(self.replacement, self.live);
         let Err(error) = self.writer.api.dry_run().create_strictly(url, &body, MANAGER).await else { return Ok(()) };

@@ -62,27 +62,29 @@ impl Macro {
 }
 
 /// What other languages call our functions.
-const FOREIGN_NAMES: [(&[&str], &str); 8] = [
+const FOREIGN_NAMES: [(&[&str], &str); 7] = [
     (&["len", "length", "count"], "size"),
     (&["any", "some"], "exists"),
     (&["every", "forEach"], "all"),
     (&["toLowerCase", "toLower", "lower"], "lowerAscii"),
     (&["toUpperCase", "toUpper", "upper"], "upperAscii"),
     (&["includes"], "contains"),
-    (&["semver"], "version"),
     (&["toString", "str"], "string"),
 ];
 
-const UNSUPPORTED: [&str; 7] = ["url", "isURL", "ip", "isIP", "cidr", "isCIDR", "isSemver"];
-
-fn function_named(name: &str) -> Option<Function> {
-    Function::ALL.iter().copied().find(|function| function.name() == name)
+/// `ip` is both a function and a method, so the one of `style` is preferred.
+fn function_named(name: &str, style: Style) -> Option<Function> {
+    Function::ALL
+        .iter()
+        .copied()
+        .filter(|function| function.name() == name)
+        .min_by_key(|function| function.style() != style)
 }
 
 /// The function that a call such as `sets.contains(…)` names, though it parses as a method of `sets`.
 fn namespaced_function(target: &tree::Expr, name: &Word) -> Option<Function> {
     let ExprKind::Name(namespace) = &target.kind else { return None };
-    function_named(&format!("{namespace}.{}", name.text))
+    function_named(&format!("{namespace}.{}", name.text), Style::Global)
 }
 
 impl<'c> Scope<'_, 'c> {
@@ -114,7 +116,11 @@ impl<'c> Scope<'_, 'c> {
     ) -> (Node, Ty<'c>) {
         match target {
             None if name.text == "has" => return self.has(arguments, span),
-            None => {}
+            None => {
+                if let Some(function) = self.context.functions.find(self.library, &name.text) {
+                    return self.call_function(function, arguments, span);
+                }
+            }
             Some(target) => {
                 if let Some(function) = namespaced_function(target, name) {
                     let operands = arguments.iter().map(|argument| self.lower(argument)).collect();
@@ -126,7 +132,8 @@ impl<'c> Scope<'_, 'c> {
             }
         }
         let operands = target.into_iter().chain(arguments).map(|operand| self.lower(operand)).collect();
-        let Some(function) = function_named(&name.text) else {
+        let style = if target.is_some() { Style::Method } else { Style::Global };
+        let Some(function) = function_named(&name.text, style) else {
             self.report_unknown_function(name);
             return invalid();
         };
@@ -146,6 +153,12 @@ impl<'c> Scope<'_, 'c> {
     }
 
     fn report_unknown_function(&mut self, name: &Word) {
+        let own: Vec<&str> = self.context.functions.names().collect();
+        if own.contains(&name.text.as_str()) {
+            self.report(Code::Name, name.span, format!("`{}` is not a method", name.text))
+                .help(format!("write `{}(value)`", name.text));
+            return;
+        }
         let diagnostic = self.report(Code::Name, name.span, format!("unknown function `{}`", name.text));
         if let Some((_, ours)) = FOREIGN_NAMES.iter().find(|(theirs, _)| theirs.contains(&name.text.as_str())) {
             diagnostic.help(format!("it is called `{ours}` here"));
@@ -153,13 +166,11 @@ impl<'c> Scope<'_, 'c> {
             diagnostic.help("there are no unsigned integers or bytes; use `int` or `string`");
         } else if name.text == "now" {
             diagnostic.help("expressions do not see the clock; to act after a time, write `when EXPR for 10m { … }`");
-        } else if UNSUPPORTED.contains(&name.text.as_str()) {
-            diagnostic.help("Kubernetes' URL, IP, CIDR and semver libraries are not here; use `matches`, or `version`");
         } else if Macro::named(&name.text).is_some() {
             diagnostic.help(format!("it is a method: write `list.{}(item, EXPR)`", name.text));
         } else {
             let functions = Function::ALL.iter().map(|function| function.name());
-            let known = functions.chain(MACROS.iter().map(|known| known.name));
+            let known = functions.chain(MACROS.iter().map(|known| known.name)).chain(own);
             diagnostic.suggest(&name.text, known, "the language reference lists the functions");
         }
     }

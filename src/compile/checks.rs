@@ -1,4 +1,4 @@
-//! `immutable`, `require` and `assert`, with their outcomes.
+//! `immutable`, `require`, `assert` and `undeletable`, with their outcomes.
 
 use super::kinds::schemas_of;
 use super::load::File;
@@ -6,7 +6,7 @@ use super::paths::CheckedField;
 use super::scope::Scope;
 use super::sets::Expanded;
 use crate::diagnostic::{Code, Severity};
-use crate::ir::{Check, Field, FieldType, Immutable, Subresource, Test, Uses};
+use crate::ir::{Check, Field, FieldType, Immutable, Message, Subresource, Test, Undeletable, Uses};
 use crate::object::{Path, secret};
 use crate::schema::{Schema, Shape, Type};
 use crate::source::{Site, Span};
@@ -37,19 +37,14 @@ impl<'c> Scope<'_, 'c> {
 
     /// What `test` reads, through its paths and through its expression.
     fn uses_of(&self, test: &Test) -> Uses {
-        let mut uses = Uses::default();
-        match test {
-            Test::Immutable(immutable) => {
-                uses.this = true;
-                uses.old = true;
-                uses.status = immutable.paths.iter().any(|path| path.starts_at("status"));
-            }
-            Test::Require(fields) => {
-                uses.this = true;
-                uses.status = fields.iter().any(|field| field.path.starts_at("status"));
-            }
-            Test::Subresource(_) | Test::Assert(_) => {}
-        }
+        let paths = test.paths();
+        let is_about_change = matches!(test, Test::Immutable(_) | Test::Kept(_));
+        let uses = Uses {
+            this: is_about_change || !paths.is_empty(),
+            old: is_about_change,
+            status: paths.iter().any(|path| path.starts_at("status")),
+            ..Uses::default()
+        };
         match test.expression() {
             Some(expression) => uses.and(expression.uses(&self.lets)),
             None => uses,
@@ -57,26 +52,54 @@ impl<'c> Scope<'_, 'c> {
     }
 
     pub fn immutable(&mut self, file: &'c File, written: &'c tree::Immutable) -> Immutable {
-        let expansion = self.context.expand(file, &written.paths);
-        let roots = self.target.shapes.clone();
+        let expansion = self.expand(file, &written.paths);
         for field in &expansion.fields {
-            self.check_field(field, &roots);
+            self.check_field(field);
         }
-        let is_secret = self.target.kinds.iter().all(|kind| kind.literal().is_some_and(|kind| kind.is("", "Secret")));
-        let stored = |path: Path| if is_secret { secret::stored_path(&path) } else { path };
         Immutable {
-            paths: expansion.fields.into_iter().map(|field| stored(field.path)).collect(),
+            paths: expansion.fields.into_iter().map(|field| self.stored_path(field.path)).collect(),
             fact_fields: expansion.fact_fields.is_some(),
-            except: self.paths(file, &written.except).into_iter().map(stored).collect(),
+            except: self.paths(file, &written.except).into_iter().map(|path| self.stored_path(path)).collect(),
             once_set: written.once_set,
             guard: written.guard.as_ref().map(|guard| self.assertion(guard)),
         }
     }
 
+    /// Rules see a Secret's `stringData` folded into `data`.
+    pub fn stored_path(&self, path: Path) -> Path {
+        let is_secret = self.target.kinds.iter().all(|kind| kind.literal().is_some_and(|kind| kind.is("", "Secret")));
+        if is_secret { secret::stored_path(&path) } else { path }
+    }
+
+    pub fn undeletable(&mut self, guard: Option<&tree::Expr>, outcome: Option<&Outcome>, span: Span) -> Undeletable {
+        let guard = guard.map(|guard| self.assertion(guard));
+        let message = outcome
+            .and_then(|outcome| outcome.message.as_ref())
+            .map(|message| self.message(message, Scope::about_change));
+        for expression in guard.iter().chain(message.iter().flat_map(Message::expressions)) {
+            let uses = expression.uses(&self.lets);
+            if uses.old {
+                self.report(Code::Misplaced, expression.site.span, "a deletion has no `oldSelf`")
+                    .help("`self` is the object as it is stored");
+            }
+            if uses.others {
+                self.report(
+                    Code::Misplaced,
+                    expression.site.span,
+                    "`undeletable` cannot read other objects, since admission sees none",
+                )
+                .help("a `used by` fact keeps kmolt from deleting what another object names");
+            }
+        }
+        let uses = guard.as_ref().map(|guard| guard.uses(&self.lets)).unwrap_or_default();
+        // The stored status is no controller's report that could be refused.
+        let uses = Uses { status: false, ..uses };
+        Undeletable { guard, severity: self.severity(outcome), message, uses, site: self.site(span) }
+    }
+
     pub fn required_fields(&mut self, file: &'c File, entries: &'c [Entry]) -> Vec<Field> {
-        let roots = self.target.shapes.clone();
         let mut fields = Vec::new();
-        for CheckedField { field, shapes } in self.fields(file, entries, &roots) {
+        for CheckedField { field, shapes } in self.fields(file, entries) {
             let ty = self.field_type(&field, &shapes);
             fields.push(Field { path: field.path, optional: field.optional, ty });
         }

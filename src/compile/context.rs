@@ -3,27 +3,41 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::load::File;
+use super::definitions::Definitions;
+use super::load::{File, Library};
+use super::types::Ty;
 use crate::diagnostic::Diagnostics;
-use crate::ir::{Expr, KindPattern};
+use crate::ir::{Alias, Expr, KindPattern};
 use crate::object::{Path, Text};
 use crate::schema::Catalog;
-use crate::source::Span;
-use crate::syntax::tree::{FieldSet, Item};
+use crate::source::{Site, Span};
+use crate::syntax::tree::{FieldSet, Function, Item, KindSet};
 
-/// A field set, and the file that defines it.
-#[derive(Clone, Copy)]
-pub struct DefinedSet<'c> {
-    pub file: &'c File,
-    pub set: &'c FieldSet,
+/// An `alias` fact.
+pub struct AliasFact {
+    pub kinds: Vec<KindPattern>,
+    pub alias: Alias,
+    pub library: Library,
+    pub site: Site,
 }
 
 pub struct Context<'c> {
     pub catalog: &'c Catalog,
     pub diagnostics: Diagnostics,
-    /// A user's set may share its name with one of `std/kubernetes`, which can then gain sets without breaking anyone.
-    pub user_sets: HashMap<&'c str, DefinedSet<'c>>,
-    pub standard_sets: HashMap<&'c str, DefinedSet<'c>>,
+    pub field_sets: Definitions<'c, FieldSet>,
+    pub kind_sets: Definitions<'c, KindSet>,
+    pub functions: Definitions<'c, Function>,
+    pub params: Definitions<'c, Function>,
+    /// The standard ones first.
+    pub aliases: Vec<AliasFact>,
+    /// The values that replace the defaults of params, with their types.
+    pub param_values: HashMap<Text, (Expr, Ty<'c>)>,
+    /// Where an expression depends on a param.
+    pub param_uses: Vec<Site>,
+    /// The functions and params that have errors of their own, by the id of their name's site.
+    pub broken_functions: HashSet<(Arc<str>, Span)>,
+    /// How many nodes inlining has made so far.
+    pub inlined_nodes: usize,
     pub used_sets: HashSet<Text>,
     /// Paths that some rule requires. A CRD may lack them without keeping the rules from loading.
     pub required: Vec<(KindPattern, Path)>,
@@ -40,8 +54,15 @@ impl<'c> Context<'c> {
         let mut context = Context {
             catalog,
             diagnostics,
-            user_sets: HashMap::new(),
-            standard_sets: HashMap::new(),
+            field_sets: Definitions::default(),
+            kind_sets: Definitions::default(),
+            functions: Definitions::default(),
+            params: Definitions::default(),
+            aliases: Vec::new(),
+            param_values: HashMap::new(),
+            param_uses: Vec::new(),
+            broken_functions: HashSet::new(),
+            inlined_nodes: 0,
             used_sets: HashSet::new(),
             required: Vec::new(),
             standard_defaults: HashMap::new(),
@@ -49,10 +70,13 @@ impl<'c> Context<'c> {
             regex_bytes: 0,
         };
         for file in files {
-            let sets = if file.standard { &mut context.standard_sets } else { &mut context.user_sets };
             for item in &file.items {
-                if let Item::Fields(set) = item {
-                    sets.entry(&set.name.text).or_insert(DefinedSet { file, set });
+                match item {
+                    Item::Fields(set) => context.field_sets.add(&set.name.text, file, set),
+                    Item::Kinds(set) => context.kind_sets.add(&set.name.text, file, set),
+                    Item::Function(function) => context.functions.add(&function.name.text, file, function),
+                    Item::Param(param) => context.params.add(&param.name.text, file, param),
+                    Item::Import { .. } | Item::Kind { .. } | Item::Rule(_) | Item::Waiver(_) => {}
                 }
             }
         }

@@ -78,7 +78,7 @@ impl<'c> Scope<'_, 'c> {
         if uses.old || uses.request {
             let name = if uses.old { Root::Old } else { Root::Request }.name();
             self.report(Code::Misplaced, written.span, format!("`{name}` is not known here"))
-                .help("only `immutable`, `require` and `assert` see an update");
+                .help("only `immutable`, `grow only`, `require` and `assert` see an update");
         }
         (expression, ty)
     }
@@ -103,7 +103,7 @@ impl<'c> Scope<'_, 'c> {
                 deepest = deepest.max(self.let_types[index].depth);
             }
         });
-        own + deepest + 1
+        own.max(expression.depth()) + deepest + 1
     }
 
     pub fn boolean(&mut self, (expression, ty): Typed<'c>) -> Expr {
@@ -131,10 +131,14 @@ impl<'c> Scope<'_, 'c> {
     }
 
     pub(super) fn lower(&mut self, written: &tree::Expr) -> Typed<'c> {
+        if !self.inlinings.is_empty() {
+            self.context.inlined_nodes += 1;
+        }
         let (node, ty) = match &written.kind {
             ExprKind::Literal(value) => (Node::Literal(value.clone()), Ty::of_literal(value)),
             ExprKind::Name(name) => self.name(name, written.span),
             ExprKind::Select { operand, field, optional } => self.select(operand, field, *optional),
+            ExprKind::Alias { operand, name, optional } => self.alias(operand, name, *optional),
             ExprKind::Index { operand, index, optional } => self.index(operand, index, *optional),
             ExprKind::Call { target, name, arguments } => self.call(target.as_deref(), name, arguments, written.span),
             ExprKind::Operator(operator, operands) => self.operator(operator, operands, written.span),
@@ -146,27 +150,52 @@ impl<'c> Scope<'_, 'c> {
     }
 
     fn name(&mut self, name: &Text, span: Span) -> (Node, Ty<'c>) {
-        if let Some(index) = self.locals.iter().rposition(|local| local.name == *name) {
+        let first_visible = self.inlinings.last().map_or(0, |inlining| inlining.outer_locals);
+        if let Some(index) = self.locals.iter().rposition(|local| local.name == *name)
+            && index >= first_visible
+        {
             return (Node::Local(index, name.clone()), self.locals[index].ty.clone());
         }
-        if let Some(index) = self.lets.iter().position(|binding| binding.name == *name) {
-            return (Node::Let(index, name.clone()), self.let_types[index].ty.clone());
+        let is_in_function = !self.inlinings.is_empty();
+        let found = if is_in_function { self.argument(name) } else { self.let_or_root(name) };
+        if let Some(found) = found {
+            return found;
         }
-        match (Root::ALL.into_iter().find(|root| root.name() == name), &self.it) {
-            (Some(Root::It), Some(ty)) => return (Node::Root(Root::It), ty.clone()),
-            (Some(root @ (Root::This | Root::Old)), _) => {
-                return (Node::Root(root), Ty::of_shapes(&self.target.shapes));
+        if is_in_function || !self.let_names.contains(name) {
+            if let Some(param) = self.param(name, span) {
+                return param;
             }
-            (Some(Root::Request), _) => return (Node::Root(Root::Request), Ty::Dyn),
-            (Some(Root::It) | None, _) => {}
+            if let Some((_, ty)) = TYPE_NAMES.iter().find(|(known, _)| known == name) {
+                return (Node::Literal(Special::Type(ty).into()), Ty::Scalar("type"));
+            }
         }
-        if !self.let_names.contains(name)
-            && let Some((_, ty)) = TYPE_NAMES.iter().find(|(known, _)| known == name)
-        {
-            return (Node::Literal(Special::Type(ty).into()), Ty::Scalar("type"));
+        if is_in_function {
+            self.report_unknown_in_function(name, span);
+        } else {
+            self.report_unknown_name(name, span);
         }
-        self.report_unknown_name(name, span);
         invalid()
+    }
+
+    fn let_or_root(&self, name: &Text) -> Option<(Node, Ty<'c>)> {
+        if let Some(index) = self.lets.iter().position(|binding| binding.name == *name) {
+            return Some((Node::Let(index, name.clone()), self.let_types[index].ty.clone()));
+        }
+        let root = Root::ALL.into_iter().find(|root| root.name() == name)?;
+        let ty = match root {
+            Root::This | Root::Old => Ty::of_shapes(&self.target.shapes),
+            Root::It => self.it.clone()?,
+            Root::Request => Ty::Dyn,
+        };
+        Some((Node::Root(root), ty))
+    }
+
+    fn report_unknown_in_function(&mut self, name: &Text, span: Span) {
+        let parameters = self.inlinings.last().into_iter().flat_map(|inlining| &inlining.function.parameters);
+        let known: Vec<&str> =
+            parameters.map(|parameter| parameter.text.as_str()).chain(self.context.params.names()).collect();
+        let help = "a `fn` sees only its arguments, and a `param` is a constant; both can use params and functions";
+        self.report(Code::Name, span, format!("unknown name `{name}`")).suggest(name, known, help);
     }
 
     fn report_unknown_name(&mut self, name: &Text, span: Span) {
@@ -182,8 +211,11 @@ impl<'c> Scope<'_, 'c> {
             return;
         }
         let locals = self.locals.iter().map(|local| &local.name);
-        let known: Vec<Text> =
-            locals.chain(&self.let_names).cloned().chain(["self".into(), "oldSelf".into()]).collect();
+        let known: Vec<Text> = locals
+            .chain(&self.let_names)
+            .cloned()
+            .chain(["self", "oldSelf"].into_iter().chain(self.context.params.names()).map(Text::from))
+            .collect();
         let diagnostic = self.report(Code::Name, span, format!("unknown name `{name}`"));
         match (meant, name.as_str()) {
             _ if is_later => diagnostic.help("a `let` sees only those above it, and a rule's `where` sees none"),

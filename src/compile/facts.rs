@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::aliases::alias_of;
 use super::context::Context;
 use super::load::File;
 use super::paths::CheckedField;
@@ -10,36 +11,39 @@ use super::sets::Expanded;
 use super::types::Ty;
 use crate::diagnostic::{Code, Severity};
 use crate::ir::reads::{Mask, Reads};
-use crate::ir::{Check, Expr, Facts, FieldDefault, HoldsData, KindPattern, Referrers, RuleSet, Test};
+use crate::ir::{Alias, Check, Expr, Facts, FieldDefault, HoldsData, KindPattern, Referrers, RuleSet, Test};
 use crate::object::{Path, Segment};
 use crate::schema::Shape;
-use crate::syntax::tree::{self, Block, Statement, StatementKind, Word};
+use crate::syntax::tree::{self, Block, KindEntry, Statement, StatementKind, Word, WrittenPath};
 use crate::wording::with_article;
 
-pub fn lower<'c>(context: &mut Context<'c>, file: &'c File, kinds: &[Word], body: &'c Block) -> Facts {
+pub fn lower<'c>(context: &mut Context<'c>, file: &'c File, kinds: &'c [KindEntry], body: &'c Block) -> Vec<Facts> {
     let mut scope = Scope::of_file(context, file);
-    scope.target = scope.target_of(kinds);
-    let mut facts = Facts {
-        kinds: scope.target.kinds.clone(),
-        immutables: Vec::new(),
-        asserts: Vec::new(),
-        defaults: Vec::new(),
-        referrers: Vec::new(),
-        users_known: false,
-        tracked: false,
-        holds_data: Vec::new(),
-        site: scope.site(kinds.first().map(|word| word.span).unwrap_or_default()),
-    };
-    for statement in &body.statements {
-        scope.fact(&mut facts, file, statement);
-    }
-    facts
+    let target = scope.target_of(file, kinds);
+    scope.for_each_variant(target, |scope| {
+        let mut facts = Facts {
+            kinds: scope.target.kinds.clone(),
+            immutables: Vec::new(),
+            asserts: Vec::new(),
+            defaults: Vec::new(),
+            referrers: Vec::new(),
+            users_known: false,
+            tracked: false,
+            holds_data: Vec::new(),
+            aliases: Vec::new(),
+            site: scope.site(kinds.first().map(KindEntry::span).unwrap_or_default()),
+        };
+        for statement in &body.statements {
+            scope.fact(&mut facts, file, statement);
+        }
+        facts
+    })
 }
 
-/// Marks the facts about kinds that some rule rotates or collects.
+/// Marks the facts about kinds whose referrers matter to some rule.
 pub fn mark_tracked(rules: &mut RuleSet) {
-    let with_revisions = rules.rules.iter().filter(|rule| rule.grace.is_some());
-    let kinds: Vec<KindPattern> = with_revisions.flat_map(|rule| rule.selection.kinds.clone()).collect();
+    let following = rules.rules.iter().filter(|rule| rule.follows_references());
+    let kinds: Vec<KindPattern> = following.flat_map(|rule| rule.selection.kinds.clone()).collect();
     for facts in &mut rules.facts {
         facts.tracked = is_about_any(facts, &kinds);
     }
@@ -69,6 +73,7 @@ fn fields_read(rules: &RuleSet) -> Mask {
     for rule in &rules.rules {
         read.add(&Reads::of_rule(rule).this);
     }
+    read.add(&Reads::of(rules.waivers.iter().filter_map(|waiver| waiver.selection.filter.as_ref()), &[]).this);
     let on_creates = rules.facts.iter().flat_map(|facts| &facts.asserts).filter(|check| !check.uses.old);
     read.add(&Reads::of(on_creates.flat_map(Check::expressions), &[]).this);
     read
@@ -103,17 +108,18 @@ impl<'c> Scope<'_, 'c> {
                 facts.asserts.push(check);
             }
             StatementKind::Default(entry) => {
-                let roots = self.target.shapes.clone();
-                for CheckedField { field, shapes } in self.fields(file, std::slice::from_ref(entry), &roots) {
+                for CheckedField { field, shapes } in self.fields(file, std::slice::from_ref(entry)) {
                     facts.defaults.extend(self.default(&field, &shapes));
                 }
             }
             StatementKind::UsedByNothing => facts.users_known = true,
             StatementKind::Referrers { holds, kinds, paths } => {
-                let referrers = self.target_of(kinds);
-                let fields = self.fields(file, paths, &referrers.shapes);
-                let paths = fields.into_iter().map(|checked| checked.field.path).collect();
-                facts.referrers.push(Referrers { kinds: referrers.kinds, paths, holds: *holds });
+                let target = self.target_of(file, kinds);
+                facts.referrers.extend(self.for_each_variant(target, |scope| Referrers {
+                    paths: scope.paths(file, paths),
+                    kinds: scope.target.kinds.clone(),
+                    holds: *holds,
+                }));
                 facts.users_known |= !holds;
             }
             StatementKind::HoldsData { in_dependents, guard } => {
@@ -122,14 +128,20 @@ impl<'c> Scope<'_, 'c> {
                     guard: guard.as_ref().map(|guard| self.condition(guard)),
                 });
             }
-            StatementKind::Rotate(_)
+            StatementKind::Alias { name, path } => facts.aliases.push(self.alias_fact(name, path)),
+            StatementKind::RequireOnceSet(..)
+            | StatementKind::Grow(_)
+            | StatementKind::Undeletable { .. }
+            | StatementKind::Restart(_)
+            | StatementKind::ExpandClaims
+            | StatementKind::Rotate(_)
             | StatementKind::Collect(_)
             | StatementKind::Require(..)
             | StatementKind::Subresource(..)
             | StatementKind::Let(..)
             | StatementKind::LetAll(..)
             | StatementKind::Set(_)
-            | StatementKind::Condition { .. }
+            | StatementKind::Condition(_)
             | StatementKind::When { .. }
             | StatementKind::Warn(_)
             | StatementKind::Delete
@@ -139,13 +151,30 @@ impl<'c> Scope<'_, 'c> {
         }
     }
 
+    fn alias_fact(&mut self, name: &Word, written: &WrittenPath) -> Alias {
+        let alias = alias_of(name, written);
+        if written.alias.is_some() || alias.path.0.iter().any(|segment| segment.as_field().is_none()) {
+            self.report(
+                Code::Misplaced,
+                written.span,
+                "an alias stands for fields alone, without items or another alias",
+            )
+            .help("write it like `spec.template`, or `self` for the whole object");
+            return alias;
+        }
+        for kind in self.target.kinds.clone() {
+            let roots = self.roots_of(&[kind]);
+            self.check_path(&alias.path, &roots, written, None);
+        }
+        alias
+    }
+
     fn default(&mut self, field: &Expanded<'c>, shapes: &[Shape<'c>]) -> Option<FieldDefault> {
         let written = field.default?;
         // The expression may stand in a set of another file.
-        let own_source = std::mem::replace(&mut self.source, field.file.source.clone());
-        let default = match field.path.0.split_last() {
+        self.in_file(field.file, |scope| match field.path.0.split_last() {
             Some((Segment::Field(name), holder)) => {
-                let value = self.default_value(field.file, written, holder, shapes);
+                let value = scope.default_value(field.file, written, holder, shapes);
                 Some(FieldDefault {
                     holder: Path(holder.to_vec()),
                     field: name.clone(),
@@ -155,13 +184,12 @@ impl<'c> Scope<'_, 'c> {
                 })
             }
             _ => {
-                self.report(Code::Misplaced, field.written.span, "a default fills a field, not a list's item")
+                scope
+                    .report(Code::Misplaced, field.written.span, "a default fills a field, not a list's item")
                     .help("end the path at a field");
                 None
             }
-        };
-        self.source = own_source;
-        default
+        })
     }
 
     fn default_value(

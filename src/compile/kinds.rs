@@ -1,12 +1,14 @@
 //! Kind tokens and selections.
 
+use super::kind_sets::KindWord;
+use super::load::File;
 use super::scope::{Scope, Target};
 use crate::diagnostic::Code;
 use crate::ir::{KindPattern, Selection};
 use crate::object::Glob;
 use crate::object::labels::Selector;
-use crate::schema::{Catalog, Schema};
-use crate::syntax::tree::{self, Word};
+use crate::schema::{Catalog, Schema, Shape};
+use crate::syntax::tree::{self, KindEntry, Word};
 use crate::wording::{listed, nearest};
 
 /// Whether `text` is like `v1` or `v2beta1`.
@@ -38,6 +40,12 @@ pub(super) fn schemas_of<'c>(pattern: &KindPattern, catalog: &'c Catalog) -> Vec
     catalog.matching(&pattern.group, pattern.version.as_deref(), &pattern.kind)
 }
 
+/// The shape of each of those schemas, or that of an unknown kind.
+pub(super) fn shapes_of<'c>(pattern: &KindPattern, catalog: &'c Catalog) -> Vec<Shape<'c>> {
+    let schemas = schemas_of(pattern, catalog);
+    if schemas.is_empty() { vec![Catalog::unknown_kind()] } else { schemas.into_iter().map(Schema::shape).collect() }
+}
+
 /// A known kind that an unknown one may have been meant as.
 struct LikelyKind {
     name: String,
@@ -59,15 +67,16 @@ fn likely_kind(token: &str, catalog: &Catalog) -> Option<LikelyKind> {
 }
 
 impl<'c> Scope<'_, 'c> {
-    pub fn target_of(&mut self, words: &[Word]) -> Target<'c> {
+    pub fn target_of(&mut self, file: &'c File, entries: &'c [KindEntry]) -> Target<'c> {
+        let words = self.context.expand_kinds(file, entries);
         let mut target =
-            Target { kinds: words.iter().filter_map(|word| parse(&word.text)).collect(), ..Target::default() };
-        if !self.checked {
+            Target { kinds: words.iter().filter_map(|kind| parse(&kind.word.text)).collect(), ..Target::default() };
+        if !self.checked || words.is_empty() {
             return target;
         }
         target.shapes.clear();
-        for word in words {
-            let schemas = self.checked_schemas(word);
+        for KindWord { file, word } in words {
+            let schemas = self.in_file(file, |scope| scope.checked_schemas(word));
             if schemas.is_empty() {
                 target.shapes.push(Catalog::unknown_kind());
             }
@@ -151,7 +160,8 @@ impl<'c> Scope<'_, 'c> {
         Selection {
             kinds,
             namespaces: written.namespaces.iter().map(glob).collect(),
-            name: written.name.as_ref().map(glob),
+            excluded_namespaces: written.excluded_namespaces.iter().map(glob).collect(),
+            names: written.names.iter().map(glob).collect(),
             labels: self.label_selector(written.labels.as_ref()),
             filter: None,
         }

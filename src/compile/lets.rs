@@ -1,6 +1,7 @@
 //! `let NAME = EXPR` and `let NAME = all SELECTION`.
 
 use super::expression::MAX_DEPTH_WITH_LETS;
+use super::load::File;
 use super::scope::{LetType, Scope};
 use super::types::Ty;
 use crate::diagnostic::Code;
@@ -22,10 +23,10 @@ pub fn let_name(statement: &Statement) -> Option<&Word> {
 
 impl<'c> Scope<'_, 'c> {
     /// Adds `statement` to the scope, if it is a `let`.
-    pub fn define(&mut self, statement: &Statement) {
+    pub fn define(&mut self, file: &'c File, statement: &'c Statement) {
         let (name, definition) = match &statement.kind {
             StatementKind::Let(name, written) => (name, self.value_definition(written)),
-            StatementKind::LetAll(name, written) => (name, self.all_definition(written)),
+            StatementKind::LetAll(name, written) => (name, self.all_definition(file, written)),
             _ => return,
         };
         if self.is_taken(&name.text) {
@@ -35,7 +36,15 @@ impl<'c> Scope<'_, 'c> {
         }
         let Definition { value, uses, ty, depth } = definition;
         let is_in_map_order = matches!(&value, Binding::Value(value) if value.is_in_map_order(&self.lets));
-        self.lets.push(Let { name: name.text.clone(), value, uses, is_in_map_order, site: self.site(statement.span) });
+        let may_hold_version = matches!(&value, Binding::Value(value) if value.may_hold_version(&self.lets));
+        self.lets.push(Let {
+            name: name.text.clone(),
+            value,
+            uses,
+            is_in_map_order,
+            may_hold_version,
+            site: self.site(statement.span),
+        });
         // Past the limit an error has been reported; forgetting the type keeps types shallow too.
         let ty = if depth > MAX_DEPTH_WITH_LETS { Ty::Dyn } else { ty };
         self.let_types.push(LetType { ty, depth });
@@ -54,8 +63,9 @@ impl<'c> Scope<'_, 'c> {
         Definition { value: Binding::Value(value), uses, ty, depth }
     }
 
-    fn all_definition(&mut self, written: &tree::Selection) -> Definition<'c> {
-        let target = self.target_of(&written.kinds);
+    fn all_definition(&mut self, file: &'c File, written: &'c tree::Selection) -> Definition<'c> {
+        let target = self.target_of(file, &written.kinds);
+        self.other_kinds.extend_from_slice(&target.kinds);
         let item = Ty::of_shapes(&target.shapes);
         let mut selection = self.selection(written, target.kinds);
         let mut uses = Uses::default();

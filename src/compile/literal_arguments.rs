@@ -5,7 +5,8 @@ use regex::Regex;
 use super::scope::Scope;
 use crate::diagnostic::Code;
 use crate::ir::{Expr, Function, compile_regex};
-use crate::object::{Quantity, Version, time};
+use crate::object::network::{Cidr, parse_ip};
+use crate::object::{Quantity, Url, Version, time};
 use crate::source::Span;
 
 const MAX_REGEX_BYTES: usize = 64 << 20;
@@ -45,7 +46,8 @@ impl Scope<'_, '_> {
 
     /// Reports a conversion such as `quantity("lots")`, which can never succeed.
     pub fn check_literal_conversion(&mut self, function: Function, arguments: &[Expr]) {
-        let Some(argument) = arguments.first() else { return };
+        let position = usize::from(matches!(function, Function::ContainsIp | Function::ContainsCidr));
+        let Some(argument) = arguments.get(position) else { return };
         let Some(text) = argument.as_text() else { return };
         let (wanted, help) = match function {
             Function::Quantity if Quantity::parse(text).is_none() => ("quantity", "write it like `500m` or `2Gi`"),
@@ -57,6 +59,21 @@ impl Scope<'_, '_> {
             }
             Function::Version if Version::parse(text).is_none() => {
                 ("version", "write all three numbers, as in `v1.30.0`")
+            }
+            Function::Semver if arguments.len() == 1 && Version::parse_strict(text).is_none() => {
+                ("semantic version", "write it like `1.30.0`, or pass `true` after it to allow `v1.30`")
+            }
+            Function::Semver if arguments.len() == 2 && Version::parse_normalized(text).is_none() => {
+                ("semantic version", "write it like `v1.30` or `1.30.0`")
+            }
+            Function::Url if Url::parse(text).is_none() => {
+                ("URL", "write it like `https://example.com/path` or `/path`")
+            }
+            Function::Ip | Function::IsCanonical | Function::ContainsIp if parse_ip(text).is_none() => {
+                ("valid IP address", "write it like `10.0.0.1` or `2001:db8::1`")
+            }
+            Function::Cidr | Function::ContainsCidr if Cidr::parse(text).is_none() => {
+                ("CIDR", "write it like `10.0.0.0/8`")
             }
             _ => return,
         };

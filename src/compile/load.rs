@@ -29,7 +29,9 @@ standard_files!(
     "kubernetes/pods",
     "kubernetes/rbac",
     "kubernetes/references",
-    "kubernetes/storage"
+    "kubernetes/storage",
+    "safe-changes",
+    "workloads"
 );
 
 /// The standard files that users may import. The others are parts of these.
@@ -64,6 +66,12 @@ pub struct File {
     pub imports: Vec<Import>,
 }
 
+impl File {
+    pub fn library(&self) -> Library {
+        if self.standard { Library::Standard } else { Library::User }
+    }
+}
+
 /// An `import` line whose file was found.
 #[derive(Debug)]
 pub struct Import {
@@ -73,7 +81,7 @@ pub struct Import {
 
 /// Where a file comes from, in the order in which files are lowered.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Library {
+pub enum Library {
     Standard,
     User,
 }

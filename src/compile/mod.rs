@@ -1,17 +1,24 @@
 //! Syntax trees to the IR: imports, names, types and lints.
 
+mod aliases;
 mod calls;
 mod checks;
 mod context;
+mod definitions;
 mod duration;
 mod expression;
 mod facts;
+mod growth;
+mod inlining;
+mod kind_sets;
 pub mod kinds;
 mod lets;
 mod lints;
 mod literal_arguments;
 mod load;
 mod names;
+pub mod outline;
+mod params;
 mod paths;
 mod reactions;
 mod required;
@@ -20,11 +27,15 @@ mod scope;
 mod secrecy;
 mod sets;
 mod types;
+mod waivers;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 pub use load::{Loader, NoImports, importable_files};
+pub use params::ParamValue;
 
 use self::context::Context;
 use self::load::{File, Import};
@@ -32,6 +43,7 @@ use self::scope::Scope;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::failure::Failure;
 use crate::ir::{Expr, RuleSet};
+use crate::object::{Text, Value};
 use crate::schema::{Catalog, KubernetesVersion};
 use crate::source::Source;
 use crate::syntax::{self, tree::Item};
@@ -44,6 +56,9 @@ pub struct Compiled {
     pub diagnostics: Vec<Diagnostic>,
     /// The user's files, imported ones included.
     pub sources: Vec<Arc<Source>>,
+    pub definitions: Vec<outline::Definition>,
+    /// The params whose defaults were replaced.
+    pub params: BTreeMap<Text, Value>,
     /// The `import` lines in them.
     imports: Vec<Import>,
 }
@@ -76,6 +91,13 @@ impl Compiled {
         text
     }
 
+    /// Adds the warnings that depend on the date.
+    pub fn warn_of_expired_waivers(&mut self, now: Timestamp) {
+        let mut diagnostics = Diagnostics(std::mem::take(&mut self.diagnostics));
+        lints::run_at(now, &self.rules, &mut diagnostics);
+        self.diagnostics = sorted_without_repeats(diagnostics);
+    }
+
     /// The same, unless there are errors.
     pub fn checked(self) -> Result<Compiled, Failure> {
         if self.has_errors() { Err(Failure::of_rules(&self.diagnostics)) } else { Ok(self) }
@@ -86,21 +108,30 @@ impl Compiled {
     }
 }
 
-pub fn compile(roots: &[Arc<Source>], loader: &dyn Loader, catalog: &Catalog) -> Compiled {
+pub fn compile(roots: &[Arc<Source>], loader: &dyn Loader, catalog: &Catalog, params: &[ParamValue]) -> Compiled {
     let mut diagnostics = Diagnostics::default();
     let files = load::load(roots, loader, &mut diagnostics);
     names::check(&files, &mut diagnostics);
     let mut context = Context::new(&files, catalog, diagnostics);
+    aliases::gather(&mut context, &files);
+    inlining::check_definitions(&mut context, &files);
+    let params = params::replace_defaults(&mut context, params);
     context.required = required::paths(&mut context, &files);
     let mut rules = lower(&mut context, &files);
     facts::mark_tracked(&mut rules);
     facts::mark_visible_defaults(&mut rules);
     secrecy::mark_secret_sets(&mut rules);
 
-    let Context { used_sets, mut diagnostics, .. } = context;
-    lints::run(&lints::Subject { rules: &rules, files: &files, used_sets: &used_sets, catalog }, &mut diagnostics);
+    let definitions = outline::definitions(&mut context, &files);
+    let Context { used_sets, param_uses, mut diagnostics, .. } = context;
+    lints::run(
+        &lints::Subject { rules: &rules, files: &files, used_sets: &used_sets, param_uses: &param_uses, catalog },
+        &mut diagnostics,
+    );
     Compiled {
         rules,
+        definitions,
+        params,
         diagnostics: sorted_without_repeats(diagnostics),
         sources: files.iter().filter(|file| !file.standard).map(|file| file.source.clone()).collect(),
         imports: files.into_iter().flat_map(|file| file.imports).collect(),
@@ -112,9 +143,10 @@ fn lower<'c>(context: &mut Context<'c>, files: &'c [File]) -> RuleSet {
     for file in files {
         for item in &file.items {
             match item {
-                Item::Kind { kinds, body } => rules.facts.push(facts::lower(context, file, kinds, body)),
-                Item::Rule(rule) => rules.rules.push(rules::lower(context, file, rule)),
-                Item::Import { .. } | Item::Fields(_) => {}
+                Item::Kind { kinds, body } => rules.facts.extend(facts::lower(context, file, kinds, body)),
+                Item::Rule(rule) => rules.rules.extend(rules::lower(context, file, rule)),
+                Item::Waiver(waiver) => rules.waivers.extend(waivers::lower(context, files, file, waiver)),
+                Item::Import { .. } | Item::Fields(_) | Item::Kinds(_) | Item::Function(_) | Item::Param(_) => {}
             }
         }
     }

@@ -1,20 +1,23 @@
-//! The names of rules and field sets: each well formed, and used once.
+//! The names of items: each well formed, and used once.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::load::{ALWAYS_LOADED, File};
 use crate::diagnostic::{Code, Diagnostics};
 use crate::source::Site;
-use crate::syntax::tree::Item;
+use crate::syntax::tree::{Function, Item};
 
 /// A rule's name is stored as the value of a label.
 const MAX_RULE_NAME: usize = 63;
 
-/// What a name names. A rule and a field set may share a name.
+/// What a name names. Items of different sorts may share a name.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Named {
     Rule,
     FieldSet,
+    KindSet,
+    Function,
+    Param,
 }
 
 impl Named {
@@ -22,6 +25,9 @@ impl Named {
         match self {
             Named::Rule => "rule",
             Named::FieldSet => "field set",
+            Named::KindSet => "kind set",
+            Named::Function => "function",
+            Named::Param => "param",
         }
     }
 }
@@ -37,7 +43,15 @@ pub fn check(files: &[File], diagnostics: &mut Diagnostics) {
             let (named, word) = match item {
                 Item::Fields(set) => (Named::FieldSet, &set.name),
                 Item::Rule(rule) => (Named::Rule, &rule.name),
-                Item::Import { .. } | Item::Kind { .. } => continue,
+                // A user's takes the place of a standard one.
+                Item::Kinds(_) | Item::Function(_) | Item::Param(_) if file.standard => continue,
+                Item::Kinds(set) => (Named::KindSet, &set.name),
+                Item::Function(function) => {
+                    check_parameters(file, function, diagnostics);
+                    (Named::Function, &function.name)
+                }
+                Item::Param(param) => (Named::Param, &param.name),
+                Item::Import { .. } | Item::Kind { .. } | Item::Waiver(_) => continue,
             };
             let name = word.text.as_str();
             let site = Site::new(&file.source, word.span);
@@ -45,6 +59,8 @@ pub fn check(files: &[File], diagnostics: &mut Diagnostics) {
                 diagnostics
                     .add(Code::Name, site, format!("there is already a {} named `{name}`", named.noun()))
                     .help(format!("rename this one or the one at {}", earlier.place()));
+            } else if matches!(named, Named::Function | Named::Param) {
+                check_not_taken(name, site, diagnostics);
             } else if !is_kebab_case(name) {
                 diagnostics
                     .add(Code::Name, site, format!("`{name}` is not lower-case letters and digits joined by `-`"))
@@ -52,6 +68,27 @@ pub fn check(files: &[File], diagnostics: &mut Diagnostics) {
             } else if named == Named::Rule {
                 check_rule_name(name, site, diagnostics);
             }
+        }
+    }
+}
+
+fn check_not_taken(name: &str, site: Site, diagnostics: &mut Diagnostics) {
+    if ["self", "oldSelf", "it", "request", "true", "false", "null", "has", "if", "else", "for", "in"].contains(&name) {
+        diagnostics.add(Code::Name, site, format!("the name `{name}` is taken")).help("choose another");
+    }
+}
+
+fn check_parameters(file: &File, function: &Function, diagnostics: &mut Diagnostics) {
+    let mut seen = HashSet::from(["true", "false", "null"]);
+    for parameter in &function.parameters {
+        if !seen.insert(&parameter.text) {
+            diagnostics
+                .add(
+                    Code::Name,
+                    Site::new(&file.source, parameter.span),
+                    format!("the name `{}` is taken", parameter.text),
+                )
+                .help("choose another");
         }
     }
 }

@@ -1,8 +1,10 @@
 //! Paths against schemas.
 
+use std::collections::BTreeSet;
+
 use super::load::File;
 use super::scope::Scope;
-use super::sets::Expanded;
+use super::sets::{Expanded, Expansion};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::object::{Path, Segment};
 use crate::schema::{Shape, Type};
@@ -73,28 +75,71 @@ fn find_below(name: &str, shapes: &[Shape<'_>]) -> Option<Path> {
 }
 
 impl<'c> Scope<'_, 'c> {
+    /// The paths of a list, with sets written out and aliases replaced.
+    pub fn expand(&mut self, file: &'c File, entries: &'c [Entry]) -> Expansion<'c> {
+        let mut expansion = self.context.expand(file, entries);
+        for mut field in std::mem::take(&mut expansion.fields) {
+            if let Some(alias) = field.alias {
+                let Some(start) = self.alias_of_target(&alias.text, field.through.unwrap_or(alias)) else { continue };
+                field.path = start.join(&field.path.0);
+            }
+            if field.path.0.is_empty() {
+                // `@pod` alone, in a Pod, is what a template would hold.
+                for content in self.content_fields() {
+                    expansion.fields.push(Expanded { path: content, ..field });
+                }
+            } else {
+                expansion.fields.push(field);
+            }
+        }
+        expansion
+    }
+
+    fn content_fields(&self) -> Vec<Path> {
+        let roots = self.roots_of(&self.target.kinds);
+        let names: BTreeSet<&str> =
+            roots.iter().flat_map(|root| root.declared_fields()).map(|(name, _)| name.as_str()).collect();
+        names
+            .into_iter()
+            .filter(|name| !["apiVersion", "kind", "status"].contains(name))
+            .map(|name| Path::of(&[name]))
+            .collect()
+    }
+
+    /// The one path of a statement, with its alias replaced, and the shapes there.
+    pub fn single_path(&mut self, written: &WrittenPath) -> Option<(Path, Vec<Shape<'c>>)> {
+        let (path, roots) = match &written.alias {
+            Some(alias) => {
+                (self.alias_of_target(&alias.text, alias)?.join(&written.path.0), self.roots_of(&self.target.kinds))
+            }
+            None => (written.path.clone(), self.target.shapes.clone()),
+        };
+        let shapes = self.check_path(&path, &roots, written, None);
+        Some((path, shapes))
+    }
+
     /// The checked paths of a statement that takes no bare `fields`.
-    pub fn fields(&mut self, file: &'c File, entries: &'c [Entry], roots: &[Shape<'c>]) -> Vec<CheckedField<'c>> {
-        let expansion = self.context.expand(file, entries);
+    pub fn fields(&mut self, file: &'c File, entries: &'c [Entry]) -> Vec<CheckedField<'c>> {
+        let expansion = self.expand(file, entries);
         if let Some(span) = expansion.fact_fields {
             self.report(Code::Misplaced, span, "a bare `fields` works only in a rule's `immutable`")
                 .help("name a set, as in `replica fields`");
         }
         let mut checked = Vec::with_capacity(expansion.fields.len());
         for field in expansion.fields {
-            let shapes = self.check_field(&field, roots);
+            let shapes = self.check_field(&field);
             checked.push(CheckedField { field, shapes });
         }
         checked
     }
 
     pub fn paths(&mut self, file: &'c File, entries: &'c [Entry]) -> Vec<Path> {
-        let roots = self.target.shapes.clone();
-        self.fields(file, entries, &roots).into_iter().map(|checked| checked.field.path).collect()
+        self.fields(file, entries).into_iter().map(|checked| checked.field.path).collect()
     }
 
-    pub fn check_field(&mut self, field: &Expanded<'c>, roots: &[Shape<'c>]) -> Vec<Shape<'c>> {
-        self.check_path(&field.path, roots, field.written, field.through.map(|set| set.span))
+    pub fn check_field(&mut self, field: &Expanded<'c>) -> Vec<Shape<'c>> {
+        let roots = if field.alias.is_some() { self.roots_of(&self.target.kinds) } else { self.target.shapes.clone() };
+        self.check_path(&field.path, &roots, field.written, field.through.map(|set| set.span))
     }
 
     /// The shapes at `path`; anything, if there are none. A path from a set is blamed on the set's name, at `through`.
@@ -115,13 +160,52 @@ impl<'c> Scope<'_, 'c> {
         if !self.checked {
             return vec![Shape::any()];
         }
+        // An alias has put segments in front of those that were written.
+        let from_alias = path.0.len().saturating_sub(written.spans.len());
+        let span_of = |position: usize| {
+            let own = position.checked_sub(from_alias).and_then(|position| written.spans.get(position));
+            through.or(own.copied()).unwrap_or(written.span)
+        };
         match resolve(roots, path) {
-            Ok(shapes) => shapes,
+            Ok(shapes) => {
+                for position in 0..path.0.len() {
+                    self.check_key(path, position, roots, span_of(position));
+                }
+                shapes
+            }
             Err(unknown) => {
-                let span = through.unwrap_or(written.spans[unknown.position.min(written.spans.len() - 1)]);
-                self.report_unknown_segment(path, &unknown, span);
+                self.report_unknown_segment(path, &unknown, span_of(unknown.position));
                 vec![Shape::any()]
             }
+        }
+    }
+
+    /// Reports a key at `position` that no item can have.
+    fn check_key(&mut self, path: &Path, position: usize, roots: &[Shape<'c>], span: Span) {
+        let segment = &path.0[position];
+        let Some(field) = segment.key_field() else { return };
+        let list = Path(path.0[..position].to_vec());
+        let items: Vec<Shape<'c>> = roots.iter().filter_map(|root| root.at(&path.0[..=position])).collect();
+        let keys: Vec<Shape<'c>> = items.iter().filter_map(|item| item.field(field)).collect();
+        let Some(first) = keys.first() else {
+            suggest_field(
+                self.report(Code::UnknownField, span, format!("the items of `{list}` have no field `{field}`")),
+                field,
+                &items,
+            );
+            return;
+        };
+        let can_be_key = |key: &Shape<'_>| match segment {
+            Segment::Item(wanted) => key.ty.accepts(&wanted.value.to_value()),
+            _ => !matches!(key.ty, Type::List | Type::Map | Type::Struct),
+        };
+        if !keys.iter().any(can_be_key) {
+            self.report(
+                Code::Type,
+                span,
+                format!("`{field}` is {} in `{list}`, so it cannot be this key", with_article(first.ty.name())),
+            )
+            .help("a key is a string in quotes, or an integer without them");
         }
     }
 
@@ -146,7 +230,7 @@ impl<'c> Scope<'_, 'c> {
                 self.report(code, span, message)
                     .help("a key with dots goes in brackets, as in `metadata.labels[\"app.kubernetes.io/name\"]`");
             }
-            (Segment::Index(_) | Segment::Each, _) => {
+            (Segment::Index(_) | Segment::Each | Segment::Item(_) | Segment::ByKey(_), _) => {
                 self.report(code, span, format!("{holder} is not a list")).help("leave out the brackets");
             }
         }

@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 
 use super::scope::Scope;
-use super::types::Ty;
+use super::types::{STRING, Ty};
 use crate::diagnostic::Code;
 use crate::ir::{Action, Condition, Expr, Rule, Set, When, frozen_text};
 use crate::object::{Path, Segment, Text, canonical, marks};
@@ -19,6 +19,7 @@ fn is_settable(path: &Path) -> bool {
         ["metadata", "labels" | "annotations", key, ..] => !marks::is_bookkeeping(key) && key != marks::ALLOW_DELETE,
         ["metadata", "labels" | "annotations"] => true,
         ["metadata" | "apiVersion" | "kind", ..] | ["status"] => false,
+        [] => !path.0.is_empty(),
         _ => true,
     }
 }
@@ -32,14 +33,16 @@ fn when_id(rule: &Rule, condition: &Expr) -> Text {
 }
 
 impl Scope<'_, '_> {
-    pub fn set(&mut self, statement: &tree::Set, span: Span) -> Set {
+    pub fn set(&mut self, statement: &tree::Set, span: Span) -> Option<Set> {
         let written = &statement.path;
-        let path = written.path.clone();
-        let field = Ty::of_shapes(&self.check_path(&path, &self.target.shapes.clone(), written, None));
+        let (path, shapes) = self.single_path(written)?;
+        let field = Ty::of_shapes(&shapes);
         let (value, ty) = self.about_object(&statement.value);
         let ty = match ty {
             Ty::Optional(inner) => (*inner).clone(),
-            Ty::Scalar("duration" | "timestamp" | "quantity" | "version") => Ty::Scalar("string"),
+            Ty::Scalar("duration" | "timestamp" | "quantity" | "version" | "semver" | "url" | "ip" | "cidr") => {
+                Ty::Scalar("string")
+            }
             ty => ty,
         };
         if !is_settable(&path) {
@@ -60,24 +63,39 @@ impl Scope<'_, '_> {
                 format!("`{path}` is {}, and this is {}", with_article(field.name()), with_article(ty.name()));
             self.report(Code::Type, value.site.span, message).help("convert it, as with `string(…)` or `int(…)`");
         }
-        Set { path, value, force: statement.force, is_secret: false, site: self.site(span) }
+        let guard = statement.guard.as_ref().map(|guard| self.condition(guard));
+        Some(Set { path, value, force: statement.force, guard, is_secret: false, site: self.site(span) })
     }
 
-    pub fn status_condition(
-        &mut self,
-        name: &Word,
-        value: &tree::Expr,
-        message: Option<&tree::Message>,
-        span: Span,
-    ) -> Condition {
+    pub fn status_condition(&mut self, written: &tree::Condition, span: Span) -> Condition {
+        let tree::Condition { name, value, reason, message } = written;
         if !self.target.shapes.iter().any(|shape| shape.at(&Path::of(&["status", "conditions"]).0).is_some()) {
             // A CRD may yet gain the field; until then the evaluator reports that it cannot write.
             let code = if self.target.custom { Code::UndeclaredField } else { Code::UnknownField };
             self.report(code, name.span, "the kind has no `status.conditions`")
                 .help("declare it in the CRD, or `set` another field");
         }
-        let message = message.map(|message| self.message(message, Scope::about_object));
-        Condition { name: name.text.clone(), value: self.condition(value), message, site: self.site(span) }
+        let message = message.as_ref().map(|message| self.message(message, Scope::about_object));
+        let reason = reason.as_ref().map(|reason| self.reason(reason));
+        Condition { name: name.text.clone(), value: self.condition(value), reason, message, site: self.site(span) }
+    }
+
+    fn reason(&mut self, written: &tree::Expr) -> Expr {
+        let (reason, ty) = self.about_object(written);
+        if !ty.can_equal(&STRING) {
+            self.report(
+                Code::Type,
+                written.span,
+                format!("a reason is a string, and this is {}", with_article(ty.name())),
+            )
+            .help(Condition::REASON_FORM);
+        } else if let Some(text) = reason.as_text()
+            && !Condition::is_valid_reason(text)
+        {
+            self.report(Code::InvalidValue, written.span, format!("`{text}` cannot be a reason"))
+                .help(Condition::REASON_FORM);
+        }
+        reason
     }
 
     pub fn when(
@@ -105,7 +123,7 @@ impl Scope<'_, '_> {
 
     fn action(&mut self, statement: &Statement) -> Option<Action> {
         match &statement.kind {
-            StatementKind::Set(set) => Some(Action::Set(self.set(set, statement.span))),
+            StatementKind::Set(set) => self.set(set, statement.span).map(Action::Set),
             StatementKind::Warn(message) => Some(Action::Warn(self.message(message, Scope::about_object))),
             StatementKind::Delete => Some(Action::Delete),
             StatementKind::Run { cron_job, most } => self.run(cron_job, most.as_ref()),

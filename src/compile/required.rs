@@ -14,7 +14,8 @@ pub fn paths<'c>(context: &mut Context<'c>, files: &'c [File]) -> Vec<(KindPatte
         for item in &file.items {
             let Item::Rule(rule) = item else { continue };
             for path in paths_of_rule(context, file, rule) {
-                let kinds = rule.selection.kinds.iter().filter_map(|word| kinds::parse(&word.text));
+                let words = context.expand_kinds(file, &rule.selection.kinds);
+                let kinds = words.iter().filter_map(|kind| kinds::parse(&kind.word.text));
                 required.extend(kinds.map(|kind| (kind, path.clone())));
             }
         }
@@ -26,7 +27,14 @@ fn paths_of_rule<'c>(context: &mut Context<'c>, file: &'c File, rule: &'c Rule) 
     let mut paths = Vec::new();
     for statement in &rule.body.statements {
         if let StatementKind::Require(entries, _) = &statement.kind {
-            paths.extend(context.expand(file, entries).fields.into_iter().map(|field| field.path));
+            paths.extend(
+                context
+                    .expand(file, entries)
+                    .fields
+                    .into_iter()
+                    .filter(|field| field.alias.is_none())
+                    .map(|field| field.path),
+            );
         }
     }
     paths

@@ -86,7 +86,7 @@ impl<'c> Ty<'c> {
     fn may_be_ordered(&self) -> bool {
         match self {
             Ty::Dyn | Ty::Null => true,
-            Ty::Scalar(name) => !["quantity", "type"].contains(name),
+            Ty::Scalar(name) => !["quantity", "type", "semver", "url", "ip", "cidr", "format"].contains(name),
             Ty::QuantityField | Ty::List(_) | Ty::Map(_) | Ty::Object(_) | Ty::Optional(_) => false,
         }
     }

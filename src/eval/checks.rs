@@ -1,11 +1,14 @@
-//! A rule's `immutable`, `require` and `assert` over one object.
+//! A rule's `immutable`, `grow only`, `require` and `assert` over one object.
 
+use super::kept::{describe_losses, losses};
+use super::keyed_lists::pairing_help;
 use super::require::{Unmet, describe_unmet, unmet_fields};
 use super::{
     Bucket, Caller, Fault, Finding, FindingOrigin, Inputs, Joins, Scope, refused_changes, restricted_changes, selects,
 };
 use crate::diagnostic::Severity;
-use crate::ir::{Check, Expr, Field, Function, Immutable, Let, Node, Root, Rule, RuleSet, Test};
+use crate::ir::{Check, Expr, Field, Function, Immutable, Kept, Let, Measure, Node, Root, Rule, RuleSet, Test};
+use crate::object::shown::Secrecy;
 use crate::object::{Object, Path};
 use crate::schema::Catalog;
 use crate::wording::listed;
@@ -38,6 +41,14 @@ pub fn describe_failure(test: &Test) -> String {
     match test {
         Test::Immutable(immutable) if immutable.paths.is_empty() => "a fixed field may not change".into(),
         Test::Immutable(immutable) => format!("{} may not change", listed(&immutable.paths, 4, "and")),
+        Test::Kept(kept) => {
+            let paths = test.paths();
+            let written = paths
+                .iter()
+                .filter(|path| !paths.iter().any(|above| above.0.len() < path.0.len() && above.covers(path)));
+            let may_change = kept.fields.iter().all(|field| field.measure == Measure::Presence);
+            format!("{} {}", listed(written, 4, "and"), if may_change { "may not be removed" } else { "may only grow" })
+        }
         Test::Require(fields) => format!("{} must be set", listed(fields.iter().map(|field| &field.path), 4, "and")),
         Test::Subresource(_) => "the subresource must be served".into(),
         Test::Assert(expression) => format!("`{expression}` is false"),
@@ -60,7 +71,11 @@ impl<'j> Judge<'j> {
         is.map_err(|fault| {
             let failed_before = self.ratchets && matches!(was, Some(Err(old)) if old.is_about_the_object());
             let severity = if only_warns(rule) || failed_before { Severity::Warn } else { Severity::Error };
-            Box::new(Finding { severity, ..Finding::of_fault(rule, self.written, fault) })
+            Box::new(Finding {
+                severity,
+                is_waivable: !rule.has_actions(),
+                ..Finding::of_fault(rule, self.written, fault)
+            })
         })
     }
 
@@ -82,7 +97,8 @@ impl<'j> Judge<'j> {
             Ok(None) => return None,
             Ok(Some(failure)) => {
                 let message = check.message.as_ref().map_or(failure.message, |message| scope.render(message));
-                Finding::new(origin, check.severity, self.written, message).at(failure.paths)
+                let help = self.pairing_help(check, &failure.paths);
+                Finding { help, ..Finding::new(origin, check.severity, self.written, message).at(failure.paths) }
             }
             Err(fault) if self.reads_absent_status(check) => Finding::of_fault(origin, self.written, fault)
                 .help("a manifest has no `status`; guard the check with `!has(self.status) || …`"),
@@ -94,7 +110,15 @@ impl<'j> Judge<'j> {
             finding = Finding { severity: Severity::Warn, ..finding }
                 .help("the live object fails this too, so it is only a warning");
         }
-        Some(finding.by(&check.site))
+        Some(finding.by(&check.site).waivable())
+    }
+
+    fn pairing_help(&self, check: &Check, found: &[Path]) -> Option<String> {
+        let (_, old) = self.old?;
+        if !check.uses.old {
+            return None;
+        }
+        pairing_help(&check.test.paths(), found, self.catalog.shape_of(self.new), old, self.new)
     }
 
     fn reads_absent_status(&self, check: &Check) -> bool {
@@ -122,6 +146,7 @@ impl<'j> Judge<'j> {
     fn failure(&self, check: &Check, scope: &Scope<'_>) -> Result<Option<Failure>, Fault> {
         match &check.test {
             Test::Immutable(immutable) => self.immutable_failure(immutable, scope),
+            Test::Kept(kept) => self.kept_failure(kept, scope),
             Test::Require(fields) => Ok(self.require_failure(fields)),
             // This one is about the CRD, not its objects.
             Test::Subresource(_) => Ok(None),
@@ -145,6 +170,21 @@ impl<'j> Judge<'j> {
         Ok(Some(Failure { message: format!("{} may not change", listed(&paths, 3, "and")), paths }))
     }
 
+    fn kept_failure(&self, kept: &Kept, scope: &Scope<'_>) -> Result<Option<Failure>, Fault> {
+        let Some((_, old)) = self.old else { return Ok(None) };
+        let losses = losses(&kept.fields, old.value(), self.new.value());
+        if losses.is_empty() {
+            return Ok(None);
+        }
+        if let Some(guard) = &kept.guard
+            && !scope.test(guard)?
+        {
+            return Ok(None);
+        }
+        let message = describe_losses(&losses, &Secrecy::new(self.new, self.rules.secret_copies(self.new.kind())));
+        Ok(Some(Failure { message, paths: losses.into_iter().map(|loss| loss.path).collect() }))
+    }
+
     fn require_failure(&self, fields: &[Field]) -> Option<Failure> {
         let unmet = unmet_fields(fields, self.written);
         if unmet.is_empty() {
@@ -156,10 +196,7 @@ impl<'j> Judge<'j> {
 
 /// Whether nothing in `rule` can refuse or change an object.
 fn only_warns(rule: &Rule) -> bool {
-    !rule.reacts()
-        && rule.grace.is_none()
-        && rule.recreates.is_empty()
-        && rule.checks.iter().all(|check| !check.severity.fails())
+    !rule.has_actions() && rule.checks.iter().all(|check| !check.severity.fails())
 }
 
 /// The fields of `self` that an expression names, so that a finding can point at them.

@@ -49,7 +49,7 @@ fn judge_check(rule: &Rule, check: &Check, schema: &Schema, crd: &Object) -> Opt
         Test::Require(fields) => field_gaps(fields, schema),
         Test::Subresource(Subresource::Status) if !schema.status => subresource_gap("status"),
         Test::Subresource(Subresource::Scale) if !schema.scale => subresource_gap("scale"),
-        Test::Subresource(_) | Test::Immutable(_) | Test::Assert(_) => return None,
+        Test::Subresource(_) | Test::Kept(_) | Test::Immutable(_) | Test::Assert(_) => return None,
     };
     if gaps.clauses.is_empty() {
         return None;
@@ -61,7 +61,7 @@ fn judge_check(rule: &Rule, check: &Check, schema: &Schema, crd: &Object) -> Opt
     {
         message = format!("{text}: {message}");
     }
-    Some(Finding::new(rule, check.severity, crd, message).at(gaps.paths).by(&check.site))
+    Some(Finding::new(rule, check.severity, crd, message).at(gaps.paths).by(&check.site).waivable())
 }
 
 fn subresource_gap(name: &str) -> Gaps {

@@ -52,6 +52,10 @@ pub struct Fault {
 }
 
 impl Fault {
+    pub fn invalid(message: String, site: &Site) -> Fault {
+        Fault { cause: Cause::Invalid, message, site: site.clone() }
+    }
+
     /// Whether the object is to blame, rather than a limit or the cluster.
     pub fn is_about_the_object(&self) -> bool {
         matches!(self.cause, Cause::Invalid | Cause::Missing)

@@ -62,6 +62,8 @@ pub struct Finding {
     pub statement: Option<Site>,
     /// The subexpression that could not be evaluated.
     pub fault: Option<Site>,
+    /// It comes from a check, or from what kmolt knows of the server, and not from an action or a safeguard.
+    pub is_waivable: bool,
 }
 
 impl Finding {
@@ -71,8 +73,10 @@ impl Finding {
         object: &Object,
         message: impl Into<String>,
     ) -> Finding {
+        let origin = origin.into();
         Finding {
-            origin: origin.into(),
+            is_waivable: origin == FindingOrigin::Server,
+            origin,
             severity,
             message: message.into(),
             help: None,
@@ -100,6 +104,10 @@ impl Finding {
 
     pub fn by(self, statement: &Site) -> Finding {
         Finding { statement: Some(statement.clone()), ..self }
+    }
+
+    pub fn waivable(self) -> Finding {
+        Finding { is_waivable: true, ..self }
     }
 
     /// Where the first of its paths was written.

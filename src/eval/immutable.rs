@@ -36,7 +36,10 @@ pub fn restricted_changes(
         changes.extend(refused()?.into_iter().filter(|change| !statement.once_set || change.old.is_some()));
     }
     changes.retain(|change| {
-        !statement.except.iter().any(|except| except.covers(&change.path) || is_emptied(change, except))
+        !statement
+            .except
+            .iter()
+            .any(|except| is_excepted(except, &change.path, &before, &after) || is_emptied(change, except))
     });
     if !changes.is_empty()
         && let Some(guard) = &statement.guard
@@ -47,10 +50,23 @@ pub fn restricted_changes(
     Ok(distinct(changes))
 }
 
+/// Whether `place` is at or below `except`. An item with a key is excepted only if neither side has another there.
+fn is_excepted(except: &Path, place: &Path, old: &Value, new: &Value) -> bool {
+    let mut sides = vec![old, new];
+    for (pattern, segment) in except.0.iter().zip(&place.0) {
+        sides = sides.into_iter().filter_map(|holder| segment.child_of(holder)).collect();
+        if !pattern.admits(segment) && (sides.is_empty() || !sides.iter().all(|child| pattern.selects(segment, child)))
+        {
+            return false;
+        }
+    }
+    except.0.len() <= place.0.len()
+}
+
 /// An empty map or list that comes or goes on the way to an exception is part of that exception.
 fn is_emptied(change: &Change, except: &Path) -> bool {
     let is_nothing = |side: &Option<Value>| side.as_ref().is_none_or(Value::is_empty_collection);
-    let is_item = matches!(change.path.0.last(), Some(Segment::Index(_)));
+    let is_item = change.path.0.last().is_some_and(Segment::is_list_item);
     !is_item && is_nothing(&change.old) && is_nothing(&change.new) && change.path.overlaps(except)
 }
 

@@ -31,7 +31,7 @@ fn find_unmet(field: &Field, value: Option<&Value>, at: &mut Path, unmet: &mut V
     let rest = &field.path.0[at.0.len()..];
     let Some(value) = value.filter(|value| !value.is_null()) else {
         // What is required of every item holds where there are none.
-        if !field.optional && !rest.contains(&Segment::Each) {
+        if !field.optional && !rest.iter().any(Segment::is_wildcard) {
             unmet.push(Unmet::Missing(at.join(rest)));
         }
         return;
@@ -42,9 +42,9 @@ fn find_unmet(field: &Field, value: Option<&Value>, at: &mut Path, unmet: &mut V
         at.0.pop();
     };
     match rest.first() {
-        Some(Segment::Each) => {
-            for (segment, child) in value.children() {
-                descend(segment, Some(child));
+        Some(segment) if segment.is_wildcard() || (segment.is_pattern() && segment.child_of(value).is_some()) => {
+            for (place, child) in segment.places_in(value) {
+                descend(place, Some(child));
             }
         }
         Some(segment) => descend(segment.clone(), segment.child_of(value)),

@@ -83,6 +83,14 @@ impl<'a> Scope<'a> {
         Scope { redacts: true, ..Scope::new(self.lets, self.inputs) }
     }
 
+    /// The value as people may see it.
+    pub fn evaluate_shown(&self, expression: &Expr) -> Result<Value, Fault> {
+        let shown = self.redacting();
+        let value = shown.evaluate(expression);
+        self.buckets.borrow_mut().extend(shown.into_buckets());
+        value
+    }
+
     pub fn evaluate(&self, expression: &Expr) -> Result<Value, Fault> {
         self.evaluate_on(expression, None)
     }

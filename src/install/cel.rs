@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::ir::is_reserved;
-use crate::object::is_identifier;
+use crate::object::{ItemKey, KeyValue, Segment, is_identifier};
 
 pub const TRUE: &str = "true";
 pub const FALSE: &str = "false";
@@ -59,5 +59,44 @@ pub fn not(test: &str) -> String {
         TRUE => FALSE.into(),
         FALSE => TRUE.into(),
         _ => format!("!({test})"),
+    }
+}
+
+/// `body`, with `name` standing for `value`. The API server has no `cel.bind`.
+pub fn bind(name: &str, value: &str, body: &str) -> String {
+    format!("[{value}].map({name}, {body})[0]")
+}
+
+/// The list or map in an optional. Anything else, such as the null that an emptied map can become, has no children.
+pub fn iterable(value: &str) -> String {
+    format!("{value}.optMap(c, type(c) == map || type(c) == list ? c : dyn([])).orValue(dyn([]))")
+}
+
+/// The items, of the list in an optional, for which `test` holds of `item`.
+pub fn items_where(list: &str, test: &str) -> String {
+    format!("{list}.optMap(c, type(c) == list ? c : dyn([])).orValue(dyn([])).filter(item, {test})")
+}
+
+/// The field of an item by which it is picked or paired, as an optional.
+pub fn key_of(item: &str, field: &str) -> String {
+    format!("(type({item}) == map ? {} : optional.none())", optional_member(item, field))
+}
+
+/// A test that `item`, which is no optional, has `key`.
+pub fn has_key(item: &str, key: &ItemKey) -> String {
+    let value = match &key.value {
+        KeyValue::Text(text) => quoted(text),
+        KeyValue::Int(number) => number.to_string(),
+    };
+    format!("({} == optional.of(dyn({value})))", key_of(item, &key.field))
+}
+
+/// The optional child at a field or a position. Callers write a loop for any other segment.
+pub fn step(value: &str, segment: &Segment) -> String {
+    match segment {
+        Segment::Field(name) => optional_member(value, name),
+        Segment::Index(index) => format!("{value}[?{index}]"),
+        // This is not CEL, so the server would refuse the policy.
+        Segment::Each | Segment::Item(_) | Segment::ByKey(_) => format!("{value}[*]"),
     }
 }

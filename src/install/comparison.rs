@@ -1,6 +1,6 @@
 //! `immutable` and `require` as CEL. Values travel as optionals, so that nothing here can fail.
 
-use super::cel::{FALSE, NEW, OLD, TRUE, and, not, optional_member, or, quoted};
+use super::cel::{FALSE, NEW, OLD, TRUE, and, has_key, items_where, iterable, key_of, not, or, quoted, step};
 use crate::ir::{Field, FieldType};
 use crate::object::diff::Additions;
 use crate::object::{Path, Segment, marks};
@@ -9,22 +9,8 @@ fn key_literal(segment: &Segment) -> Option<String> {
     match segment {
         Segment::Field(name) => Some(quoted(name)),
         Segment::Index(index) => Some(index.to_string()),
-        Segment::Each => None,
+        Segment::Each | Segment::Item(_) | Segment::ByKey(_) => None,
     }
-}
-
-fn step(value: &str, segment: &Segment) -> String {
-    match segment {
-        Segment::Field(name) => optional_member(value, name),
-        Segment::Index(index) => format!("{value}[?{index}]"),
-        // Callers write a loop for a `[*]` instead. This is not CEL, so the server would refuse the policy.
-        Segment::Each => format!("{value}[*]"),
-    }
-}
-
-/// The list or map in an optional. Anything else, such as the null that an emptied map can become, has no children.
-fn iterable(value: &str) -> String {
-    format!("{value}.optMap(c, type(c) == map || type(c) == list ? c : dyn([])).orValue(dyn([]))")
 }
 
 /// What `immutable` ignores in `metadata`.
@@ -53,6 +39,7 @@ struct Descent<'s> {
 }
 
 /// One place in both objects.
+#[derive(Clone)]
 struct Pair<'p> {
     old: String,
     new: String,
@@ -63,7 +50,8 @@ struct Pair<'p> {
 
 impl<'p> Pair<'p> {
     fn child(&self, segment: &Segment, old: String, new: String) -> Pair<'p> {
-        let except = self.except.iter().filter(|except| except[0].admits(segment)).map(|except| &except[1..]).collect();
+        let leads_here = |first: &Segment| first.admits(segment) || (first.is_wildcard() && segment.is_wildcard());
+        let except = self.except.iter().filter(|except| leads_here(&except[0])).map(|except| &except[1..]).collect();
         Pair { old, new, at: self.at.join(std::slice::from_ref(segment)), except }
     }
 
@@ -85,7 +73,10 @@ impl<'p> Pair<'p> {
             Some((Segment::Each, rest)) => {
                 or([is_equal, self.children(Descent { rest, additions, is_wildcard: true })])
             }
-            Some((segment, rest)) => self.named(segment).follow(rest, additions),
+            Some((segment @ (Segment::Item(_) | Segment::ByKey(_)), rest)) => {
+                or([is_equal, self.keyed_items(segment, rest, additions)])
+            }
+            Some((segment, rest)) => self.test_child(&self.named(segment), &|child| child.follow(rest, additions)),
             None => {
                 let mut tests = Vec::new();
                 if additions == Additions::Ignored {
@@ -104,13 +95,59 @@ impl<'p> Pair<'p> {
         }
     }
 
+    /// `test` of `child`, or of it with the further exceptions that its key brings.
+    fn test_child(&self, child: &Pair<'p>, test: &dyn Fn(&Pair<'p>) -> String) -> String {
+        let mut tests = vec![test(child)];
+        let mut firsts: Vec<&Segment> = self.except.iter().map(|except| &except[0]).collect();
+        firsts.sort();
+        firsts.dedup();
+        for first in firsts {
+            let Segment::Item(key) = first else { continue };
+            let mut excepted = child.clone();
+            excepted.except.extend(self.except.iter().filter(|except| except[0] == *first).map(|except| &except[1..]));
+            let is_the_item = |side: &String| format!("{side}.optMap(item, {}).orValue(true)", has_key("item", key));
+            tests.push(and([is_the_item(&child.old), is_the_item(&child.new), test(&excepted)]));
+        }
+        or(tests)
+    }
+
+    /// Compares the items that `segment` picks or pairs. Those with one key pair in their order.
+    fn keyed_items(&self, segment: &Segment, rest: &[Segment], additions: Additions) -> String {
+        let depth = self.at.0.len();
+        let child = self.child(&Segment::Each, format!("a{depth}[?k{depth}]"), format!("b{depth}[?k{depth}]"));
+        let same = self.test_child(&child, &|child| child.follow(rest, additions));
+        let compare = |has_the_key: String, is_skipped: String| {
+            let all_pairs =
+                format!("(size(a{depth}) > size(b{depth}) ? a{depth} : b{depth}).all(k{depth}, x{depth}, {same})");
+            format!(
+                "[{}].all(a{depth}, [{}].all(b{depth}, {}))",
+                items_where(&self.old, &has_the_key),
+                items_where(&self.new, &has_the_key),
+                or([is_skipped, all_pairs])
+            )
+        };
+        match (segment, segment.key_field()) {
+            (Segment::Item(key), _) => compare(has_key("item", key), FALSE.into()),
+            (_, Some(field)) => {
+                let has_the_key = format!("{} == {}", key_of("item", field), key_of(&format!("o{depth}"), field));
+                format!(
+                    "{}.all(o{depth}, {})",
+                    items_where(&self.old, TRUE),
+                    compare(has_the_key, format!("size(b{depth}) == 0"))
+                )
+            }
+            (_, None) => TRUE.into(),
+        }
+    }
+
     /// Compares the items or fields: in a loop, but one by one those that an exception names.
     fn children(&self, descent: Descent<'_>) -> String {
         let named = self.named_by_exceptions();
         let key = format!("k{}", self.at.0.len());
         let is_skipped = self.is_skipped_in_loop(&key, &named);
         let child = self.child(&Segment::Each, format!("{}[?{key}]", self.old), format!("{}[?{key}]", self.new));
-        let is_unchanged = child.is_unchanged_child(descent, &format!("type({key}) == int"));
+        let is_unchanged =
+            self.test_child(&child, &|child| child.is_unchanged_child(descent, &format!("type({key}) == int")));
         let was_there = format!("{}.hasValue()", child.old);
         let for_all = |value: &str, test: String| format!("{}.all({key}, x{key}, {test})", iterable(value));
         let mut tests = vec![
@@ -119,14 +156,14 @@ impl<'p> Pair<'p> {
         ];
         for segment in named {
             let is_list_item = if matches!(segment, Segment::Index(_)) { TRUE } else { FALSE };
-            tests.push(self.named(segment).is_unchanged_child(descent, is_list_item));
+            tests.push(self.test_child(&self.named(segment), &|child| child.is_unchanged_child(descent, is_list_item)));
         }
         and(tests)
     }
 
     fn named_by_exceptions(&self) -> Vec<&'p Segment> {
         let mut named: Vec<&Segment> =
-            self.except.iter().map(|except| &except[0]).filter(|segment| **segment != Segment::Each).collect();
+            self.except.iter().map(|except| &except[0]).filter(|segment| !segment.is_pattern()).collect();
         named.sort();
         named.dedup();
         named
@@ -168,7 +205,14 @@ pub fn is_present(object: &str, field: &Field) -> String {
 
 fn present(value: String, rest: &[Segment], field: &Field) -> String {
     match rest.split_first() {
-        Some((Segment::Each, rest)) => {
+        Some((Segment::Item(key), rest)) => {
+            let item = format!("x{}", rest.len());
+            let items = items_where(&value, &has_key("item", key));
+            let may_be_absent = field.optional || rest.iter().any(Segment::is_wildcard);
+            let is_there = or([may_be_absent.to_string(), format!("size({items}) > 0")]);
+            and([is_there, format!("{items}.all({item}, {})", present(format!("optional.of({item})"), rest, field))])
+        }
+        Some((Segment::Each | Segment::ByKey(_), rest)) => {
             let item = format!("x{}", rest.len());
             let test = present(format!("optional.of({item})"), rest, field);
             format!("{}.all(k{item}, {item}, {test})", iterable(&value))

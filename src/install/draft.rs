@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::cel::{TRUE, and, not, or};
 use super::expression::Variables;
+use super::route::{Parent, Route};
 use super::selection::{Operation, is_cluster_api_dry_run};
 use crate::object::labels::Requirement;
 use crate::object::value;
@@ -33,9 +34,11 @@ impl Purpose {
     }
 }
 
-pub struct Draft {
+pub struct Draft<'c> {
+    pub route: Route<'c>,
+    pub parent: Parent,
     pub purpose: Purpose,
-    /// Every policy judges updates.
+    /// Every policy on the object itself judges updates.
     pub judges_creates: bool,
     /// What the object selector asks for.
     pub labels: Vec<Requirement>,
@@ -44,9 +47,32 @@ pub struct Draft {
     pub validations: Vec<Validation>,
 }
 
-impl Draft {
+impl Draft<'_> {
     pub fn operations(&self) -> &'static [Operation] {
-        if self.judges_creates { &[Operation::Create, Operation::Update] } else { &[Operation::Update] }
+        match self.route {
+            Route::Object if self.judges_creates => &[Operation::Create, Operation::Update],
+            Route::Object | Route::Subresource { .. } | Route::Scale { .. } => &[Operation::Update],
+            Route::Delete => &[Operation::Delete],
+            Route::Eviction(_) => &[Operation::Create],
+        }
+    }
+
+    /// Limits a policy on any other route to the requests that pass `in_scope`, and has it read the object from there.
+    pub fn limit_to_route(&mut self, in_scope: &str) {
+        let about_object = |expression: &str| self.route.about_object(expression, self.parent);
+        for variable in &mut self.variables.defined {
+            variable.expression = about_object(&variable.expression);
+        }
+        for validation in &mut self.validations {
+            validation.expression = about_object(&validation.expression);
+            validation.message_expression = validation.message_expression.as_deref().map(about_object);
+        }
+        let mut condition = about_object(in_scope);
+        if self.parent == Parent::Params {
+            // The policy runs once for each object of the kind in the namespace.
+            condition = format!("dyn(params).metadata.name == request.name && {condition}");
+        }
+        self.set_match_condition(condition);
     }
 
     /// Limits the policy to the requests that pass the CEL test `in_scope` and are not Cluster API's dry runs.

@@ -2,8 +2,9 @@
 
 use k8s_openapi::api::admissionregistration::v1::Variable;
 
-use super::cel::{OLD, member, optional_member, quoted};
+use super::cel::{OLD, bind, member, optional_member, quoted};
 use super::selection::has_revision_name;
+use super::versions;
 use crate::ir::{Binding, Expr, Function, Let, Loop, Node, Root, Style};
 use crate::object::{Special, Value, marks};
 
@@ -54,16 +55,23 @@ impl<'w> Writer<'w> {
         }
     }
 
-    /// The policy variable for the `let` at `index`. `write` defines it on first use.
-    pub(super) fn variable(&mut self, index: usize, suffix: &str, write: fn(&mut Self, &Expr) -> String) -> String {
-        let side = if self.this == OLD { "was" } else { "let" };
-        let name = format!("{}{side}{index}_{}{suffix}", self.prefix, self.lets[index].name);
-        let is_defined = self.variables.defined.iter().any(|variable| variable.name == name);
-        if !is_defined && let Some(value) = self.let_expression(index) {
-            let expression = write(self, value);
+    /// The policy variable `name`. `write` defines it on first use.
+    pub(super) fn named_variable(&mut self, name: &str, write: impl FnOnce(&mut Self) -> String) -> String {
+        let name = format!("{}{name}", self.prefix);
+        if self.variables.defined.iter().all(|variable| variable.name != name) {
+            let expression = write(self);
             self.variables.defined.push(Variable { name: name.clone(), expression });
         }
         format!("variables.{name}")
+    }
+
+    /// The policy variable for the `let` at `index`. `write` defines it on first use.
+    pub(super) fn variable(&mut self, index: usize, suffix: &str, write: fn(&mut Self, &Expr) -> String) -> String {
+        let side = if self.this == OLD { "was" } else { "let" };
+        let name = format!("{side}{index}_{}{suffix}", self.lets[index].name);
+        // An `all` keeps its check out of the policies, so it is never asked for.
+        let Some(value) = self.let_expression(index) else { return format!("variables.{name}") };
+        self.named_variable(&name, |this| write(this, value))
     }
 
     /// Kubernetes wants lists and the arms of `?:` to have one type, which `dyn` gives them.
@@ -163,6 +171,7 @@ impl<'w> Writer<'w> {
             .iter()
             .map(|argument| if needs_dyn { self.dynamic(argument) } else { self.value(argument) })
             .collect();
+        let may_be_version = || arguments.first().is_some_and(|target| !is_surely_no_version(target));
         match (function, function.style(), values.as_slice()) {
             (F::Label | F::Annotation, _, [object, key]) => {
                 format!("{object}.?metadata.?{name}s[?{key}].orValue(dyn(null))")
@@ -172,6 +181,28 @@ impl<'w> Writer<'w> {
             }
             // The server keeps a timestamp's offset, and prints it. Going through the seconds gives UTC, as here.
             (F::Timestamp, _, [time]) => format!("[{name}({time})].map(t, {name}(int(t)) + (t - {name}(int(t))))[0]"),
+            (F::Version, _, [text]) => versions::sort_key(text),
+            // A `version` is its sort key, and a `semver` or a quantity has these methods.
+            (F::Major | F::Minor | F::Patch, _, [value]) if may_be_version() => {
+                let position = [F::Major, F::Minor].iter().position(|part| *part == function).unwrap_or(2);
+                bind(
+                    "a",
+                    &format!("dyn({value})"),
+                    &format!("type(a) == string ? {} : a.{name}()", versions::number_in("a", position)),
+                )
+            }
+            (F::CompareTo | F::IsGreaterThan | F::IsLessThan, _, [left, right]) if may_be_version() => {
+                let of_keys = match function {
+                    F::IsGreaterThan => "p[0] > p[1]",
+                    F::IsLessThan => "p[0] < p[1]",
+                    _ => "(p[0] < p[1] ? -1 : p[0] > p[1] ? 1 : 0)",
+                };
+                bind(
+                    "p",
+                    &format!("[dyn({left}), dyn({right})]"),
+                    &format!("type(p[0]) == string ? {of_keys} : p[0].{name}(p[1])"),
+                )
+            }
             (F::Quantity | F::IsQuantity, _, [amount]) => format!("{name}(string({amount}))"),
             (_, Style::Operator, [operand]) => format!("({name}{operand})"),
             (_, Style::Operator, [left, right]) => format!("({left} {name} {right})"),
@@ -181,6 +212,10 @@ impl<'w> Writer<'w> {
             _ => format!("{name}({})", values.join(", ")),
         }
     }
+}
+
+fn is_surely_no_version(expression: &Expr) -> bool {
+    matches!(&expression.node, Node::Call { function, .. } if *function != Function::Version && !function.returns_an_operand())
 }
 
 fn is_name(expression: &Expr) -> bool {

@@ -3,11 +3,12 @@
 use k8s_openapi::api::admissionregistration::v1::Validation;
 
 use super::cel::{NEW, quoted};
+use super::growth::losses;
 use super::statements::Translator;
 use crate::eval::describe_failure;
 use crate::ir::reads::Reads;
-use crate::ir::{Check, Expr, MessagePart, Rule};
-use crate::object::{GroupKind, secret};
+use crate::ir::{self, Check, Expr, MessagePart, Rule, Test, Uses};
+use crate::object::{GroupKind, Path, secret};
 
 pub struct Message {
     /// With `…` for each value. The server falls back on it if the expression fails.
@@ -22,7 +23,19 @@ impl Message {
     }
 
     pub fn of_check(check: &Check, translator: &mut Translator<'_>) -> Message {
-        let Some(message) = &check.message else { return Message::plain(describe_failure(&check.test)) };
+        if let Some(message) = &check.message {
+            return Message::of_written(message, translator);
+        }
+        let mut message = Message::plain(describe_failure(&check.test));
+        if let Test::Kept(kept) = &check.test
+            && !may_hold_secret(translator, &check.test.paths())
+        {
+            message.expression = Some(losses(&kept.fields));
+        }
+        message
+    }
+
+    pub fn of_written(message: &ir::Message, translator: &mut Translator<'_>) -> Message {
         let rule = translator.rule;
         let mut text = String::new();
         let mut pieces = Vec::new();
@@ -30,7 +43,7 @@ impl Message {
         for part in &message.0 {
             let fixed = match part {
                 MessagePart::Text(text) => text.replace(['\n', '\r'], " "),
-                MessagePart::Value(value) if value.uses(&rule.lets).admission_obstacle().is_some() => "…".into(),
+                MessagePart::Value(value) if !can_be_shown(rule, value) => "…".into(),
                 MessagePart::Value(value) if may_show_secret(rule, value) => secret::HIDDEN.into(),
                 MessagePart::Value(value) => {
                     pieces.push(interpolated(value, translator));
@@ -61,6 +74,25 @@ pub fn avoid_force_phrases(validation: &mut Validation) {
     if let Some(expression) = &mut validation.message_expression {
         *expression = format!("({expression}).replace('immutable', 'unchangeable')");
     }
+}
+
+/// A message refuses nothing, so it may read the status.
+fn can_be_shown(rule: &Rule, value: &Expr) -> bool {
+    Uses { status: false, ..value.uses(&rule.lets) }.admission_obstacle().is_none()
+        && !value.may_hold_version(&rule.lets)
+}
+
+fn may_hold_secret(translator: &Translator<'_>, paths: &[&Path]) -> bool {
+    let kinds = &translator.rule.selection.kinds;
+    let is_secret = kinds.iter().any(|kind| kind.matches_kind(&GroupKind::new("", "Secret")));
+    let sharing = translator
+        .rules
+        .rules
+        .iter()
+        .filter(|rule| rule.selection.kinds.iter().any(|theirs| kinds.iter().any(|ours| ours.overlaps(theirs))));
+    let copies: Vec<&Path> =
+        sharing.flat_map(Rule::all_sets).filter(|set| set.is_secret).map(|set| &set.path).collect();
+    paths.iter().any(|path| (is_secret && secret::holds_values(path)) || copies.iter().any(|copy| copy.overlaps(path)))
 }
 
 fn may_show_secret(rule: &Rule, value: &Expr) -> bool {

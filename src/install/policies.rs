@@ -1,19 +1,20 @@
-//! Checks as ValidatingAdmissionPolicies. They have no params, so they need nothing of kmolt's to be running.
+//! Checks as ValidatingAdmissionPolicies. They need nothing of kmolt's to be running.
 
 use k8s_openapi::api::admissionregistration::v1::{
-    MatchResources, NamedRuleWithOperations, RuleWithOperations, ValidatingAdmissionPolicy,
+    MatchResources, NamedRuleWithOperations, ParamKind, ParamRef, RuleWithOperations, ValidatingAdmissionPolicy,
     ValidatingAdmissionPolicyBinding, ValidatingAdmissionPolicyBindingSpec, ValidatingAdmissionPolicySpec,
 };
 
 use super::draft::{Draft, Purpose};
 use super::metadata::cluster_scoped;
-use super::placement::{PolicySize, placement};
+use super::placement::{PolicySize, placement, waiver_notes};
+use super::route::{Parent, Route};
 use super::selection::{Operation, object_selector, outside_own_namespace, resource_rule};
 use super::settings::Settings;
 use super::validations::drafts;
-use crate::ir::{Rule, RuleSet};
-use crate::object::{Value, value};
-use crate::schema::Catalog;
+use crate::ir::{KindPattern, Rule, RuleSet};
+use crate::object::{Value, api_version, value};
+use crate::schema::{Catalog, Schema};
 
 /// One of the policies that a draft is installed as.
 struct Variant<'d> {
@@ -36,41 +37,68 @@ pub fn generate(rules: &RuleSet, catalog: &Catalog, settings: &Settings, notes: 
     let mut objects = Vec::new();
     for rule in &rules.rules {
         let mut size = PolicySize::Fits;
-        for draft in drafts(rules, catalog, rule) {
+        for draft in drafts(rules, catalog, rule, settings.now) {
             if draft.is_too_large() {
                 size = PolicySize::TooLarge;
                 continue;
             }
             for variant in variants(&draft, settings) {
-                let name = format!("kmolt-{}{}{}", rule.name, draft.purpose.suffix(), variant.suffix);
+                let name = policy_name(rule, &draft, &variant);
                 let spec = policy_spec(&draft, &variant, rule, catalog);
                 let policy =
                     ValidatingAdmissionPolicy { metadata: cluster_scoped(&name), spec: Some(spec), status: None };
-                objects.extend([value!(policy), value!(binding(&name, &variant))]);
+                objects.extend([value!(policy), value!(binding(&name, &draft, &variant))]);
             }
         }
-        notes.extend(placement(rule, settings, size));
+        for note in placement(rule, catalog, settings, size) {
+            if !notes.contains(&note) {
+                notes.push(note);
+            }
+        }
     }
+    notes.extend(waiver_notes(rules, settings));
     objects
 }
 
-fn variants<'d>(draft: &'d Draft, settings: &Settings) -> Vec<Variant<'d>> {
+fn policy_name(rule: &Rule, draft: &Draft<'_>, variant: &Variant<'_>) -> String {
+    let number = if rule.variant == 0 { String::new() } else { format!(".{}", rule.variant + 1) };
+    format!("kmolt-{}{number}{}{}{}", rule.name, draft.route.suffix(rule), draft.purpose.suffix(), variant.suffix)
+}
+
+fn variants<'d>(draft: &'d Draft<'_>, settings: &Settings) -> Vec<Variant<'d>> {
     if draft.purpose == Purpose::Warn || settings.audit {
         vec![Variant { suffix: "", operations: draft.operations(), failure_policy: "Fail", validation_action: "Warn" }]
-    } else if draft.judges_creates {
+    } else if matches!(draft.route, Route::Delete | Route::Eviction(_)) {
+        // Refusing a deletion loses nothing, whatever the reason.
+        vec![Variant { suffix: "", operations: draft.operations(), ..DENY_CREATES }]
+    } else if draft.judges_creates && matches!(draft.route, Route::Object) {
         vec![DENY_UPDATES, DENY_CREATES]
     } else {
         vec![DENY_UPDATES]
     }
 }
 
-fn policy_spec(draft: &Draft, variant: &Variant<'_>, rule: &Rule, catalog: &Catalog) -> ValidatingAdmissionPolicySpec {
+fn policy_spec(
+    draft: &Draft<'_>,
+    variant: &Variant<'_>,
+    rule: &Rule,
+    catalog: &Catalog,
+) -> ValidatingAdmissionPolicySpec {
+    let of_schema = |schema: &Schema| vec![KindPattern::exactly(&schema.kind)];
+    let (kinds, subresource) = match &draft.route {
+        Route::Object | Route::Delete => (rule.selection.kinds.clone(), None),
+        Route::Subresource { name, kinds, .. } => (kinds.clone(), Some(*name)),
+        Route::Scale { schema, .. } => (of_schema(schema), Some("scale")),
+        Route::Eviction(schema) => (of_schema(schema), Some("eviction")),
+    };
     let resource_rules =
-        rule.selection.kinds.iter().map(|kind| for_any_name(resource_rule(kind, catalog, variant.operations)));
+        kinds.iter().map(|kind| for_any_name(resource_rule(kind, catalog, variant.operations), subresource));
+    // A Scale or an Eviction has none of its object's labels.
+    let has_labels = !matches!(draft.route, Route::Scale { .. } | Route::Eviction(_));
     let match_constraints = MatchResources {
         match_policy: Some("Equivalent".into()),
         namespace_selector: Some(outside_own_namespace()),
-        object_selector: object_selector(&draft.labels),
+        object_selector: if has_labels { object_selector(&draft.labels) } else { None },
         resource_rules: Some(resource_rules.collect()),
         exclude_resource_rules: None,
     };
@@ -81,17 +109,40 @@ fn policy_spec(draft: &Draft, variant: &Variant<'_>, rule: &Rule, catalog: &Cata
         match_conditions: draft.match_condition.clone().map(|condition| vec![condition]),
         variables: if variables.is_empty() { None } else { Some(variables.clone()) },
         validations: Some(draft.validations.clone()),
+        param_kind: param_kind(draft),
         ..Default::default()
     }
 }
 
-fn for_any_name(rule: RuleWithOperations) -> NamedRuleWithOperations {
-    let RuleWithOperations { api_groups, api_versions, operations, resources, scope } = rule;
+fn param_kind(draft: &Draft<'_>) -> Option<ParamKind> {
+    let (Route::Scale { schema, .. } | Route::Eviction(schema), Parent::Params) = (&draft.route, draft.parent) else {
+        return None;
+    };
+    Some(ParamKind {
+        api_version: Some(api_version(&schema.kind.group, &schema.version)),
+        kind: Some(schema.kind.kind.to_string()),
+    })
+}
+
+fn for_any_name(rule: RuleWithOperations, subresource: Option<&str>) -> NamedRuleWithOperations {
+    let RuleWithOperations { api_groups, api_versions, operations, mut resources, scope } = rule;
+    if let Some(subresource) = subresource {
+        for resource in resources.iter_mut().flatten() {
+            *resource += &format!("/{subresource}");
+        }
+    }
     NamedRuleWithOperations { api_groups, api_versions, operations, resources, scope, resource_names: None }
 }
 
-fn binding(name: &str, variant: &Variant<'_>) -> ValidatingAdmissionPolicyBinding {
+fn binding(name: &str, draft: &Draft<'_>, variant: &Variant<'_>) -> ValidatingAdmissionPolicyBinding {
+    // With no namespace, the params are those in the namespace of the request.
+    let parents = ParamRef {
+        selector: Some(object_selector(&draft.labels).unwrap_or_default()),
+        parameter_not_found_action: Some("Allow".into()),
+        ..Default::default()
+    };
     let spec = ValidatingAdmissionPolicyBindingSpec {
+        param_ref: (draft.parent == Parent::Params).then_some(parents),
         policy_name: Some(name.into()),
         validation_actions: Some(vec![variant.validation_action.into()]),
         ..Default::default()

@@ -3,7 +3,7 @@
 use k8s_openapi::api::admissionregistration::v1::RuleWithOperations;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 
-use super::cel::{NEW, TRUE, and, not, or, quoted};
+use super::cel::{FALSE, NEW, TRUE, and, not, or, quoted};
 use super::kinds::known_kinds;
 use super::metadata::{NAME, NAMESPACE};
 use crate::ir::{KindPattern, Selection};
@@ -27,6 +27,7 @@ const OWN_OBJECTS: [(&str, &str, &str); 6] = [
 pub enum Operation {
     Create,
     Update,
+    Delete,
 }
 
 impl Operation {
@@ -34,6 +35,7 @@ impl Operation {
         match self {
             Operation::Create => "CREATE",
             Operation::Update => "UPDATE",
+            Operation::Delete => "DELETE",
         }
     }
 }
@@ -82,7 +84,7 @@ fn label_selector(requirements: &[Requirement]) -> LabelSelector {
     LabelSelector { match_expressions: Some(requirements.iter().map(expression).collect()), match_labels: None }
 }
 
-fn matches_glob(text: &str, glob: &Glob) -> String {
+pub fn matches_glob(text: &str, glob: &Glob) -> String {
     if let Some(literal) = glob.literal() {
         return format!("{text} == {}", quoted(literal));
     }
@@ -93,7 +95,12 @@ fn matches_glob(text: &str, glob: &Glob) -> String {
 
 /// No globs at all match everything.
 fn matches_any(text: &str, globs: &[Glob]) -> String {
-    if globs.is_empty() { TRUE.into() } else { or(globs.iter().map(|glob| matches_glob(text, glob))) }
+    if globs.len() < 2 {
+        return globs.first().map_or(TRUE.into(), |glob| matches_glob(text, glob));
+    }
+    let literals: Vec<String> = globs.iter().filter_map(Glob::literal).map(quoted).collect();
+    let is_listed = if literals.is_empty() { FALSE.into() } else { format!("{text} in [{}]", literals.join(", ")) };
+    or(globs.iter().filter(|glob| glob.literal().is_none()).map(|glob| matches_glob(text, glob)).chain([is_listed]))
 }
 
 pub fn mark(object: &str, key: &str) -> String {
@@ -123,22 +130,40 @@ pub fn is_kind(kinds: &[KindPattern]) -> String {
     }))
 }
 
-/// What the resource rules leave open, and what no update changes.
-pub fn is_in_scope(selection: &Selection, catalog: &Catalog) -> String {
-    let resources_are_exact = selection.kinds.iter().all(|pattern| plural_of(pattern, catalog).is_some());
-    let kind = if resources_are_exact { TRUE.into() } else { is_kind(&selection.kinds) };
+/// The test of the kind that the resource rules leave open.
+pub fn is_selected_kind(kinds: &[KindPattern], catalog: &Catalog) -> String {
+    if kinds.iter().all(|pattern| plural_of(pattern, catalog).is_some()) { TRUE.into() } else { is_kind(kinds) }
+}
+
+/// The namespace and the name, which no update changes.
+pub fn has_address(selection: &Selection) -> String {
+    and([has_namespace(selection), has_name(&selection.names), not(&is_own_object(selection, &name()))])
+}
+
+fn name() -> String {
+    format!("{NEW}.metadata.?name.orValue('')")
+}
+
+pub fn has_namespace(selection: &Selection) -> String {
     let namespace = format!("{NEW}.metadata.?namespace.orValue('')");
-    let name = format!("{NEW}.metadata.?name.orValue('')");
-    let revision_of = format!("{}.orValue('')", mark(NEW, marks::REVISION_OF));
+    let is_included = matches_any(&namespace, &selection.namespaces);
+    if selection.excluded_namespaces.is_empty() {
+        return is_included;
+    }
     and([
-        kind,
-        matches_any(&namespace, &selection.namespaces),
-        or([
-            matches_any(&name, selection.name.as_slice()),
-            and([matches_any(&revision_of, selection.name.as_slice()), has_revision_name(&format!("{NEW}.metadata"))]),
-        ]),
-        not(&is_own_object(selection, &name)),
+        is_included,
+        or([format!("{namespace} == ''"), not(&matches_any(&namespace, &selection.excluded_namespaces))]),
     ])
+}
+
+pub fn has_name(names: &[Glob]) -> String {
+    if names.is_empty() {
+        return TRUE.into();
+    }
+    let revision_of = format!("{}.orValue('')", mark(NEW, marks::REVISION_OF));
+    let own_names =
+        format!("({} ? [{}, {revision_of}] : [{1}])", has_revision_name(&format!("{NEW}.metadata")), name());
+    format!("{own_names}.exists(name, {})", matches_any("name", names))
 }
 
 /// A test for those of `OWN_OBJECTS` that `selection` could take. `name` is the expression for the object's name.

@@ -13,4 +13,6 @@ pub struct Settings {
     pub deletions_per_minute: Option<usize>,
     /// The API groups that the cluster serves, if there is one.
     pub served_groups: Vec<Text>,
+    /// A policy has no clock, so a waiver is in it if it holds at this time.
+    pub now: jiff::Timestamp,
 }

@@ -3,12 +3,13 @@
 use super::cel::{FALSE, NEW, OLD, TRUE, and, not, or};
 use super::comparison::{is_present, unchanged};
 use super::expression::{Variables, Writer};
+use super::growth::is_kept;
 use super::placement::{admitted, recreate_obstacle};
-use super::selection::{has_labels, is_in_scope, is_kind};
+use super::selection::{has_address, has_labels, is_kind};
+use super::waivers::{admitted_waivers, is_selected_by_any};
 use crate::diagnostic::Severity;
-use crate::ir::{Check, Facts, Immutable, Rule, RuleSet, Test};
+use crate::ir::{Check, Expr, Facts, Immutable, Rule, RuleSet, Test, Waiver};
 use crate::object::diff::Additions;
-use crate::schema::Catalog;
 
 const IS_CREATE: &str = "oldObject == null";
 const IS_UPDATE: &str = "oldObject != null";
@@ -16,10 +17,11 @@ const IS_UPDATE: &str = "oldObject != null";
 /// Writes the tests of one policy, and collects the variables that they read.
 pub struct Translator<'t> {
     pub rules: &'t RuleSet,
-    pub catalog: &'t Catalog,
+
     /// The rule that the policy is for. Its tests may take in statements of other rules.
     pub rule: &'t Rule,
     pub variables: Variables,
+    pub now: jiff::Timestamp,
 }
 
 /// How a rule's labels and `where` come out for a request.
@@ -75,7 +77,7 @@ impl Translator<'_> {
 
     /// The request changes nothing that `immutable` fixes.
     pub fn respects(&mut self, rule: &Rule, immutable: &Immutable) -> String {
-        let is_switched_off = self.guard_is_false(rule, immutable);
+        let is_switched_off = self.guard_is_false(rule, immutable.guard.as_ref());
         let mut tests = vec![unchanged(&immutable.paths, &immutable.except, additions(&[immutable]))];
         if immutable.fact_fields {
             let rules = self.rules;
@@ -84,15 +86,19 @@ impl Translator<'_> {
                 for fact in &facts.immutables {
                     let except = [fact.except.as_slice(), &immutable.except].concat();
                     let is_unchanged = unchanged(&fact.paths, &except, additions(&[fact, immutable]));
-                    tests.push(or([not(&is_kind(&facts.kinds)), is_unchanged, self.guard_is_false(rule, fact)]));
+                    tests.push(or([
+                        not(&is_kind(&facts.kinds)),
+                        is_unchanged,
+                        self.guard_is_false(rule, fact.guard.as_ref()),
+                    ]));
                 }
             }
         }
         or([IS_CREATE.into(), and(tests), is_switched_off])
     }
 
-    fn guard_is_false(&mut self, rule: &Rule, immutable: &Immutable) -> String {
-        match &immutable.guard {
+    pub fn guard_is_false(&mut self, rule: &Rule, guard: Option<&Expr>) -> String {
+        match guard {
             Some(guard) => self.writer(rule, NEW).comes_to(guard, false),
             None => FALSE.into(),
         }
@@ -101,6 +107,10 @@ impl Translator<'_> {
     pub fn passes(&mut self, rule: &Rule, check: &Check, object: &'static str) -> String {
         match &check.test {
             Test::Immutable(immutable) => self.respects(rule, immutable),
+            Test::Kept(kept) => {
+                let is_switched_off = self.guard_is_false(rule, kept.guard.as_ref());
+                or([IS_CREATE.into(), is_kept(&kept.fields), is_switched_off])
+            }
             Test::Require(fields) => {
                 let fields = fields.iter().filter(|field| !field.path.starts_at("status"));
                 and(fields.map(|field| is_present(object, field)))
@@ -123,7 +133,16 @@ impl Translator<'_> {
     }
 
     pub fn is_allowed(&mut self, rule: &Rule, check: &Check) -> String {
-        or([self.passes(rule, check, NEW), self.failed_before(rule, check)])
+        or([self.passes(rule, check, NEW), self.failed_before(rule, check), self.is_waived(rule)])
+    }
+
+    /// A waiver lifts the checks of `rule` for the new object.
+    pub fn is_waived(&mut self, rule: &Rule) -> String {
+        let waivers: Vec<&Waiver> = admitted_waivers(self.rules, rule, self.now).collect();
+        if waivers.is_empty() {
+            return FALSE.into();
+        }
+        self.writer(rule, NEW).named_variable("waived", |writer| is_selected_by_any(&waivers, &rule.selection, writer))
     }
 
     /// Another rule refuses the update in a way that must not lead to a forced delete.
@@ -149,7 +168,7 @@ impl Translator<'_> {
             return is_refused;
         }
         let applies = self.selected(rule).applies;
-        and([is_kind(&rule.selection.kinds), is_in_scope(&rule.selection, self.catalog), applies, is_refused])
+        and([is_kind(&rule.selection.kinds), has_address(&rule.selection), applies, is_refused])
     }
 }
 

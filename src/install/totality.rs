@@ -5,6 +5,7 @@
 
 use super::cel::{TRUE, and, not, optional_member, or};
 use super::expression::Writer;
+use super::versions::is_version;
 use crate::ir::{Expr, Fold, Function, Loop, Node};
 use crate::object::Value;
 
@@ -94,14 +95,17 @@ impl Writer<'_> {
     }
 
     fn is_optional(&self, expression: &Expr) -> bool {
-        use Function::{First, Last, OptionalNone, OptionalOf, OptionalOfNonZero, Or};
+        use Function::{First, FormatNamed, Last, OptionalNone, OptionalOf, OptionalOfNonZero, Or, Validate};
         match &expression.node {
             Node::Select { operand, optional, .. } | Node::Index { operand, optional, .. } => {
                 *optional || self.is_optional(operand)
             }
             Node::Let(index, _) => self.let_expression(*index).is_some_and(|value| self.is_optional(value)),
             Node::Call { function, .. } => {
-                matches!(function, OptionalNone | OptionalOf | OptionalOfNonZero | Or | First | Last)
+                matches!(
+                    function,
+                    OptionalNone | OptionalOf | OptionalOfNonZero | Or | First | Last | FormatNamed | Validate
+                )
             }
             Node::Loop(each) => matches!(each.fold, Fold::OptMap | Fold::OptFlatMap),
             Node::Choice(parts) => self.is_optional(&parts[1]),
@@ -155,6 +159,10 @@ impl Writer<'_> {
                 }
             }
         }
+        if function == F::Semver {
+            let values: Vec<String> = arguments.iter().map(|argument| self.value(argument)).collect();
+            tests.push(format!("isSemver({})", values.join(", ")));
+        }
         let Some(last) = arguments.last().filter(|last| !is_nonzero_literal(last)) else { return and(tests) };
         if !matches!(function, F::Or | F::OrValue) {
             tests.push(self.precondition(function, last));
@@ -175,6 +183,12 @@ impl Writer<'_> {
             F::Min | F::Max | F::Greatest | F::Least => format!("(size({}) > 0)", self.value(last)),
             F::Divide | F::Remainder => format!("(type({0}) != int || {0} != 0)", self.dynamic(last)),
             F::Quantity => format!("isQuantity(string({}))", self.value(last)),
+            F::Version => is_version(&self.dynamic(last)),
+            F::Url => format!("isURL({})", self.value(last)),
+            F::Ip | F::IsCanonical => format!("isIP({})", self.value(last)),
+            F::Cidr => format!("isCIDR({})", self.value(last)),
+            F::ContainsIp => format!("(type({0}) != string || isIP({0}))", self.dynamic(last)),
+            F::ContainsCidr => format!("(type({0}) != string || isCIDR({0}))", self.dynamic(last)),
             F::AsInteger => format!("{}.isInteger()", self.value(last)),
             F::Int => if_text_matches("^[-+]?[0-9]{1,18}$"),
             F::Bool => if_text_matches("^(1|t|T|true|TRUE|True|0|f|F|false|FALSE|False)$"),

@@ -1,5 +1,6 @@
 //! Which validations each of a rule's policies holds.
 
+use jiff::Timestamp;
 use k8s_openapi::api::admissionregistration::v1::Validation;
 
 use super::cel::{FALSE, NEW, OLD, TRUE, and, not, or};
@@ -9,10 +10,14 @@ use super::expression::Variables;
 use super::message::{Message, avoid_force_phrases};
 use super::placement::{admitted, obstacle, recreate_obstacle};
 use super::release::only_releases;
-use super::selection::{has_labels, has_revision_name, is_in_scope, mark};
+use super::route::{Route, deletion_routes, subresource_routes};
+use super::selection::{has_address, has_labels, has_revision_name, is_selected_kind, mark};
 use super::statements::{Selected, Translator};
+use super::waivers::admitted_waivers;
 use crate::diagnostic::Severity;
-use crate::ir::{Check, Recreate, Rule, RuleSet};
+use crate::eval::UNDELETABLE;
+use crate::ir::reads::{Mask, Reads};
+use crate::ir::{Check, Recreate, Rule, RuleSet, Test};
 use crate::object::diff::Additions;
 use crate::object::labels::{Requirement, Test as LabelTest};
 use crate::object::{marks, secret};
@@ -37,27 +42,70 @@ impl Reason {
 }
 
 /// The policies of `rule` that have something to validate.
-pub fn drafts(rules: &RuleSet, catalog: &Catalog, rule: &Rule) -> Vec<Draft> {
-    let builder = || Builder {
-        translator: Translator { rules, catalog, rule, variables: Variables::default() },
+pub fn drafts<'b>(rules: &'b RuleSet, catalog: &'b Catalog, rule: &'b Rule, now: Timestamp) -> Vec<Draft<'b>> {
+    let builder = |route: &Route<'b>| Builder {
+        translator: Translator { rules, rule, variables: Variables::default(), now },
+        catalog,
+        route: route.clone(),
         validations: Vec::new(),
         judges_creates: false,
+        judged: Mask::default(),
+        read: Reads::default(),
     };
-    [builder().denials(), builder().warnings(), builder().freeze()].into_iter().flatten().collect()
+    let mut drafts = Vec::new();
+    for route in [Route::Object].into_iter().chain(subresource_routes(rule, catalog)) {
+        drafts.extend(builder(&route).denials());
+        drafts.extend(builder(&route).warnings());
+    }
+    drafts.extend(builder(&Route::Object).freeze());
+    for route in deletion_routes(rule, catalog) {
+        drafts.extend(builder(&route).deletions(Severity::Deny));
+        drafts.extend(builder(&route).deletions(Severity::Warn));
+    }
+    drafts
 }
 
 struct Builder<'b> {
     translator: Translator<'b>,
+    catalog: &'b Catalog,
+    route: Route<'b>,
     validations: Vec<Validation>,
     judges_creates: bool,
+    /// The fields that the validations are about.
+    judged: Mask,
+    /// What they need besides the fields that they compare.
+    read: Reads,
 }
 
-impl Builder<'_> {
-    fn denials(mut self) -> Option<Draft> {
+impl<'b> Builder<'b> {
+    /// The checks of this severity that a request on the route can break.
+    fn checks(&mut self, severity: Severity) -> Vec<&'b Check> {
+        let rule = self.translator.rule;
+        let mut checks = Vec::new();
+        for check in admitted(rule, severity) {
+            let judged = judged_fields(rule, check);
+            if !self.route.can_change(&judged) {
+                continue;
+            }
+            self.judged.add(&judged);
+            self.read.this.add(&Reads::of(check.expressions(), &rule.lets).this);
+            if matches!(check.test, Test::Require(_)) {
+                self.read.this.add(&judged);
+            }
+            checks.push(check);
+        }
+        checks
+    }
+
+    fn is_on_object(&self) -> bool {
+        matches!(self.route, Route::Object)
+    }
+
+    fn denials(mut self) -> Option<Draft<'b>> {
         let rule = self.translator.rule;
         let selected = self.translator.selected(rule);
         let is_skipped = is_skipped(&selected);
-        for check in admitted(rule, Severity::Deny) {
+        for check in self.checks(Severity::Deny) {
             let is_allowed = self.translator.is_allowed(rule, check);
             self.judges_creates |= !check.uses.old;
             self.add_check(or([is_skipped.clone(), is_allowed]), check);
@@ -70,13 +118,58 @@ impl Builder<'_> {
             self.add_recreate(recreate, &is_skipped);
         }
         if !self.validations.is_empty() && selected.filter_fails != FALSE {
-            self.add_filter_check(or([not(&selected.filter_fails), selected.filter_failed.clone()]));
+            let is_waived = if rule.has_actions() { FALSE.into() } else { self.translator.is_waived(rule) };
+            self.add_filter_check(or([not(&selected.filter_fails), selected.filter_failed.clone(), is_waived]));
         }
         self.finish_for_selection(Purpose::Deny, selected)
     }
 
+    fn deletions(mut self, severity: Severity) -> Option<Draft<'b>> {
+        let rule = self.translator.rule;
+        for statement in rule
+            .undeletables
+            .iter()
+            .filter(|statement| statement.severity == severity && rule.obstacle_for(statement.uses).is_none())
+        {
+            let is_switched_off = self.translator.guard_is_false(rule, statement.guard.as_ref());
+            let test = or([is_switched_off, self.translator.is_waived(rule)]);
+            let message = match &statement.message {
+                Some(message) => Message::of_written(message, &mut self.translator),
+                None => Message::plain(format!(
+                    "{UNDELETABLE}; if that is intended, first annotate it with `{}: \"true\"`",
+                    marks::ALLOW_DELETE
+                )),
+            };
+            self.add(test, message, Reason::Forbidden);
+        }
+        let mut is_protected = vec![
+            has_labels(NEW, &rule.selection.labels.0),
+            format!("{}.orValue('') != 'true'", mark(NEW, marks::ALLOW_DELETE)),
+            // The last request for an object that is terminating is a delete too.
+            format!("!{NEW}.metadata.?deletionTimestamp.hasValue()"),
+        ];
+        if !self.validations.is_empty() {
+            // A `where` that cannot be evaluated protects the object.
+            is_protected.push(not(&self.translator.guard_is_false(rule, rule.selection.filter.as_ref())));
+        }
+        self.finish(
+            if severity.fails() { Purpose::Deny } else { Purpose::Warn },
+            rule.selection.labels.0.clone(),
+            and(is_protected),
+        )
+    }
+
     fn add_recreate(&mut self, recreate: &Recreate, is_skipped: &str) {
         let rule = self.translator.rule;
+        let mut judged = Mask::default();
+        for path in &recreate.fields.paths {
+            judged.keep_path(path);
+        }
+        if !self.route.can_change(&judged) {
+            return;
+        }
+        self.judged.add(&judged);
+        self.read.this.add(&Reads::of(&recreate.fields.guard, &rule.lets).this);
         let is_skipped = is_skipped.to_owned();
         let is_unchanged = self.translator.respects(rule, &recreate.fields);
         let message = Message::plain(format!(
@@ -84,7 +177,7 @@ impl Builder<'_> {
             listed(&recreate.fields.paths, 4, "or")
         ));
         // A forced delete would take the dependents, or the data, with it.
-        if recreate.orphan || holds_data(self.translator.rules, rule) {
+        if recreate.orphan || holds_data(self.translator.rules, rule) || !self.is_on_object() {
             self.add(or([is_skipped, is_unchanged]), message, Reason::Forbidden);
             return;
         }
@@ -98,14 +191,19 @@ impl Builder<'_> {
         self.add(or([is_skipped, is_unchanged, is_refused_elsewhere]), message, Reason::Invalid);
     }
 
-    fn warnings(mut self) -> Option<Draft> {
+    fn warnings(mut self) -> Option<Draft<'b>> {
         let rule = self.translator.rule;
         let selected = self.translator.selected(rule);
-        let is_skipped = is_skipped(&selected);
-        for check in admitted(rule, Severity::Warn) {
+        let is_waived = self.translator.is_waived(rule);
+        let is_skipped = or([is_skipped(&selected), is_waived.clone()]);
+        for check in self.checks(Severity::Warn) {
             let passes = self.translator.passes(rule, check, NEW);
             self.judges_creates |= !check.uses.old;
             self.add_check(or([is_skipped.clone(), passes]), check);
+        }
+        // Controllers write to subresources all the time, so those get no second policy for the rest.
+        if !self.is_on_object() {
+            return self.finish_for_selection(Purpose::Warn, selected);
         }
         // What the denying policy lets through: a failure that the old object has too, and an error.
         for check in admitted(rule, Severity::Deny) {
@@ -118,12 +216,12 @@ impl Builder<'_> {
             }
         }
         if selected.filter_fails != FALSE && rule.checks.iter().any(|check| obstacle(rule, check).is_none()) {
-            self.add_filter_check(not(&selected.filter_fails));
+            self.add_filter_check(or([not(&selected.filter_fails), is_waived]));
         }
         self.finish_for_selection(Purpose::Warn, selected)
     }
 
-    fn freeze(mut self) -> Option<Draft> {
+    fn freeze(mut self) -> Option<Draft<'b>> {
         let rule = self.translator.rule;
         let rotate = rule.rotate.as_ref()?;
         let mut paths = rotate.paths.clone();
@@ -176,23 +274,25 @@ impl Builder<'_> {
         self.add(test, message, Reason::Forbidden);
     }
 
-    fn finish_for_selection(self, purpose: Purpose, selected: Selected) -> Option<Draft> {
+    fn finish_for_selection(self, purpose: Purpose, selected: Selected) -> Option<Draft<'b>> {
         let selection = &self.translator.rule.selection;
         let labels = selection.labels.0.clone();
         let compares_numbers =
             labels.iter().any(|label| matches!(label.test, LabelTest::Above(_) | LabelTest::Below(_)));
-        let object_selector_is_enough = selection.filter.is_none() && !compares_numbers;
+        let object_selector_is_enough =
+            selection.filter.is_none() && !compares_numbers && !matches!(self.route, Route::Scale { .. });
         let condition =
             if object_selector_is_enough { TRUE.into() } else { or([selected.applies, selected.filter_fails]) };
         self.finish(purpose, labels, condition)
     }
 
-    fn finish(self, purpose: Purpose, labels: Vec<Requirement>, condition: String) -> Option<Draft> {
-        let Builder { mut translator, mut validations, judges_creates } = self;
+    fn finish(self, purpose: Purpose, labels: Vec<Requirement>, condition: String) -> Option<Draft<'b>> {
+        let is_on_object = self.is_on_object();
+        let Builder { mut translator, catalog, route, mut validations, judges_creates, judged, mut read } = self;
         if validations.is_empty() {
             return None;
         }
-        if purpose == Purpose::Deny {
+        if purpose == Purpose::Deny && is_on_object {
             let is_release = only_releases(translator.rule, &mut translator.variables);
             for validation in &mut validations {
                 validation.expression = or([validation.expression.clone(), is_release.clone()]);
@@ -203,12 +303,49 @@ impl Builder<'_> {
                 avoid_force_phrases(validation);
             }
         }
-        let in_scope = is_in_scope(&translator.rule.selection, translator.catalog);
-        let variables = translator.variables;
-        let mut draft = Draft { purpose, judges_creates, labels, match_condition: None, variables, validations };
-        draft.limit_to(and([in_scope, condition]));
+        let Translator { rules, rule, variables, now } = translator;
+        let selection = &rule.selection;
+        for selection in admitted_waivers(rules, rule, now).map(|waiver| &waiver.selection).chain([selection]) {
+            read.this.add(&Reads::of(&selection.filter, &[]).this);
+            if !selection.labels.0.is_empty() {
+                read.this.keep(&["metadata", "labels"]);
+            }
+        }
+        let kind = match route {
+            Route::Scale { .. } | Route::Eviction(_) => TRUE.into(),
+            _ => is_selected_kind(&selection.kinds, catalog),
+        };
+        let in_scope = and([kind, route.changes_any(&judged), has_address(selection), condition]);
+        let parent = route.parent_for(&read);
+        let mut draft =
+            Draft { route, parent, purpose, judges_creates, labels, match_condition: None, variables, validations };
+        if is_on_object {
+            draft.limit_to(in_scope);
+        } else {
+            draft.limit_to_route(&in_scope);
+        }
         Some(draft)
     }
+}
+
+/// The fields whose change can make `check` fail.
+fn judged_fields(rule: &Rule, check: &Check) -> Mask {
+    let mut judged = Mask::default();
+    for path in check.test.paths() {
+        // A `require` of the status is left to the evaluator.
+        if check.uses.old || !path.starts_at("status") {
+            judged.keep_path(path);
+        }
+    }
+    if let Test::Assert(expression) = &check.test {
+        for path in Reads::of([expression], &rule.lets).this.ends() {
+            // What only `oldSelf.status` says is the setting of a change, and a controller has to be able to move it on.
+            if check.uses.status || !path.starts_at("status") {
+                judged.keep_path(&path);
+            }
+        }
+    }
+    judged
 }
 
 /// The match condition lets through what the `where` fails on, which the checks must then skip.

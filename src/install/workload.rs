@@ -75,7 +75,7 @@ pub fn generate(compiled: &Compiled, settings: &Settings) -> Result<Vec<Value>, 
     let rules = rules_config_map(compiled)?;
     Ok(vec![
         value!(rules),
-        value!(deployment(settings)),
+        value!(deployment(settings, arguments(compiled, settings))),
         value!(disruption_budget()),
         value!(METRICS.service("kmolt-metrics")),
     ])
@@ -108,16 +108,16 @@ fn disruption_budget() -> PodDisruptionBudget {
     PodDisruptionBudget { metadata: in_own_namespace(NAME), spec: Some(spec), status: None }
 }
 
-fn deployment(settings: &Settings) -> Deployment {
+fn deployment(settings: &Settings, arguments: Vec<String>) -> Deployment {
     let template = PodTemplateSpec {
         metadata: Some(ObjectMeta { labels: Some(pod_labels()), ..Default::default() }),
-        spec: Some(pod_spec(settings)),
+        spec: Some(pod_spec(container(settings, arguments))),
     };
     let spec = DeploymentSpec { replicas: Some(2), selector: pod_selector(), template, ..Default::default() };
     Deployment { metadata: in_own_namespace(NAME), spec: Some(spec), status: None }
 }
 
-fn pod_spec(settings: &Settings) -> PodSpec {
+fn pod_spec(container: Container) -> PodSpec {
     let security_context = PodSecurityContext {
         run_as_non_root: Some(true),
         run_as_user: Some(NONROOT_ID),
@@ -142,13 +142,13 @@ fn pod_spec(settings: &Settings) -> PodSpec {
         security_context: Some(security_context),
         node_selector: Some(BTreeMap::from([("kubernetes.io/os".into(), "linux".into())])),
         topology_spread_constraints: Some(vec![spread_over_nodes]),
-        containers: vec![container(settings)],
+        containers: vec![container],
         volumes: Some(vec![rules]),
         ..Default::default()
     }
 }
 
-fn container(settings: &Settings) -> Container {
+fn container(settings: &Settings, arguments: Vec<String>) -> Container {
     let listeners: &[Listener] = if settings.webhook { &[METRICS, WEBHOOK] } else { &[METRICS] };
     let security_context = SecurityContext {
         allow_privilege_escalation: Some(false),
@@ -165,7 +165,7 @@ fn container(settings: &Settings) -> Container {
     Container {
         name: NAME.into(),
         image: Some(settings.image.clone()),
-        args: Some(arguments(settings)),
+        args: Some(arguments),
         env: Some(listeners.iter().map(Listener::env_var).collect()),
         ports: Some(listeners.iter().map(Listener::port).collect()),
         liveness_probe: Some(probe("/healthz")),
@@ -177,9 +177,13 @@ fn container(settings: &Settings) -> Container {
     }
 }
 
-fn arguments(settings: &Settings) -> Vec<String> {
+fn arguments(compiled: &Compiled, settings: &Settings) -> Vec<String> {
     let always = ["run", "-r", RULES_FOLDER, "--leader-elect", "--lease-namespace", NAMESPACE, "--log-format", "json"];
     let mut arguments = Vec::from(always.map(String::from));
+    for (name, value) in &compiled.params {
+        // The kubelet would take `$(NAME)` in an argument for a variable.
+        arguments.push(format!("--param={name}={}", value.to_string().replace('$', "\\u0024")));
+    }
     for namespace in &settings.bundles {
         arguments.extend(["--bundles".into(), namespace.clone()]);
     }

@@ -20,6 +20,9 @@ pub struct Let {
     /// It may be a list that is in the order of a map's keys.
     #[serde(skip)]
     pub is_in_map_order: bool,
+    /// It may be, or hold, a `version`.
+    #[serde(skip)]
+    pub may_hold_version: bool,
     #[serde(skip)]
     pub site: Site,
 }
@@ -57,6 +60,25 @@ impl Expr {
         is_in_map_order(self, lets)
     }
 
+    /// Whether the value may be, or hold, a `version`. A loop variable is left to its loop.
+    pub fn may_hold_version(&self, lets: &[Let]) -> bool {
+        let through_operands = || self.children().into_iter().any(|child| child.may_hold_version(lets));
+        match &self.node {
+            Node::Let(index, _) => lets.get(*index).is_some_and(|binding| binding.may_hold_version),
+            Node::Call { function: Function::Version, .. } => true,
+            Node::Call { function, .. } => function.returns_an_operand() && through_operands(),
+            Node::Literal(_) | Node::Root(_) | Node::Local(..) | Node::Has { .. } | Node::And(..) | Node::Or(..) => {
+                false
+            }
+            Node::Select { .. }
+            | Node::Index { .. }
+            | Node::Choice(_)
+            | Node::List(_)
+            | Node::Map(_)
+            | Node::Loop(_) => through_operands(),
+        }
+    }
+
     /// `lets` are those of the rule that the expression is in.
     pub fn uses(&self, lets: &[Let]) -> Uses {
         let mut uses = Uses::default();
@@ -67,7 +89,11 @@ impl Expr {
 
 /// What the outermost node of `expression` uses, its operands aside.
 fn uses_of_node(expression: &Expr, lets: &[Let]) -> Uses {
-    let mut uses = Uses { map_order: observes_map_order(expression, lets), ..Uses::default() };
+    let mut uses = Uses {
+        map_order: observes_map_order(expression, lets),
+        version_text: shows_version(expression, lets),
+        ..Uses::default()
+    };
     match &expression.node {
         Node::Root(Root::This) => uses.this = true,
         Node::Root(Root::Old) => uses.old = true,
@@ -85,7 +111,7 @@ fn uses_of_node(expression: &Expr, lets: &[Let]) -> Uses {
         Node::Loop(each) => uses.own_functions = each.fold == Fold::SortBy,
         Node::Select { .. } | Node::Has { .. } | Node::Index { .. } => {
             if let Some((operand, "status")) = expression.as_field_access() {
-                uses.status = matches!(operand.node, Node::Root(Root::This | Root::Old));
+                uses.status = matches!(operand.node, Node::Root(Root::This));
             }
         }
         Node::Literal(_)
@@ -97,6 +123,22 @@ fn uses_of_node(expression: &Expr, lets: &[Let]) -> Uses {
         | Node::Map(_) => {}
     }
     uses
+}
+
+fn shows_operand(expression: &Expr) -> bool {
+    matches!(expression.node, Node::Call { function: Function::String | Function::Type | Function::Format, .. })
+}
+
+/// Whether the outermost node of `expression` may make a `version` into text, or ask for its type.
+fn shows_version(expression: &Expr, lets: &[Let]) -> bool {
+    if let Node::Loop(each) = &expression.node
+        && each.range.may_hold_version(lets)
+    {
+        let mut shows_any = false;
+        expression.walk(&mut |inner| shows_any |= shows_operand(inner));
+        return shows_any;
+    }
+    shows_operand(expression) && expression.children().into_iter().any(|child| child.may_hold_version(lets))
 }
 
 /// Whether the outermost node of `expression` can tell in which order a loop has visited a map.

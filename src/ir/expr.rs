@@ -137,6 +137,45 @@ impl Expr {
         }
     }
 
+    fn children_mut(&mut self) -> Vec<&mut Expr> {
+        match &mut self.node {
+            Node::Literal(_) | Node::Root(_) | Node::Let(..) | Node::Local(..) => Vec::new(),
+            Node::Select { operand, .. } | Node::Has { operand, .. } => vec![operand],
+            Node::Index { operand: left, index: right, .. } | Node::And(left, right) | Node::Or(left, right) => {
+                vec![left, right]
+            }
+            Node::Call { arguments, .. } => arguments.iter_mut().collect(),
+            Node::Choice(parts) => parts.iter_mut().collect(),
+            Node::List(items) => items.iter_mut().map(|(item, _)| item).collect(),
+            Node::Map(entries) => entries.iter_mut().flat_map(|(key, value, _)| [key, value]).collect(),
+            Node::Loop(each) => [&mut each.range, &mut each.body].into_iter().chain(&mut each.filter).collect(),
+        }
+    }
+
+    /// Renumbers the loop variables from `first` on, for a place that is inside `count` more of them.
+    pub fn shift_locals(&mut self, first: usize, count: usize) {
+        if let Node::Local(index, _) = &mut self.node
+            && *index >= first
+        {
+            *index += count;
+        }
+        if let Node::Loop(each) = &mut self.node {
+            each.first_local += count;
+        }
+        for child in self.children_mut() {
+            child.shift_locals(first, count);
+        }
+    }
+
+    pub fn depth(&self) -> usize {
+        1 + self.children().into_iter().map(Expr::depth).max().unwrap_or(0)
+    }
+
+    /// How many nodes it has.
+    pub fn size(&self) -> usize {
+        1 + self.children().into_iter().map(Expr::size).sum::<usize>()
+    }
+
     /// Calls `visit` on this expression and on every one inside it.
     pub fn walk<'e>(&'e self, visit: &mut dyn FnMut(&'e Expr)) {
         visit(self);

@@ -24,7 +24,9 @@ pub struct Facts {
     pub users_known: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub holds_data: Vec<HoldsData>,
-    /// Some rule rotates or collects these kinds, so references to them matter.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<Alias>,
+    /// Some rule rotates or collects these kinds, or restarts their users, so references to them matter.
     #[serde(skip)]
     pub tracked: bool,
     /// The first kind.
@@ -37,6 +39,14 @@ impl Facts {
     pub fn is_built_in(&self) -> bool {
         self.site.source.name.starts_with("std/kubernetes")
     }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Alias {
+    /// Without its `@`.
+    pub name: Text,
+    /// Only fields. It is empty for `self`.
+    pub path: Path,
 }
 
 #[derive(Debug, Serialize)]

@@ -50,7 +50,7 @@ functions! {
     Size "size" Either "string -> int | [T] -> int | map -> int",
     Int "int" Global "int -> int | double -> int | string -> int | timestamp -> int | duration -> int",
     Double "double" Global "number -> double | string -> double",
-    String "string" Global "O -> string | quantity -> string",
+    String "string" Global "O -> string | quantity -> string | ip -> string | cidr -> string",
     Bool "bool" Global "bool -> bool | string -> bool",
     Dyn "dyn" Global "T -> any",
     Type "type" Global "T -> type",
@@ -107,9 +107,9 @@ functions! {
     AsApproximateFloat "asApproximateFloat" Method "quantity -> double",
     QuantityAdd "add" Method "quantity, quantity -> quantity | quantity, int -> quantity",
     QuantitySubtract "sub" Method "quantity, quantity -> quantity | quantity, int -> quantity",
-    IsGreaterThan "isGreaterThan" Method "quantity, quantity -> bool | version, version -> bool",
-    IsLessThan "isLessThan" Method "quantity, quantity -> bool | version, version -> bool",
-    CompareTo "compareTo" Method "quantity, quantity -> int | version, version -> int",
+    IsGreaterThan "isGreaterThan" Method "quantity, quantity -> bool | version, version -> bool | semver, semver -> bool",
+    IsLessThan "isLessThan" Method "quantity, quantity -> bool | version, version -> bool | semver, semver -> bool",
+    CompareTo "compareTo" Method "quantity, quantity -> int | version, version -> int | semver, semver -> int",
     GetFullYear "getFullYear" Method "timestamp -> int | timestamp, string -> int",
     GetMonth "getMonth" Method "timestamp -> int | timestamp, string -> int",
     GetDate "getDate" Method "timestamp -> int | timestamp, string -> int",
@@ -124,6 +124,50 @@ functions! {
     Annotation "annotation" Method "map, string -> string",
     Hash "hash" Global "T -> string",
     Version "version" Global "string -> version",
+    Major "major" Method "version -> int | semver -> int",
+    Minor "minor" Method "version -> int | semver -> int",
+    Patch "patch" Method "version -> int | semver -> int",
+    Semver "semver" Global "string -> semver | string, bool -> semver",
+    IsSemver "isSemver" Global "string -> bool | string, bool -> bool",
+    Url "url" Global "string -> url",
+    IsUrl "isURL" Global "string -> bool",
+    GetScheme "getScheme" Method "url -> string",
+    GetHost "getHost" Method "url -> string",
+    GetHostname "getHostname" Method "url -> string",
+    GetPort "getPort" Method "url -> string",
+    GetEscapedPath "getEscapedPath" Method "url -> string",
+    GetQuery "getQuery" Method "url -> any",
+    Ip "ip" Global "string -> ip",
+    IsIp "isIP" Global "string -> bool",
+    IsCanonical "ip.isCanonical" Global "string -> bool",
+    Family "family" Method "ip -> int",
+    IsUnspecified "isUnspecified" Method "ip -> bool",
+    IsLoopback "isLoopback" Method "ip -> bool",
+    IsLinkLocalMulticast "isLinkLocalMulticast" Method "ip -> bool",
+    IsLinkLocalUnicast "isLinkLocalUnicast" Method "ip -> bool",
+    IsGlobalUnicast "isGlobalUnicast" Method "ip -> bool",
+    Cidr "cidr" Global "string -> cidr",
+    IsCidr "isCIDR" Global "string -> bool",
+    ContainsIp "containsIP" Method "cidr, ip -> bool | cidr, string -> bool",
+    ContainsCidr "containsCIDR" Method "cidr, cidr -> bool | cidr, string -> bool",
+    IpOfCidr "ip" Method "cidr -> ip",
+    Masked "masked" Method "cidr -> cidr",
+    PrefixLength "prefixLength" Method "cidr -> int",
+    Validate "validate" Method "format, string -> ?[string]",
+    FormatNamed "format.named" Global "string -> ?format",
+    FormatDns1123Label "format.dns1123Label" Global "-> format",
+    FormatDns1123Subdomain "format.dns1123Subdomain" Global "-> format",
+    FormatDns1035Label "format.dns1035Label" Global "-> format",
+    FormatQualifiedName "format.qualifiedName" Global "-> format",
+    FormatDns1123LabelPrefix "format.dns1123LabelPrefix" Global "-> format",
+    FormatDns1123SubdomainPrefix "format.dns1123SubdomainPrefix" Global "-> format",
+    FormatDns1035LabelPrefix "format.dns1035LabelPrefix" Global "-> format",
+    FormatLabelValue "format.labelValue" Global "-> format",
+    FormatUri "format.uri" Global "-> format",
+    FormatUuid "format.uuid" Global "-> format",
+    FormatByte "format.byte" Global "-> format",
+    FormatDate "format.date" Global "-> format",
+    FormatDatetime "format.datetime" Global "-> format",
 }
 
 impl Function {
@@ -137,8 +181,13 @@ impl Function {
 
     /// Ours alone, or too new for the policies of Kubernetes 1.34.
     pub fn is_missing_at_admission(self) -> bool {
-        use Function::{Distinct, First, Flatten, Hash, Last, Range, Reverse, Slice, Sort, Unwrap, Version};
-        matches!(self, Hash | Version | Distinct | First | Flatten | Last | Range | Reverse | Slice | Sort | Unwrap)
+        use Function::{Distinct, First, Flatten, Hash, Last, Range, Reverse, Slice, Sort, Unwrap};
+        matches!(self, Hash | Distinct | First | Flatten | Last | Range | Reverse | Slice | Sort | Unwrap)
+    }
+
+    /// Whether the result may be one of the arguments, or part of one, whatever its type.
+    pub fn returns_an_operand(self) -> bool {
+        self.signatures().any(|(_, result)| result.contains(['T', 'O']) || result.contains("any"))
     }
 
     pub fn takes(self, arguments: usize) -> bool {

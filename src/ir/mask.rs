@@ -39,7 +39,14 @@ impl Mask {
     }
 
     pub fn keep_path(&mut self, path: &Path) {
-        self.reach(path.0.iter().map(|segment| segment.as_field().unwrap_or(EACH))).keep_whole();
+        let mut mask = self;
+        for segment in &path.0 {
+            mask = mask.reach([segment.as_field().unwrap_or(EACH)]);
+            if let Some(key) = segment.key_field() {
+                mask.keep(&[key]);
+            }
+        }
+        mask.keep_whole();
     }
 
     pub fn add(&mut self, other: &Mask) {

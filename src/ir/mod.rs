@@ -1,43 +1,67 @@
 //! Checked rules and facts: resolved paths, compiled regexes, no syntax.
 
 mod binding;
+mod check;
 mod expr;
 mod facts;
 mod frozen;
 mod function;
 mod mask;
+mod message;
 mod pattern;
 mod print;
 pub mod reads;
 mod rule;
 mod selection;
 mod uses;
+mod waiver;
 
 use serde::Serialize;
 
 pub use binding::{Binding, Join, Let, Others};
+pub use check::{Check, Field, FieldType, Immutable, Kept, KeptField, Measure, Subresource, Test, Undeletable};
 pub use expr::{Expr, Fold, Loop, Node, Root, is_reserved};
-pub use facts::{Facts, FieldDefault, HoldsData, Referrers};
+pub use facts::{Alias, Facts, FieldDefault, HoldsData, Referrers};
 pub use frozen::frozen_text;
 pub use function::{Function, Style};
+pub use message::{Message, MessagePart};
 pub use pattern::compile_regex;
-pub use rule::{
-    Action, Check, Condition, Field, FieldType, Immutable, Message, MessagePart, Recreate, Rotate, Rule, Set,
-    Subresource, Test, When,
-};
+pub use rule::{Action, Condition, Expansion, Recreate, Restart, Rotate, Rule, Set, When};
 pub use selection::{KindPattern, Selection};
 pub use uses::Uses;
+pub use waiver::Waiver;
 
+use crate::object::Path;
 use crate::object::{GroupKind, Object};
+
+/// The alias that `restart users` takes for a pod template.
+pub const POD_ALIAS: &str = "pod";
 
 /// Rules in order of name, so the order of files never changes a result.
 #[derive(Debug, Default, Serialize)]
 pub struct RuleSet {
     pub rules: Vec<Rule>,
     pub facts: Vec<Facts>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waivers: Vec<Waiver>,
 }
 
 impl RuleSet {
+    /// Each rule's name, once.
+    pub fn names(&self) -> Vec<&str> {
+        self.rules.iter().filter(|rule| rule.variant == 0).map(|rule| rule.name.as_str()).collect()
+    }
+
+    pub fn waivers_of<'r>(&'r self, rule: &str) -> impl Iterator<Item = &'r Waiver> {
+        self.waivers.iter().filter(move |waiver| waiver.rule == rule)
+    }
+
+    /// What `@name` stands for in `object`. A user's fact comes after a standard one, and wins.
+    pub fn alias(&self, object: &Object, name: &str) -> Option<&Path> {
+        let aliases = self.facts_of(object).flat_map(|facts| &facts.aliases);
+        aliases.filter(|alias| alias.name == name).last().map(|alias| &alias.path)
+    }
+
     /// The facts about any version of `kind`.
     pub fn facts_of_kind<'r>(&'r self, kind: &GroupKind) -> impl Iterator<Item = &'r Facts> {
         self.facts.iter().filter(move |facts| facts.kinds.iter().any(|pattern| pattern.matches_kind(kind)))
@@ -56,14 +80,45 @@ impl RuleSet {
         self.facts_of_kind(kind).flat_map(|facts| &facts.referrers)
     }
 
+    pub fn restarts_users(&self) -> bool {
+        self.rules.iter().any(|rule| rule.restart.is_some())
+    }
+
+    /// The kinds that can name one of `kind` inside a pod template, each with the path of that template.
+    pub fn restartable_users(&self, kind: &KindPattern) -> Vec<(&Referrers, &KindPattern, &Path)> {
+        let mut users = Vec::new();
+        for referrers in
+            self.facts_touching(kind).flat_map(|facts| &facts.referrers).filter(|referrers| !referrers.holds)
+        {
+            for user in &referrers.kinds {
+                for alias in self.facts_touching(user).flat_map(|facts| &facts.aliases) {
+                    if alias.name == POD_ALIAS
+                        && !alias.path.0.is_empty()
+                        && referrers.paths.iter().any(|path| alias.path.covers(path))
+                    {
+                        users.push((referrers, user, &alias.path));
+                    }
+                }
+            }
+        }
+        users
+    }
+
     /// The referrers of every kind, each with the facts that name it.
     pub fn referrers(&self) -> impl Iterator<Item = (&Facts, &Referrers)> {
         self.facts.iter().flat_map(|facts| facts.referrers.iter().map(move |referrers| (facts, referrers)))
     }
 
-    /// Those of the kinds that some rule rotates or collects.
+    /// Those of the kinds that some rule rotates or collects, or restarts the users of.
     pub fn tracked_referrers(&self) -> impl Iterator<Item = (&Facts, &Referrers)> {
         self.referrers().filter(|(facts, _)| facts.tracked)
+    }
+
+    /// Where `set`s may have copied a Secret's values to, in an object of `kind`.
+    pub fn secret_copies(&self, kind: &GroupKind) -> Vec<Path> {
+        let selecting =
+            self.rules.iter().filter(|rule| rule.selection.kinds.iter().any(|pattern| pattern.matches_kind(kind)));
+        selecting.flat_map(Rule::all_sets).filter(|set| set.is_secret).map(|set| set.path.clone()).collect()
     }
 
     pub fn others(&self) -> impl Iterator<Item = &Others> {

@@ -23,6 +23,9 @@ impl Reads {
         for check in &rule.checks {
             reads.add_paths(check);
         }
+        for path in rule.restart.iter().flat_map(|restart| &restart.paths) {
+            reads.this.keep_path(path);
+        }
         reads
     }
 
@@ -34,19 +37,19 @@ impl Reads {
     }
 
     fn add_paths(&mut self, check: &Check) {
-        match &check.test {
-            Test::Immutable(immutable) if immutable.fact_fields => self.this.keep(&[]),
-            Test::Immutable(immutable) => {
-                for path in &immutable.paths {
-                    self.this.keep_path(path);
-                }
+        if matches!(&check.test, Test::Immutable(immutable) if immutable.fact_fields) {
+            self.this.keep(&[]);
+        }
+        for path in check.test.paths() {
+            self.this.keep_path(path);
+        }
+        if let Test::Immutable(immutable) = &check.test {
+            // An exception needs the key that it picks an item by.
+            for except in
+                immutable.except.iter().filter(|except| except.0.iter().any(|segment| segment.key_field().is_some()))
+            {
+                self.this.keep_path(except);
             }
-            Test::Require(fields) => {
-                for field in fields {
-                    self.this.keep_path(&field.path);
-                }
-            }
-            Test::Subresource(_) | Test::Assert(_) => {}
         }
     }
 
@@ -264,7 +267,7 @@ mod tests {
     }
 
     fn reads_of_rule(text: &str) -> Reads {
-        let compiled = compile(&[Source::new("test", text)], &NoImports, &Catalog::new(KubernetesVersion::NEWEST));
+        let compiled = compile(&[Source::new("test", text)], &NoImports, &Catalog::new(KubernetesVersion::NEWEST), &[]);
         assert!(!compiled.has_errors(), "{:?}", compiled.diagnostics);
         Reads::of_rule(&compiled.rules.rules[0])
     }

@@ -4,17 +4,21 @@ use jiff::SignedDuration;
 use serde::Serialize;
 
 use super::binding::{Binding, Let, Others};
+use super::check::{Check, Immutable, Test, Undeletable};
 use super::expr::Expr;
+use super::message::Message;
 use super::selection::Selection;
 use super::uses::Uses;
-use crate::diagnostic::Severity;
-use crate::object::{Path, Quantity, Text, Value};
-use crate::schema::Type;
+use crate::object::{Path, Text};
 use crate::source::Site;
 
+/// A rule whose aliases stand for different paths in different kinds is several of these, one for each set of paths.
 #[derive(Debug, Serialize)]
 pub struct Rule {
     pub name: Text,
+    /// Which of the rules of this name it is, from 0.
+    #[serde(skip)]
+    pub variant: usize,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub description: String,
     pub selection: Selection,
@@ -24,6 +28,12 @@ pub struct Rule {
     pub checks: Vec<Check>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub recreates: Vec<Recreate>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub undeletables: Vec<Undeletable>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restart: Option<Restart>,
+    #[serde(rename = "expandClaims", skip_serializing_if = "Option::is_none")]
+    pub expansion: Option<Expansion>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rotate: Option<Rotate>,
     /// How long a superseded revision outlives its last reference. Set if the rule rotates or collects.
@@ -67,10 +77,32 @@ impl Rule {
     pub fn admission_obstacle(&self, check: &Check) -> Option<&'static str> {
         match check.test {
             Test::Subresource(_) => Some("judges the CRD"),
-            Test::Immutable(_) | Test::Require(_) | Test::Assert(_) => {
-                self.selection_uses().and(check.uses).admission_obstacle()
-            }
+            Test::Immutable(_) | Test::Kept(_) | Test::Require(_) | Test::Assert(_) => self.obstacle_for(check.uses),
         }
+    }
+
+    /// The same for any statement that reads `uses`.
+    pub fn obstacle_for(&self, uses: Uses) -> Option<&'static str> {
+        self.selection_uses().admission_obstacle().or(uses.admission_obstacle())
+    }
+
+    /// Whether it has anything that a waiver can lift.
+    pub fn has_checks(&self) -> bool {
+        !self.checks.is_empty() || !self.undeletables.is_empty()
+    }
+
+    /// Whether it has any statement that writes or deletes.
+    pub fn has_actions(&self) -> bool {
+        self.reacts()
+            || self.grace.is_some()
+            || !self.recreates.is_empty()
+            || self.restart.is_some()
+            || self.expansion.is_some()
+    }
+
+    /// Whether the objects that refer to those that it selects matter to it.
+    pub fn follows_references(&self) -> bool {
+        self.grace.is_some() || self.restart.is_some()
     }
 
     pub fn selection_uses(&self) -> Uses {
@@ -92,10 +124,35 @@ impl Rule {
         all.extend(self.checks.iter().filter_map(|check| check.test.expression()));
         all.extend(self.recreates.iter().filter_map(|recreate| recreate.fields.guard.as_ref()));
         all.extend(self.all_sets().map(|set| &set.value));
+        all.extend(self.all_sets().filter_map(|set| set.guard.as_ref()));
+        all.extend(self.undeletables.iter().filter_map(|undeletable| undeletable.guard.as_ref()));
+        all.extend(self.conditions.iter().filter_map(|condition| condition.reason.as_ref()));
         all.extend(self.conditions.iter().map(|condition| &condition.value));
         all.extend(self.whens.iter().map(|when| &when.condition));
         all.extend(self.messages().flat_map(|(message, _)| message.expressions()));
         all
+    }
+
+    /// Each statement's list of paths, and each list of exceptions.
+    pub fn path_lists(&self) -> Vec<(Vec<&Path>, &Site)> {
+        let mut lists = self.subject_paths();
+        for check in &self.checks {
+            if let Test::Immutable(immutable) = &check.test {
+                lists.push((immutable.except.iter().collect(), &check.site));
+            }
+        }
+        lists.extend(self.recreates.iter().map(|recreate| (recreate.fields.except.iter().collect(), &recreate.site)));
+        lists
+    }
+
+    /// The paths that each statement is about.
+    pub fn subject_paths(&self) -> Vec<(Vec<&Path>, &Site)> {
+        let mut lists: Vec<_> = self.checks.iter().map(|check| (check.test.paths(), &check.site)).collect();
+        lists.extend(self.recreates.iter().map(|recreate| (recreate.fields.paths.iter().collect(), &recreate.site)));
+        lists.extend(self.rotate.iter().map(|rotate| (rotate.paths.iter().collect(), &rotate.site)));
+        lists.extend(self.restart.iter().map(|restart| (restart.paths.iter().collect(), &restart.site)));
+        lists.extend(self.all_sets().map(|set| (vec![&set.path], &set.site)));
+        lists
     }
 
     /// Every message, with the statement that it is in.
@@ -109,149 +166,8 @@ impl Rule {
                 Action::Set(_) | Action::Delete | Action::Run { .. } => None,
             })
         });
-        of_checks.chain(of_conditions).chain(of_whens)
-    }
-}
-
-#[derive(Debug, Serialize)]
-pub struct Check {
-    #[serde(flatten)]
-    pub test: Test,
-    #[serde(rename = "else")]
-    pub severity: Severity,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub message: Option<Message>,
-    /// What the test reads, its message aside.
-    #[serde(skip)]
-    pub uses: Uses,
-    #[serde(skip)]
-    pub site: Site,
-}
-
-impl Check {
-    /// Whether an update can be excused because the old object failed the check too. It cannot if the check reads
-    /// `oldSelf`, or reads only `request`.
-    pub fn can_excuse(&self) -> bool {
-        !self.uses.old && (self.uses.this || !self.uses.request)
-    }
-
-    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
-        self.test.expression().into_iter().chain(self.message.iter().flat_map(Message::expressions))
-    }
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Test {
-    Immutable(Immutable),
-    Require(Vec<Field>),
-    Subresource(Subresource),
-    Assert(Expr),
-}
-
-impl Test {
-    pub fn expression(&self) -> Option<&Expr> {
-        match self {
-            Test::Immutable(immutable) => immutable.guard.as_ref(),
-            Test::Assert(expression) => Some(expression),
-            Test::Require(_) | Test::Subresource(_) => None,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Subresource {
-    Status,
-    Scale,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Immutable {
-    pub paths: Vec<Path>,
-    /// A bare `fields`: also whatever the kind's facts call immutable.
-    pub fact_fields: bool,
-    pub except: Vec<Path>,
-    pub once_set: bool,
-    #[serde(rename = "if", skip_serializing_if = "Option::is_none")]
-    pub guard: Option<Expr>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Recreate {
-    #[serde(flatten)]
-    pub fields: Immutable,
-    pub orphan: bool,
-    #[serde(skip)]
-    pub site: Site,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Rotate {
-    /// Sorted.
-    pub paths: Vec<Path>,
-    #[serde(skip)]
-    pub site: Site,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Field {
-    pub path: Path,
-    pub optional: bool,
-    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
-    pub ty: Option<FieldType>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum FieldType {
-    Int,
-    Number,
-    String,
-    Bool,
-    List,
-    Map,
-    Quantity,
-}
-
-impl FieldType {
-    pub const ALL: [FieldType; 7] =
-        [Self::Int, Self::Number, Self::String, Self::Bool, Self::List, Self::Map, Self::Quantity];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            FieldType::Int => "int",
-            FieldType::Number => "number",
-            FieldType::String => "string",
-            FieldType::Bool => "bool",
-            FieldType::List => "list",
-            FieldType::Map => "map",
-            FieldType::Quantity => "quantity",
-        }
-    }
-
-    pub fn accepts(self, value: &Value) -> bool {
-        match self {
-            FieldType::Number => matches!(value, Value::Int(_) | Value::Double(_)),
-            FieldType::Quantity => Quantity::of_field(value).is_some(),
-            FieldType::Int | FieldType::String | FieldType::Bool | FieldType::List | FieldType::Map => {
-                value.type_name() == self.name()
-            }
-        }
-    }
-
-    /// Whether a schema that declares `declared` promises this type.
-    pub fn is_declared_by(self, declared: Type) -> bool {
-        match self {
-            FieldType::Int => declared == Type::Int,
-            FieldType::Number => matches!(declared, Type::Int | Type::Number),
-            FieldType::String => declared == Type::String,
-            FieldType::Bool => declared == Type::Bool,
-            FieldType::List => declared == Type::List,
-            FieldType::Map => matches!(declared, Type::Map | Type::Struct | Type::Any),
-            FieldType::Quantity => matches!(declared, Type::Quantity | Type::IntOrString),
-        }
+        let of_deletions = self.undeletables.iter().filter_map(|check| Some((check.message.as_ref()?, &check.site)));
+        of_checks.chain(of_deletions).chain(of_conditions).chain(of_whens)
     }
 }
 
@@ -260,6 +176,8 @@ pub struct Set {
     pub path: Path,
     pub value: Expr,
     pub force: bool,
+    #[serde(rename = "if", skip_serializing_if = "Option::is_none")]
+    pub guard: Option<Expr>,
     /// The value may hold part of a Secret.
     #[serde(skip)]
     pub is_secret: bool,
@@ -273,9 +191,23 @@ pub struct Condition {
     pub name: Text,
     pub value: Expr,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Expr>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<Message>,
     #[serde(skip)]
     pub site: Site,
+}
+
+impl Condition {
+    pub const REASON_FORM: &str = "a reason is one word of letters and digits, such as `\"NotEnoughReplicas\"`";
+
+    /// Whether the API server takes `text` as the reason of a `metav1.Condition`.
+    pub fn is_valid_reason(text: &str) -> bool {
+        text.len() <= 1024
+            && text.starts_with(|c: char| c.is_ascii_alphabetic())
+            && !text.ends_with([',', ':'])
+            && text.chars().all(|c| c.is_ascii_alphanumeric() || "_,:".contains(c))
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -322,20 +254,33 @@ pub enum Action {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Message(pub Vec<MessagePart>);
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum MessagePart {
-    Text(String),
-    Value(Expr),
+pub struct Recreate {
+    #[serde(flatten)]
+    pub fields: Immutable,
+    pub orphan: bool,
+    #[serde(skip)]
+    pub site: Site,
 }
 
-impl Message {
-    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
-        self.0.iter().filter_map(|part| match part {
-            MessagePart::Value(expression) => Some(expression),
-            MessagePart::Text(_) => None,
-        })
-    }
+#[derive(Debug, Serialize)]
+pub struct Rotate {
+    /// Sorted.
+    pub paths: Vec<Path>,
+    #[serde(skip)]
+    pub site: Site,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Restart {
+    /// Sorted.
+    pub paths: Vec<Path>,
+    #[serde(skip)]
+    pub site: Site,
+}
+
+/// `expand claims`.
+#[derive(Debug, Serialize)]
+pub struct Expansion {
+    #[serde(skip)]
+    pub site: Site,
 }

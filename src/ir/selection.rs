@@ -37,6 +37,13 @@ impl KindPattern {
         self.group == other.group && self.kind.overlaps(&other.kind)
     }
 
+    /// Whether it selects everything that `other` does.
+    pub fn covers(&self, other: &KindPattern) -> bool {
+        self.group == other.group
+            && self.kind.matches(other.kind.as_str())
+            && (self.version.is_none() || self.version == other.version)
+    }
+
     pub fn literal(&self) -> Option<GroupKind> {
         self.kind.literal().map(|kind| GroupKind::new(&self.group, kind))
     }
@@ -60,11 +67,22 @@ pub struct Selection {
     pub kinds: Vec<KindPattern>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub namespaces: Vec<Glob>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub name: Option<Glob>,
+    #[serde(rename = "notIn", skip_serializing_if = "Vec::is_empty")]
+    pub excluded_namespaces: Vec<Glob>,
+    #[serde(flatten, serialize_with = "one_name_or_several")]
+    pub names: Vec<Glob>,
     pub labels: Selector,
     #[serde(rename = "where", skip_serializing_if = "Option::is_none")]
     pub filter: Option<Expr>,
+}
+
+/// A single name keeps the key that it has always had in JSON.
+fn one_name_or_several<S: serde::Serializer>(names: &[Glob], serializer: S) -> Result<S::Ok, S::Error> {
+    if names.len() > 1 {
+        serializer.collect_map([("names", names)])
+    } else {
+        serializer.collect_map(names.iter().map(|name| ("name", name)))
+    }
 }
 
 impl Selection {
@@ -81,14 +99,27 @@ impl Selection {
     }
 
     pub fn admits_namespace(&self, object: &Object) -> bool {
-        self.namespaces.is_empty() || self.namespaces.iter().any(|glob| glob.matches(object.namespace()))
+        self.has_namespace(object.namespace())
+    }
+
+    /// `not in` leaves out no cluster-scoped object.
+    pub fn has_namespace(&self, namespace: &str) -> bool {
+        let is_among = |globs: &[Glob]| globs.iter().any(|glob| glob.matches(namespace));
+        (self.namespaces.is_empty() || is_among(&self.namespaces))
+            && (namespace.is_empty() || !is_among(&self.excluded_namespaces))
     }
 
     /// A revision also answers to the name that it stands for.
     pub fn admits_name(&self, object: &Object) -> bool {
-        self.name
-            .as_ref()
-            .is_none_or(|glob| glob.matches(object.name()) || object.revision_of().is_some_and(|of| glob.matches(of)))
+        let matches =
+            |glob: &Glob| glob.matches(object.name()) || object.revision_of().is_some_and(|of| glob.matches(of));
+        self.names.is_empty() || self.names.iter().any(matches)
+    }
+
+    /// Whether `not in` leaves out every one of `namespaces`, of which there are some.
+    pub fn excludes_all(&self, namespaces: &[Glob]) -> bool {
+        let is_excluded = |glob: &Glob| self.excluded_namespaces.iter().any(|excluded| excluded.matches(glob.as_str()));
+        !namespaces.is_empty() && namespaces.iter().all(is_excluded)
     }
 
     /// A source's revisions lack the source label, yet belong to the rule that selects by it.
@@ -102,7 +133,9 @@ impl Selection {
         let both_labels = || Selector([self.labels.0.as_slice(), &other.labels.0].concat());
         self.kinds.iter().any(|a| other.kinds.iter().any(|b| a.overlaps(b)))
             && globs_overlap(&self.namespaces, &other.namespaces)
-            && globs_overlap(self.name.as_slice(), other.name.as_slice())
+            && !self.excludes_all(&other.namespaces)
+            && !other.excludes_all(&self.namespaces)
+            && globs_overlap(&self.names, &other.names)
             && both_labels().is_satisfiable()
     }
 }
@@ -139,7 +172,7 @@ mod tests {
     }
 
     fn named(glob: &str) -> Selection {
-        Selection { name: Some(Glob::new(glob)), ..config_maps() }
+        Selection { names: vec![Glob::new(glob)], ..config_maps() }
     }
 
     fn labelled(selector: &str) -> Selection {
@@ -208,12 +241,24 @@ mod tests {
         assert!(named("a").overlaps(&in_namespaces(&["b"])));
     }
 
+    #[test]
+    fn not_in_leaves_out_namespaces_and_no_cluster_scoped_object() {
+        let outside = |glob: &str| Selection { excluded_namespaces: vec![Glob::new(glob)], ..config_maps() };
+        assert!(outside("kube-*").has_namespace("shop"));
+        assert!(!outside("kube-*").has_namespace("kube-system"));
+        assert!(outside("*").has_namespace(""));
+        assert!(!outside("kube-*").overlaps(&in_namespaces(&["kube-system", "kube-p*"])));
+        assert!(outside("kube-system").overlaps(&in_namespaces(&["kube-*"])));
+    }
+
     fn any_selection() -> impl Strategy<Value = Selection> {
         let namespaces = prop::collection::vec("[ab*]{1,2}", 0..3);
-        let name = prop::option::of("[ab*]{1,2}");
-        (namespaces, name, "(app|!app|app=[ab]|app!=[ab])?").prop_map(|(namespaces, name, selector)| Selection {
+        let names = prop::collection::vec("[ab*]{1,2}", 0..3);
+
+        (namespaces, names, "(app|!app|app=[ab]|app!=[ab])?").prop_map(|(namespaces, names, selector)| Selection {
             namespaces: namespaces.iter().map(|glob| Glob::new(glob)).collect(),
-            name: name.as_deref().map(Glob::new),
+
+            names: names.iter().map(|glob| Glob::new(glob)).collect(),
             ..labelled(&selector)
         })
     }

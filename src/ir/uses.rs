@@ -8,8 +8,11 @@ pub struct Uses {
     pub it: bool,
     pub request: bool,
     pub others: bool,
+    /// `self.status`.
     pub status: bool,
-    /// Functions that the API server lacks, such as `hash` and `version`.
+    /// It may turn a `version` into text, or ask for its type. A policy has only its sort key.
+    pub version_text: bool,
+    /// Functions that the API server lacks, such as `hash`.
     pub own_functions: bool,
     /// The order of a map's keys, which is sorted here and random in the API server.
     pub map_order: bool,
@@ -24,6 +27,7 @@ impl Uses {
             request: self.request || other.request,
             others: self.others || other.others,
             status: self.status || other.status,
+            version_text: self.version_text || other.version_text,
             own_functions: self.own_functions || other.own_functions,
             map_order: self.map_order || other.map_order,
         }
@@ -39,16 +43,17 @@ impl Uses {
         Uses { it: false, ..self }.is_constant()
     }
 
-    /// What keeps a check that reads this out of the API server.
+    /// What keeps a check that reads this out of the API server. One that compares the status with the old
+    /// one is about a change. Any other would keep a controller from reporting what it sees.
     pub fn admission_obstacle(self) -> Option<&'static str> {
         if self.others {
             Some("reads other objects")
-        } else if self.status {
+        } else if self.status && !self.old {
             Some("reads `status`")
         } else if self.own_functions {
-            Some(
-                "calls a function that the API server lacks (`hash`, `version`, or a newer list function such as `sort`)",
-            )
+            Some("calls a function that the API server lacks (`hash`, or a newer list function such as `sort`)")
+        } else if self.version_text {
+            Some("turns a `version` into text")
         } else if self.map_order {
             Some("depends on the order of a map's keys, which is random in the API server")
         } else {

@@ -119,7 +119,7 @@ impl Report {
 
     fn content(&self) -> report::Report<'_> {
         let entries = Entry::of_findings(&self.plan.findings);
-        report::Report { entries, plan: Some(&self.plan), ..report::Report::default() }
+        report::Report { entries, waived: &self.plan.waived, plan: Some(&self.plan), ..report::Report::default() }
     }
 }
 

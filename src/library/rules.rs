@@ -28,7 +28,7 @@ impl Rules {
     pub fn compile(text: &str, crds: impl AsRef<[u8]>) -> Result<Rules, Error> {
         let crds = from_yaml("crds", crds.as_ref())?;
         let schemas = Schemas::new(KubernetesVersion::NEWEST, Vec::new()).with_crds(&crds);
-        let draft = Draft { roots: vec![Source::new("rules", text)], loader: NoImports, schemas };
+        let draft = Draft { roots: vec![Source::new("rules", text)], loader: NoImports, schemas, params: Vec::new() };
         draft.compile_offline().map(Rules).map_err(Error::new)
     }
 
@@ -40,6 +40,8 @@ impl Rules {
     }
 
     /// Judges a YAML stream of manifests, as `kmolt check` does.
+    ///
+    /// It knows no date, so a waiver with `until` lifts nothing. To have one count, [`plan`](Rules::plan) against nothing.
     pub fn check(&self, manifests: impl AsRef<[u8]>) -> Result<Report, Error> {
         self.run_check(from_yaml("manifests", manifests.as_ref())?)
     }
@@ -71,7 +73,7 @@ impl Rules {
     fn run_check(&self, objects: Vec<Object>) -> Result<Report, Error> {
         let objects = self.place(objects)?;
         let options = Options::offline(Caller::default());
-        Ok(Report::new(plan::check(self.0.context(&options, Timestamp::UNIX_EPOCH), &objects), &objects))
+        Ok(Report::new(plan::check(self.0.context(&options, Timestamp::MAX), &objects), &objects))
     }
 
     fn run_plan(&self, live: Vec<Object>, desired: Vec<Object>, now: SystemTime) -> Result<Report, Error> {

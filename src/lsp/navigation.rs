@@ -7,12 +7,11 @@ use lsp_types::{Hover, HoverContents, Location, MarkupContent, MarkupKind};
 use super::cursor::Cursor;
 use super::positions;
 use crate::compile::kinds;
-use crate::diagnostic::Diagnostics;
+use crate::compile::outline::{Definition, Sort};
 use crate::ir::Function;
 use crate::report::file_uri;
 use crate::source::{Site, Source, Span};
-use crate::syntax::tree::Item;
-use crate::syntax::{self, ITEM_WORDS, STATEMENT_WORDS};
+use crate::syntax::{ITEM_WORDS, STATEMENT_WORDS};
 use crate::wording::listed;
 
 fn is_name_part(character: char) -> bool {
@@ -31,22 +30,21 @@ fn binding(cursor: &Cursor<'_>) -> Option<Site> {
     rule.lets.iter().find(|binding| binding.name == name).map(|binding| binding.site.clone())
 }
 
-/// The name, and the whole, of the field set that is named under the cursor.
-fn field_set(cursor: &Cursor<'_>) -> Option<(Site, Span)> {
-    let (end, name) = cursor.word(|character| is_name_part(character) || character == '-');
-    if !end.after().trim_start().starts_with("fields") {
-        return None;
-    }
-    for source in &cursor.analysis.compiled.sources {
-        for item in syntax::parse(source, &mut Diagnostics::default()) {
-            if let Item::Fields(set) = item
-                && set.name.text == name
-            {
-                return Some((Site::new(source, set.name.span), set.span));
-            }
+/// The set, function, param or waived rule that is named under the cursor.
+fn item<'c>(cursor: &Cursor<'c>) -> Option<&'c Definition> {
+    let (end, dashed) = cursor.word(|character| is_name_part(character) || character == '-');
+    let (name_end, name) = cursor.word(is_name_part);
+    let is_bare = name_end.chain() == name && !cursor.is_in_path();
+    let is_named = |definition: &&Definition| match definition.sort {
+        Sort::FieldSet => definition.name.text() == dashed && end.after().trim_start().starts_with("fields"),
+        Sort::KindSet(_) => definition.name.text() == dashed && end.after().trim_start().starts_with("kinds"),
+        Sort::Rule => {
+            definition.name.text() == dashed && end.line().strip_prefix("waive ").map(str::trim) == Some(dashed)
         }
-    }
-    None
+        Sort::Function => definition.name.text() == name && is_bare && name_end.after().starts_with('('),
+        Sort::Param => definition.name.text() == name && is_bare && binding(cursor).is_none(),
+    };
+    cursor.analysis.compiled.definitions.iter().rfind(is_named)
 }
 
 /// The start of the file that the cursor's line imports.
@@ -59,7 +57,11 @@ fn imported_file(cursor: &Cursor<'_>) -> Option<Site> {
 }
 
 pub fn definition(cursor: &Cursor<'_>, own_uri: &str) -> Option<Location> {
-    let site = field_set(cursor).map(|(name, _)| name).or_else(|| binding(cursor)).or_else(|| imported_file(cursor))?;
+    let site = item(cursor)
+        .filter(|item| !item.is_standard)
+        .map(|item| item.name.clone())
+        .or_else(|| binding(cursor))
+        .or_else(|| imported_file(cursor))?;
     let uri =
         if site.source.name == cursor.analysis.source.name { own_uri.into() } else { file_uri(&site.source.name) };
     Some(Location::new(uri.parse().ok()?, positions::range(&site.source.text, site.span)))
@@ -67,7 +69,7 @@ pub fn definition(cursor: &Cursor<'_>, own_uri: &str) -> Option<Location> {
 
 pub fn hover(cursor: &Cursor<'_>) -> Option<Hover> {
     let value = describe_keyword(cursor)
-        .or_else(|| field_set(cursor).map(|(name, whole)| code(&name.source.text[whole.range()])))
+        .or_else(|| item(cursor).map(|item| code(&item.name.source.text[item.whole.range()])))
         .or_else(|| describe_function(cursor))
         .or_else(|| binding(cursor).map(|site| code(site.text())))
         .or_else(|| describe_kind(cursor))

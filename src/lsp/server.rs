@@ -44,7 +44,7 @@ fn capabilities() -> ServerCapabilities {
     ServerCapabilities {
         text_document_sync: Some(TextDocumentSyncKind::FULL.into()),
         completion_provider: Some(CompletionOptions {
-            trigger_characters: Some(vec![".".into(), "/".into()]),
+            trigger_characters: Some(vec![".".into(), "/".into(), "@".into()]),
             ..CompletionOptions::default()
         }),
         hover_provider: Some(true.into()),

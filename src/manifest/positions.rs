@@ -71,7 +71,7 @@ impl Positions {
             let child = match segment {
                 Segment::Field(name) => node.fields.iter().rfind(|(key, _)| key == name).map(|(_, child)| child),
                 Segment::Index(index) => node.items.get(*index),
-                Segment::Each => None,
+                Segment::Each | Segment::Item(_) | Segment::ByKey(_) => None,
             };
             let Some(child) = child else { break };
             node = child;

@@ -8,6 +8,7 @@ use crate::ir::reads::Reads;
 use crate::ir::{Action, KindPattern, Referrers, Rule, RuleSet, Selection, When};
 use crate::object::labels::{Requirement, Selector, Test};
 use crate::object::{GroupKind, Path, marks};
+use crate::plan::claim_kind;
 use crate::plan::deletion::waits::up_to_list;
 use crate::plan::deletion::{guarded_kinds, keep_marks};
 use crate::plan::model::references::can_cross_namespaces;
@@ -15,7 +16,7 @@ use crate::schema::Catalog;
 
 /// Whether the evaluator has anything to do for `rule`. Recreating is for whoever holds the desired state.
 pub fn is_evaluated(rule: &Rule) -> bool {
-    rule.reacts() || rule.grace.is_some() || rule.checks.iter().any(|check| !check.uses.request)
+    rule.reacts() || rule.follows_references() || rule.checks.iter().any(|check| !check.uses.request)
 }
 
 /// Whether an object that leaves a selection has to be read once more, to end its timers or judge the change.
@@ -25,6 +26,13 @@ pub fn follows_deselected(rule: &Rule) -> bool {
 
 pub fn deletes(rule: &Rule) -> bool {
     rule.grace.is_some() || rule.actions().any(|action| matches!(action, Action::Delete))
+}
+
+/// Whether `rule` may recreate a StatefulSet, whose claims then matter.
+pub fn needs_claims(rule: &Rule) -> bool {
+    let stateful_set = GroupKind::new("apps", "StatefulSet");
+    (rule.expansion.is_some() || !rule.recreates.is_empty())
+        && rule.selection.kinds.iter().any(|kind| kind.matches_kind(&stateful_set))
 }
 
 fn batch_kind(kind: &str) -> KindPattern {
@@ -39,6 +47,9 @@ pub fn kinds_of(rules: &RuleSet) -> Vec<KindPattern> {
     let mut kinds: Vec<KindPattern> = selected.chain(joined).chain(referring).cloned().collect();
     if rules.rules.iter().flat_map(Rule::actions).any(|action| matches!(action, Action::Run { .. })) {
         kinds.extend([batch_kind("Job"), batch_kind("CronJob")]);
+    }
+    if rules.rules.iter().any(needs_claims) {
+        kinds.push(KindPattern::exactly(&claim_kind()));
     }
     kinds
 }
@@ -90,7 +101,7 @@ impl<'n> Needs<'n> {
 
     /// What `rule` selects.
     pub fn subjects(&self, rule: &Rule, within: &Namespaces) -> Vec<Need> {
-        let mut needs: Vec<Need> = rule.selection.kinds.iter().map(|kind| read_by(rule, kind)).collect();
+        let mut needs: Vec<Need> = rule.selection.kinds.iter().map(|kind| self.read_by(rule, kind)).collect();
         for need in &mut needs {
             need.scope.namespaces = need.scope.namespaces.intersection(within);
         }
@@ -203,10 +214,38 @@ impl<'n> Needs<'n> {
             // A rule that only recreates has no need of its own, yet may forbid a repoint.
             let selects_user = |rule: &&Rule| rule.selection.kinds.iter().any(|selected| selected.overlaps(kind));
             for rule in self.rules.rules.iter().filter(selects_user) {
-                need.fields.add(&read_by(rule, kind).fields);
+                need.fields.add(&self.read_by(rule, kind).fields);
             }
         }
         need
+    }
+
+    /// What the selection, the expressions and the waivers of `rule` read of `kind`.
+    fn read_by(&self, rule: &Rule, kind: &KindPattern) -> Need {
+        let mut need = selected_by(&rule.selection, kind, Purpose::Subject);
+        need.fields.add(&Reads::of_rule(rule).this);
+        for waiver in self.rules.waivers_of(&rule.name) {
+            need.keep_labels(&waiver.selection.labels);
+            need.fields.add(&Reads::of(&waiver.selection.filter, &[]).this);
+        }
+        need
+    }
+
+    /// The workloads that `restart users` rolls when an object of `kind` changes that is `within` these namespaces.
+    pub fn restarted(&self, kind: &KindPattern, within: &Namespaces) -> Vec<Need> {
+        let is_cluster_scoped = kind.literal().and_then(|kind| self.catalog.is_namespaced(&kind)) == Some(false);
+        let within = if is_cluster_scoped { &Namespaces::All } else { within };
+        let mut needs = Vec::new();
+        for (referrers, user, template) in self.rules.restartable_users(kind) {
+            for user in self.expanded(user) {
+                let mut need = self.referrer(referrers, &user, within);
+                need.fields.keep_path(&template.child("metadata").child("annotations"));
+                need.fields.keep(&["metadata", "creationTimestamp"]);
+                need.verbs.insert(Verb::Patch);
+                needs.push(need);
+            }
+        }
+        needs
     }
 
     /// The other objects that the evaluator needs for one kind of a rule.
@@ -223,6 +262,9 @@ impl<'n> Needs<'n> {
                 }
                 needs.push(referrer);
             }
+        }
+        if rule.restart.is_some() {
+            needs.extend(self.restarted(&subject.kind, within));
         }
         if deletes(rule) {
             needs.extend(self.before_deleting(Some(&subject.kind), within));
@@ -245,6 +287,10 @@ impl<'n> Needs<'n> {
         if rule.rotate.is_some() {
             subject.verbs.extend([Verb::Create, Verb::Get]);
         }
+        for path in rule.restart.iter().flat_map(|restart| &restart.paths) {
+            keep_last_writes(&mut subject, path);
+            subject.verbs.extend([Verb::Get, Verb::Patch]);
+        }
         for set in rule.all_sets() {
             keep_with_owners(&mut subject, &set.path);
             subject.verbs.insert(if set.path.starts_at("status") { Verb::PatchStatus } else { Verb::Patch });
@@ -262,6 +308,11 @@ impl<'n> Needs<'n> {
         }
         if deletes(rule) {
             subject.verbs.insert(Verb::Delete);
+            for protecting in self.rules.rules.iter().filter(|other| {
+                !other.undeletables.is_empty() && other.selection.kinds.iter().any(|kind| kind.overlaps(&subject.kind))
+            }) {
+                subject.fields.add(&self.read_by(protecting, &subject.kind).fields);
+            }
             let holds_data = self.rules.facts_touching(&subject.kind).flat_map(|facts| &facts.holds_data);
             subject.fields.add(&Reads::of(holds_data.filter_map(|fact| fact.guard.as_ref()), &[]).this);
             subject.fields.keep(&["metadata", "creationTimestamp"]);
@@ -282,13 +333,6 @@ impl<'n> Needs<'n> {
 fn selected_by(selection: &Selection, kind: &KindPattern, purpose: Purpose) -> Need {
     let mut need = Need::new(kind, Scope::of_selection(selection), purpose);
     need.keep_labels(&selection.labels);
-    need
-}
-
-/// What the selection and the expressions of `rule` read of `kind`.
-fn read_by(rule: &Rule, kind: &KindPattern) -> Need {
-    let mut need = selected_by(&rule.selection, kind, Purpose::Subject);
-    need.fields.add(&Reads::of_rule(rule).this);
     need
 }
 
@@ -326,7 +370,7 @@ mod tests {
     /// The evaluator's needs of one kind, each as its purpose, namespaces and verbs.
     fn needs(rules: &str, kind: &str) -> Vec<String> {
         let catalog = Catalog::new(KubernetesVersion::NEWEST);
-        let rules = compile(&[Source::new("rules", rules)], &NoImports, &catalog).checked().unwrap().rules;
+        let rules = compile(&[Source::new("rules", rules)], &NoImports, &catalog, &[]).checked().unwrap().rules;
         let all = Needs::new(&rules, &catalog).of_evaluator(&Shard::default());
         let describe = |need: &Need| format!("{:?} {:?} {:?}", need.purpose, need.scope.namespaces, need.verbs);
         let described: BTreeSet<String> =

@@ -8,6 +8,6 @@ mod derive;
 mod need;
 mod scope;
 
-pub use derive::{Needs, deletes, follows_deselected, is_evaluated, kinds_of};
+pub use derive::{Needs, deletes, follows_deselected, is_evaluated, kinds_of, needs_claims};
 pub use need::{Need, Purpose, Verb};
 pub use scope::{Namespaces, Scope, Shard};

@@ -69,7 +69,7 @@ impl Scope {
         Scope {
             namespaces: Namespaces::of_globs(&selection.namespaces),
             labels: selection.labels.clone(),
-            name: selection.name.as_ref().and_then(Glob::literal).map(Text::from),
+            name: if let [only] = selection.names.as_slice() { only.literal().map(Text::from) } else { None },
         }
     }
 

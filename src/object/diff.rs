@@ -1,5 +1,6 @@
 //! The leaves at which two values differ.
 
+use super::pairing::pairs;
 use super::{Path, Segment, Value};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -79,6 +80,13 @@ impl Walk {
                     walk.record(old, new);
                 }
             }),
+            Some((segment @ (Segment::Item(_) | Segment::ByKey(_)), rest)) => {
+                for pair in pairs(segment, old, new).into_iter().filter(|pair| !pair.is_unmatched_key) {
+                    self.at.0.push(pair.at);
+                    self.follow(pair.old, pair.new, rest);
+                    self.at.0.pop();
+                }
+            }
             Some((segment, rest)) => {
                 self.at.0.push(segment.clone());
                 self.follow(child(old, segment), child(new, segment), rest);
@@ -110,7 +118,7 @@ impl Walk {
         match (old, new) {
             (Some(Value::Map(_)), Some(Value::Map(_))) | (Some(Value::List(_)), Some(Value::List(_))) => false,
             (Some(only), None) | (None, Some(only)) => {
-                let is_list_item = matches!(self.at.0.last(), Some(Segment::Index(_)));
+                let is_list_item = self.at.0.last().is_some_and(Segment::is_list_item);
                 is_list_item || only.children().next().is_none()
             }
             _ => true,
@@ -124,15 +132,9 @@ impl Walk {
         new: Option<&Value>,
         visit: &mut impl FnMut(&mut Walk, Option<&Value>, Option<&Value>),
     ) {
-        let mut segments: Vec<Segment> =
-            old.into_iter().chain(new).flat_map(Value::children).map(|(at, _)| at).collect();
-        segments.sort();
-        segments.dedup();
-        for segment in segments {
-            let old_child = child(old, &segment);
-            let new_child = child(new, &segment);
-            self.at.0.push(segment);
-            visit(self, old_child, new_child);
+        for pair in pairs(&Segment::Each, old, new) {
+            self.at.0.push(pair.at);
+            visit(self, pair.old, pair.new);
             self.at.0.pop();
         }
     }

@@ -242,6 +242,6 @@ impl Object {
     }
 
     pub fn locate(&self, path: &Path) -> Option<Place> {
-        self.0.origin.as_ref().map(|origin| origin.locate(path))
+        self.0.origin.as_ref().map(|origin| origin.locate(&path.by_position(self.value())))
     }
 }

@@ -30,6 +30,9 @@ pub const KEEP: &str = "kmolt.dev/keep";
 /// Label on the record of a recreation: a hash of the key of the object that is recreated.
 pub const RECREATION: &str = "kmolt.dev/recreation";
 
+/// Annotation prefix: the checksum of an object whose change restarts its users. See `plan/restart`.
+pub const CHECKSUM_PREFIX: &str = "kmolt.dev/checksum.";
+
 // People write these three.
 pub const SOURCE: &str = "kmolt.dev/source";
 pub const PAUSED: &str = "kmolt.dev/paused";
@@ -55,7 +58,7 @@ pub const BOOKKEEPING: [&str; 12] = [
     KEEP,
     LAST_APPLIED,
 ];
-pub const BOOKKEEPING_PREFIXES: [&str; 2] = [SINCE_PREFIX, RAN_PREFIX];
+pub const BOOKKEEPING_PREFIXES: [&str; 3] = [SINCE_PREFIX, RAN_PREFIX, CHECKSUM_PREFIX];
 
 /// The fields of `metadata` that only the server writes.
 pub const SERVER_SET: [&str; 8] = [

@@ -3,38 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::segment::Segment;
 use super::{Text, Value};
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Segment {
-    Field(Text),
-    Index(usize),
-    /// Every item of a list, or every value of a map.
-    Each,
-}
-
-impl Segment {
-    pub fn field(name: &str) -> Segment {
-        Segment::Field(name.into())
-    }
-
-    pub fn as_field(&self) -> Option<&str> {
-        if let Segment::Field(name) = self { Some(name) } else { None }
-    }
-
-    pub fn child_of<'v>(&self, value: &'v Value) -> Option<&'v Value> {
-        match self {
-            Segment::Field(name) => value.get(name),
-            Segment::Index(index) => value.as_list()?.get(*index),
-            Segment::Each => None,
-        }
-    }
-
-    /// Whether this segment of a pattern stands for `other`.
-    pub fn admits(&self, other: &Segment) -> bool {
-        *self == Segment::Each || self == other
-    }
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Path(pub Vec<Segment>);
@@ -63,11 +33,26 @@ impl Path {
 
     /// Whether one of the two patterns can lie at or below the other.
     pub fn overlaps(&self, other: &Path) -> bool {
-        self.0.iter().zip(&other.0).all(|(a, b)| a.admits(b) || b.admits(a))
+        self.0.iter().zip(&other.0).all(|(a, b)| a.overlaps(b))
     }
 
     pub fn get<'v>(&self, root: &'v Value) -> Option<&'v Value> {
         self.0.iter().try_fold(root, |value, segment| segment.child_of(value))
+    }
+
+    /// The same place, with each item that `root` has named by its position instead of its key.
+    pub fn by_position(&self, root: &Value) -> Path {
+        let mut path = Path::default();
+        let mut holder = Some(root);
+        for segment in &self.0 {
+            let place = holder.and_then(|holder| segment.places_in(holder).into_iter().next());
+            holder = place.as_ref().map(|(_, child)| *child);
+            path.0.push(match (segment, place) {
+                (Segment::Item(_), Some((position, _))) => position,
+                _ => segment.clone(),
+            });
+        }
+        path
     }
 
     /// Calls `found` for each place in `root` that this pattern stands for.
@@ -98,7 +83,7 @@ impl Path {
         }
     }
 
-    /// `root` cut down to the places that `patterns` stand for. List items keep their positions.
+    /// `root` cut down to the places that `patterns` stand for. List items keep their order, unless they go by key.
     pub fn cut(patterns: &[Path], root: &Value) -> Value {
         let patterns: Vec<&[Segment]> = patterns.iter().map(|path| path.0.as_slice()).collect();
         cut(root, &patterns).unwrap_or_else(Value::empty_map)
@@ -120,8 +105,8 @@ fn visit<'v>(value: &'v Value, rest: &[Segment], at: &mut Path, found: &mut dyn 
         visit(child, rest, at, found);
         at.0.pop();
     };
-    if *segment == Segment::Each {
-        for (segment, child) in value.children() {
+    if segment.is_pattern() {
+        for (segment, child) in segment.places_in(value) {
             descend(segment, child);
         }
     } else if let Some(child) = segment.child_of(value) {
@@ -137,21 +122,27 @@ fn cut(value: &Value, patterns: &[&[Segment]]) -> Option<Value> {
     if patterns.iter().any(|pattern| pattern.is_empty()) {
         return Some(value.clone());
     }
-    let below = |segment: &Segment| -> Vec<&[Segment]> {
-        patterns.iter().filter(|pattern| pattern[0].admits(segment)).map(|pattern| &pattern[1..]).collect()
+    let below = |segment: &Segment, child: &Value| -> Vec<&[Segment]> {
+        patterns.iter().filter(|pattern| pattern[0].selects(segment, child)).map(|pattern| &pattern[1..]).collect()
     };
     let kept: Value = match value {
         Value::Map(map) => {
             let cut_entry = |(key, child): &(Text, Value)| {
-                let kept = cut(child, &below(&Segment::Field(key.clone())))?;
+                let kept = cut(child, &below(&Segment::Field(key.clone()), child))?;
                 Some((key.clone(), kept))
             };
             map.iter().filter_map(cut_entry).collect()
         }
         Value::List(items) => {
             let mut kept = Vec::new();
-            for (index, item) in items.iter().enumerate() {
-                let patterns = below(&Segment::Index(index));
+            let mut items: Vec<(usize, &Value)> = items.iter().enumerate().collect();
+            if let Some(Segment::ByKey(key)) =
+                patterns.iter().map(|pattern| &pattern[0]).find(|first| matches!(first, Segment::ByKey(_)))
+            {
+                items.sort_by_cached_key(|(_, item)| item.get(key).map(Value::to_string));
+            }
+            for (index, item) in items {
+                let patterns = below(&Segment::Index(index), item);
                 if !patterns.is_empty() {
                     // An item with nothing to keep stays as `{}`, so that those after it do not move.
                     kept.push(cut(item, &patterns).unwrap_or_else(Value::empty_map));
@@ -179,6 +170,8 @@ impl fmt::Display for Path {
                 Segment::Field(name) => write!(f, ".{name}")?,
                 Segment::Index(index) => write!(f, "[{index}]")?,
                 Segment::Each => f.write_str("[*]")?,
+                Segment::Item(key) => write!(f, "[{}={}]", key.field, key.value.to_value())?,
+                Segment::ByKey(field) => write!(f, "[by {field}]")?,
             }
         }
         Ok(())

@@ -22,8 +22,11 @@ impl Special {
             Special::Timestamp(nanos) => time::format_timestamp(*nanos).into(),
             Special::Optional(inner) => inner.as_ref().map_or(Value::Null, Value::to_plain),
             Special::Quantity(quantity) => quantity.to_string().into(),
-            Special::Version(version) => version.as_written().into(),
-            Special::Type(name) => (*name).into(),
+            Special::Url(url) => url.written.clone().into(),
+            Special::Ip(address) => address.to_string().into(),
+            Special::Cidr(cidr) => cidr.to_string().into(),
+            Special::Version(version) | Special::Semver(version) => version.as_written().into(),
+            Special::Format(name) | Special::Type(name) => (*name).into(),
         }
     }
 }

@@ -1,7 +1,10 @@
 //! The one value type of manifests, live objects and expressions. Clones share their lists and maps.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 
+use super::network::Cidr;
+use super::url::Url;
 use super::{Quantity, Text, Version};
 
 #[derive(Clone, Debug, Default)]
@@ -167,6 +170,13 @@ pub enum Special {
     Optional(Option<Value>),
     Quantity(Quantity),
     Version(Version),
+    /// Kubernetes' own versions, which have no build suffix.
+    Semver(Version),
+    Url(Url),
+    Ip(IpAddr),
+    Cidr(Cidr),
+    /// What `format.NAME()` gives, by that name.
+    Format(&'static str),
     Type(&'static str),
 }
 
@@ -178,6 +188,11 @@ impl Special {
             Special::Optional(_) => "optional",
             Special::Quantity(_) => "quantity",
             Special::Version(_) => "version",
+            Special::Semver(_) => "semver",
+            Special::Url(_) => "url",
+            Special::Ip(_) => "ip",
+            Special::Cidr(_) => "cidr",
+            Special::Format(_) => "format",
             Special::Type(_) => "type",
         }
     }

@@ -35,6 +35,44 @@ impl Version {
         Some(Version { written: text.into(), release: numbers.try_into().ok()?, prerelease, build })
     }
 
+    /// As Kubernetes' `semver` reads it: with no `v` and no leading zeros. The build suffix does not count.
+    pub fn parse_strict(text: &str) -> Option<Version> {
+        let version = Version::parse(text)?;
+        let without_build = text.split('+').next()?;
+        let (release, prerelease) = without_build.split_once('-').unwrap_or((without_build, "a"));
+        let is_valid = |part: &str| {
+            let is_number = part.bytes().all(|b| b.is_ascii_digit());
+            !is_number || part.parse::<u64>().is_ok_and(|number| number.to_string() == part)
+        };
+        if text.starts_with('v') || !release.split('.').chain(prerelease.split('.')).all(is_valid) {
+            return None;
+        }
+        Some(Version { build: Vec::new(), ..version })
+    }
+
+    /// The same, after dropping a `v` and leading zeros, and filling in a missing minor and patch.
+    pub fn parse_normalized(text: &str) -> Option<Version> {
+        let mut parts = Vec::new();
+        for part in text.strip_prefix('v').unwrap_or(text).splitn(3, '.') {
+            let trimmed = part.trim_start_matches('0');
+            parts.push(match part.len() {
+                0 | 1 => part.to_owned(),
+                _ if trimmed.starts_with(|c: char| c.is_ascii_digit()) => trimmed.to_owned(),
+                _ => format!("0{trimmed}"),
+            });
+        }
+        if parts.len() < 3 && parts.last()?.contains(['+', '-']) {
+            return None;
+        }
+        parts.resize(3, "0".into());
+        Version::parse_strict(&parts.join("."))
+    }
+
+    /// The major, minor and patch numbers.
+    pub fn release(&self) -> [u64; 3] {
+        self.release
+    }
+
     pub fn as_written(&self) -> &str {
         &self.written
     }

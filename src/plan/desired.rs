@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 
 use super::deletion::{DesiredFamily, Families};
-use super::model::{Context, Plan, World, family_key};
+use super::model::{Context, Plan, World, Write, family_key};
 use super::names::Names;
+use super::restart::Restarts;
 use super::rotation::{choose, rotating_rule};
 use super::server::{body_of, predict};
 use super::update::{Repoints, Target, check_target, plan_target};
@@ -48,11 +49,15 @@ fn plan_with(
     let Rotations { mut plan, mut families, names, targets, repoints, .. } = rotations;
 
     let joins = joins_after(context, world, desired);
+    let restarts = Restarts::new(context, world, desired);
     let plan_object = |object: &Object| {
-        let target = match targets.get(object.key()) {
+        let mut target = match targets.get(object.key()) {
             Some(rotated) if !object.has_generated_name() => rotated.clone(),
             _ => names.resolve(object),
         };
+        if let Some(restarts) = &restarts {
+            target = restarts.stamp(target);
+        }
         (plan_one(&joins, &target), target.manifest)
     };
     let mut manifests = Vec::with_capacity(desired.len());
@@ -78,6 +83,11 @@ fn plan_with(
         }
     }
     plan.merge(repoints.into_plan());
+    if let Some(restarts) = &restarts {
+        plan.merge(restarts.plan_others(|user| names.is_desired(user)));
+    }
+    // A claim that is among the manifests gets the size that its own manifest gives.
+    plan.steps.retain(|step| !matches!(step.write, Write::Resize(_)) || !names.is_desired(&step.object));
     Planned { plan, families, manifests }
 }
 

@@ -9,6 +9,7 @@ pub fn judge_live(context: Context<'_>, world: &World, key: &Key, previous: Opti
     let mut plan = Plan::default();
     if let Some(crd) = world.get(key).filter(|object| object.kind().is_crd()) {
         (plan.findings, plan.selected) = judge_crd(context.rules, crd);
+        plan.waive(context, crd);
     }
     for rule in &context.rules.rules {
         let Some(written) = world.view(key, &rule.selection) else { continue };
@@ -36,6 +37,7 @@ pub fn judge_live(context: Context<'_>, world: &World, key: &Key, previous: Opti
             }
             Err(finding) => plan.findings.push(*finding),
         }
+        plan.waive(context, &new);
     }
     plan
 }

@@ -2,7 +2,8 @@
 //!
 //! Its law: executing a plan and planning again gives no steps.
 //!
-//! Each folder may import those before it: `model`, `server`, `rotation`, `deletion`, `update`, `reaction`. The loose
+//! Each folder may import those before it: `model`, `server`, `rotation`, `deletion`, `update`, `restart`,
+//! `reaction`. The loose
 //! files are the entry points.
 
 pub mod deletion;
@@ -14,6 +15,7 @@ mod postponed;
 mod reaction;
 mod renamed;
 mod render;
+pub mod restart;
 pub mod rotation;
 mod rounds;
 pub mod server;
@@ -21,14 +23,14 @@ mod sources;
 mod unfollowed;
 mod update;
 
-pub use deletion::plan_collection;
+pub use deletion::{judge_removals, plan_collection, review_deletions};
 pub use live::judge_live;
 pub use model::{
     Action, Apply, Conflicts, Context, Grounds, Hold, Mode, Observation, Options, Plan, Propagation, Pruning, Reach,
-    Recreate, Step, Touched, World, Write,
+    Recreate, Step, Touched, Waived, World, Write,
 };
 pub use reaction::{is_finished, plan_reactions};
 pub use render::render;
 pub use rounds::{check, plan};
 pub use sources::plan_source;
-pub use update::expiry;
+pub use update::{claim_kind, expiry};

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::deletion::{Families, HeldBy, Obstacle, clear_stale_waits, plan_collection, plan_pruning};
+use super::deletion::{Families, HeldBy, Obstacle, clear_stale_waits, plan_collection, plan_pruning, review_deletions};
 use super::desired::{Planned, check_desired, plan_desired};
 use super::model::{Action, Context, Plan, Pruning, Reach, World};
 use super::postponed::set_aside;
 use super::reaction::plan_reactions;
+use super::restart::plan_restarts;
 use super::sources::plan_source;
 use super::unfollowed::{names_of_nothing, rotation_without_user};
 use crate::diagnostic::Severity;
@@ -79,6 +80,7 @@ fn plan_readable(context: Context<'_>, desired: &[Object], skipped: Option<Obsta
     }
     let by_key = manifests.iter().map(|manifest| (manifest.key(), manifest)).collect();
     Rounds { context, world, manifests: by_key, families }.settle(&mut plan);
+    review_deletions(context, &mut plan);
     plan.stored = manifests;
     plan.sort();
     plan
@@ -120,11 +122,22 @@ impl Rounds<'_> {
         self.rotate_sources(&mut round);
         self.collect(&mut round);
         self.react(&mut round);
+        self.restart(&mut round);
         round
     }
 
     fn reach(&self) -> Reach {
         self.context.options.mode.reach()
+    }
+
+    /// The live objects that the plan reacts to.
+    fn reached(&self) -> Vec<Key> {
+        let all = self.world.objects().iter().map(Object::key);
+        match self.reach() {
+            Reach::Everything => all.cloned().collect(),
+            Reach::Desired => all.filter(|key| self.manifests.contains_key(key)).cloned().collect(),
+            Reach::NoReactions => Vec::new(),
+        }
     }
 
     fn execute(&mut self, part: Plan, round: &mut Plan) {
@@ -156,17 +169,20 @@ impl Rounds<'_> {
         }
     }
 
+    fn restart(&mut self, round: &mut Plan) {
+        if !self.context.rules.restarts_users() {
+            return;
+        }
+        for key in self.reached() {
+            self.execute(plan_restarts(self.context, self.world, &key), round);
+        }
+    }
+
     fn react(&mut self, round: &mut Plan) {
         if !self.context.rules.rules.iter().any(Rule::reacts) {
             return;
         }
-        let all = self.world.objects().iter().map(Object::key);
-        let keys: Vec<Key> = match self.reach() {
-            Reach::Everything => all.cloned().collect(),
-            Reach::Desired => all.filter(|key| self.manifests.contains_key(key)).cloned().collect(),
-            Reach::NoReactions => return,
-        };
-        for key in keys {
+        for key in self.reached() {
             self.execute(plan_reactions(self.context, self.world, &key, self.manifests.get(&key).copied()), round);
         }
     }

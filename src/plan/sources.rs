@@ -33,6 +33,7 @@ fn rotate(context: Context<'_>, world: &World, source: &Object) -> Result<Plan, 
     }
     // The source's own checks have given these warnings already.
     plan.findings.clear();
+    plan.waived.clear();
     if let Some(label) = tracking_label(&choice.manifest) {
         let message =
             format!("its revisions have the label `{label}`, by which a controller or a deployer may delete them");

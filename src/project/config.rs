@@ -1,16 +1,21 @@
-//! `kmolt.yaml`: the paths that commands use when none are given.
+//! `kmolt.yaml`: the paths that commands use when none are given, and the values of params.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde::de::{DeserializeOwned, Error};
+use serde::de::{DeserializeOwned, Error, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 
 use super::disk::read_text;
 use super::file::RULES;
+use super::params::{made_optional, params_in};
 use super::schema_files::read_schemas;
 use super::schemas::Schemas;
+use crate::compile::ParamValue;
 use crate::failure::Failure;
+use crate::manifest;
 use crate::schema::KubernetesVersion;
+use crate::source::Source;
 
 pub const FILE_NAME: &str = "kmolt.yaml";
 
@@ -28,6 +33,11 @@ pub struct Config {
     pub manifests: Vec<PathBuf>,
     #[serde(deserialize_with = "one_or_many")]
     pub tests: Vec<PathBuf>,
+    #[serde(skip)]
+    pub params: Vec<ParamValue>,
+    /// The values come from the manifest reader, which knows where each is.
+    #[serde(rename = "params")]
+    pub _params: Option<BTreeMap<String, IgnoredAny>>,
 }
 
 impl Config {
@@ -50,9 +60,15 @@ impl Config {
 
     fn read(root: PathBuf) -> Result<Config, Failure> {
         let file = root.join(FILE_NAME);
-        let parsed: Option<Config> = serde_yaml::from_str(&read_text(&file, RULES)?)
-            .map_err(|error| Failure::new(format!("{}: {error}", file.display())))?;
+        let source = Source::new(&file.to_string_lossy(), read_text(&file, RULES)?);
+        let parsed: Option<Config> =
+            serde_yaml::from_str(&source.text).map_err(|error| Failure::new(format!("{}: {error}", file.display())))?;
         let mut config = parsed.unwrap_or_default();
+        if config._params.is_some()
+            && let Some((document, origin)) = manifest::read_documents(&source.name, source.text.clone())?.first()
+        {
+            config.params = params_in(document, origin, &source);
+        }
         for paths in [&mut config.rules, &mut config.schemas, &mut config.manifests, &mut config.tests] {
             for path in paths {
                 *path = root.join(&path);
@@ -63,7 +79,8 @@ impl Config {
 
     /// The same, with each list replaced by the one given, unless that is empty.
     pub fn overridden(self, rules: &[PathBuf], schemas: &[PathBuf]) -> Config {
-        Config { rules: given_or(rules, &self.rules), schemas: given_or(schemas, &self.schemas), ..self }
+        let params = if rules.is_empty() || rules == self.rules { self.params } else { made_optional(&self.params) };
+        Config { params, rules: given_or(rules, &self.rules), schemas: given_or(schemas, &self.schemas), ..self }
     }
 
     pub fn require_rules(self) -> Result<Config, Failure> {

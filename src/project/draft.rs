@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::schemas::Schemas;
-use crate::compile::{Compiled, Loader, compile};
+use crate::compile::{Compiled, Loader, ParamValue, compile};
 use crate::diagnostic::Code;
 use crate::failure::Failure;
 use crate::manifest::{self, ReadError};
@@ -23,6 +23,7 @@ pub struct Draft<L> {
     /// Follows imports.
     pub loader: L,
     pub schemas: Schemas,
+    pub params: Vec<ParamValue>,
 }
 
 impl<L: Loader> Draft<L> {
@@ -34,7 +35,7 @@ impl<L: Loader> Draft<L> {
     /// The result may have errors.
     pub fn compile_with(&self, of_cluster: &[Schema]) -> Project {
         let catalog = self.schemas.catalog(of_cluster);
-        Project { compiled: compile(&self.roots, &self.loader, &catalog), catalog }
+        Project { compiled: compile(&self.roots, &self.loader, &catalog, &self.params), catalog }
     }
 
     pub fn compile_offline(&self) -> Result<Project, Failure> {

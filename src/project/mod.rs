@@ -12,6 +12,8 @@ pub mod git;
 #[cfg(feature = "cli")]
 mod manifests;
 #[cfg(feature = "cli")]
+pub mod params;
+#[cfg(feature = "cli")]
 mod rule_files;
 #[cfg(feature = "cli")]
 mod schema_files;

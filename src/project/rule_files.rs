@@ -10,21 +10,15 @@ use super::config::Config;
 use super::disk::{Disk, read_text};
 use super::draft::Draft;
 use super::file::{FileSource, RULES, name_of};
-use super::schemas::Schemas;
 use crate::compile::Loader;
 use crate::failure::Failure;
 use crate::source::Source;
 
-/// The rules and schemas that `config` names.
+/// The rules, schemas and params that `config` names.
 pub fn read_draft(config: &Config) -> Result<Draft<RuleFiles>, Failure> {
-    Draft::read(&config.rules, config.read_schemas()?)
-}
-
-impl Draft<RuleFiles> {
-    pub fn read(rules: &[PathBuf], schemas: Schemas) -> Result<Draft<RuleFiles>, Failure> {
-        let loader = RuleFiles::default();
-        Ok(Draft { roots: loader.roots(rules)?, loader, schemas })
-    }
+    let loader = RuleFiles::default();
+    let schemas = config.read_schemas()?;
+    Ok(Draft { roots: loader.roots(&config.rules)?, loader, schemas, params: config.params.clone() })
 }
 
 /// Whether a setting that takes rules holds them outright, rather than a path.

@@ -2,7 +2,7 @@
 
 use super::entry::Entry;
 use crate::diagnostic::Severity;
-use crate::plan::Plan;
+use crate::plan::{Plan, Waived};
 use crate::wording::counted;
 
 /// What became of a step of `apply`.
@@ -37,6 +37,7 @@ pub struct Report<'r> {
     /// The subcommand.
     pub command: &'static str,
     pub entries: Vec<Entry>,
+    pub waived: &'r [Waived],
     pub plan: Option<&'r Plan>,
     /// One for each step, or none.
     pub results: Vec<StepResult>,
@@ -51,7 +52,7 @@ impl Report<'_> {
         self.entries.iter().any(|entry| entry.severity.fails())
     }
 
-    /// `2 denials, 1 warning`, or nothing.
+    /// `2 denials, 1 warning, 3 waived`, or nothing.
     pub fn tally(&self) -> Option<String> {
         let mut parts = Vec::new();
         for (severity, noun) in [(Severity::Deny, "denial"), (Severity::Error, "error"), (Severity::Warn, "warning")] {
@@ -59,6 +60,9 @@ impl Report<'_> {
             if count > 0 {
                 parts.push(counted(count, noun));
             }
+        }
+        if !self.waived.is_empty() {
+            parts.push(format!("{} waived", self.waived.len()));
         }
         (!parts.is_empty()).then(|| parts.join(", "))
     }

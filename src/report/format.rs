@@ -2,6 +2,7 @@
 
 use super::content::Report;
 use super::style::Palette;
+use super::waivers;
 use super::{github, json, junit, markdown, sarif, text};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
@@ -15,6 +16,8 @@ pub enum Format {
     Github,
     /// For a comment on a pull request
     Markdown,
+    /// A rule file that waives the findings; only for `check`
+    Waivers,
 }
 
 impl Report<'_> {
@@ -26,6 +29,7 @@ impl Report<'_> {
             Format::Junit => junit::render(self),
             Format::Github => github::render(self),
             Format::Markdown => markdown::render(self),
+            Format::Waivers => waivers::render(self),
         }
     }
 }

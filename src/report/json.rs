@@ -7,12 +7,13 @@ use crate::diagnostic::Severity;
 use crate::failure::Failure;
 use crate::object::shown::Shown;
 use crate::object::{Key, Object, Path, time};
-use crate::plan::{Action, Hold, Step};
+use crate::plan::{Action, Hold, Step, Waived};
 
 #[derive(Serialize)]
 struct Document<'r> {
     version: u32,
     findings: Vec<FindingRecord<'r>>,
+    waived: Vec<WaivedRecord<'r>>,
     steps: Vec<StepRecord<'r>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     held: Vec<HoldRecord<'r>>,
@@ -55,6 +56,15 @@ struct FindingRecord<'r> {
     help: Option<&'r str>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     details: &'r [String],
+}
+
+#[derive(Serialize)]
+struct WaivedRecord<'r> {
+    #[serde(flatten)]
+    finding: FindingRecord<'r>,
+    reason: &'r str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    until: Option<jiff::civil::Date>,
 }
 
 #[derive(Serialize)]
@@ -136,13 +146,18 @@ fn hold(hold: &Hold) -> HoldRecord<'_> {
 }
 
 pub fn render(report: &Report<'_>) -> String {
+    let waived: Vec<Entry> = report.waived.iter().map(|waived| Entry::from(&waived.finding)).collect();
     let mut document = Document {
+        waived: Vec::new(),
         version: 1,
         findings: report.entries.iter().map(finding).collect(),
         steps: Vec::new(),
         held: Vec::new(),
         notes: Vec::new(),
     };
+    for (entry, Waived { reason, until, .. }) in waived.iter().zip(report.waived) {
+        document.waived.push(WaivedRecord { finding: finding(entry), reason, until: *until });
+    }
     if let Some(plan) = report.plan {
         for (index, planned) in plan.steps.iter().enumerate() {
             document.steps.push(step(planned, report.results.get(index)));

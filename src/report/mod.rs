@@ -16,6 +16,8 @@ mod plan;
 mod sarif;
 mod style;
 pub mod text;
+#[cfg(feature = "cli")]
+mod waivers;
 
 pub use content::{Report, StepResult};
 pub use entry::Entry;

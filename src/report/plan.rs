@@ -22,7 +22,7 @@ fn symbol_and_ink(action: Action) -> (&'static str, Ink) {
     match action {
         Action::Create | Action::Run => ("  +", Ink::Green),
         Action::Rotate => ("  +", Ink::Cyan),
-        Action::Patch | Action::Repoint | Action::Set => ("  ~", Ink::Yellow),
+        Action::Patch | Action::Repoint | Action::Restart | Action::Set => ("  ~", Ink::Yellow),
         Action::Recreate => ("-/+", Ink::Magenta),
         Action::Collect | Action::Prune | Action::Delete => ("  -", Ink::Red),
         Action::Mark => ("  ·", Ink::Dim),
@@ -133,6 +133,7 @@ fn remark(step: &Step) -> Option<String> {
             Some("deleted and created again; its dependents keep running".into())
         }
         (Write::Recreate(_), _) => Some("deleted, with its dependents, and created again".into()),
+        (Write::Checksums { .. }, _) if step.action == Action::Restart => Some(format!("for a change to {source}")),
         (Write::Run { .. }, _) => Some(format!("for {source}")),
         _ if step.action == Action::Collect => step
             .object

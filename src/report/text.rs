@@ -8,6 +8,7 @@ use super::style::Ink;
 use super::{Entry, Palette, Report, plan_text, printable};
 use crate::diagnostic::Severity;
 use crate::source::Site;
+use crate::wording::counted;
 
 /// An excerpt of a longer line would bury the message.
 const LONGEST_EXCERPT_LINE: usize = 400;
@@ -19,6 +20,10 @@ pub fn render(report: &Report<'_>, palette: Palette) -> String {
         && report.results.is_empty()
     {
         sections.push(plan_text(plan, palette));
+    }
+    // `check` counts them in its own summary.
+    if report.plan.is_some() && !report.waived.is_empty() {
+        sections.push(format!("{} waived.\n", counted(report.waived.len(), "finding")));
     }
     if !report.notes.is_empty() {
         sections.push(report.notes.iter().map(|note| format!("{}\n", printable(note))).collect());

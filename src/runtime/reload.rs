@@ -95,7 +95,7 @@ impl Reloader {
     async fn reload_files(&mut self) -> Option<Setup> {
         match self.load_files().await {
             Ok((text, setup)) => {
-                tracing::info!(rules = setup.rules.rules.len(), "rules reloaded");
+                tracing::info!(rules = setup.rules.names().len(), "rules reloaded");
                 self.text = text;
                 self.file_errors = None;
                 Some(setup)

@@ -33,6 +33,7 @@ pub fn log_step(metrics: &Metrics, recorder: &Recorder, step: &Step, outcome: &O
 fn event_reason(action: Action) -> Option<&'static str> {
     match action {
         Action::Repoint => Some("Repointed"),
+        Action::Restart => Some("Restarted"),
         Action::Recreate => Some("Recreated"),
         Action::Collect => Some("Collected"),
         Action::Prune => Some("Pruned"),

@@ -105,9 +105,8 @@ async fn repoints(api: &Api, setup: &Setup, user: &Object) -> Vec<PatchOperation
 }
 
 fn may_rotate(rule: &Rule, key: &Key) -> bool {
-    let namespaces = &rule.selection.namespaces;
     rule.rotate.is_some()
-        && (namespaces.is_empty() || namespaces.iter().any(|glob| glob.matches(&key.namespace)))
+        && rule.selection.has_namespace(&key.namespace)
         && rule.selection.kinds.iter().any(|kind| kind.matches_kind(&key.kind))
 }
 

@@ -87,7 +87,7 @@ impl WriteLoopDetector {
 
 /// What `step` writes to, and a hash of what it writes. `None` for a step that cannot loop.
 fn identify(step: &Step) -> Option<(Target, String)> {
-    if !matches!(step.action, Action::Set | Action::Repoint) {
+    if !matches!(step.action, Action::Set | Action::Repoint | Action::Restart) {
         return None;
     }
     let after = step.after.as_ref()?;

@@ -4,7 +4,7 @@ use super::built_in::object_meta;
 use super::convert::Converter;
 use super::shape::Node;
 use super::{Schema, Shape, Type};
-use crate::object::{GroupKind, Value};
+use crate::object::{GroupKind, Text, Value};
 
 /// One schema for each served version.
 pub fn from_crd(crd: &Value) -> Vec<Schema> {
@@ -29,10 +29,18 @@ fn from_version(crd: &Value, version: &Value) -> Schema {
         namespaced: text(&["spec", "scope"]) != "Cluster",
         status: serves("status"),
         scale: serves("scale"),
+        replicas: replicas_fields(version),
         custom: true,
         storage: version.is_true_at(&["storage"]),
         root,
         nodes: converter.nodes.into(),
+    }
+}
+
+fn replicas_fields(version: &Value) -> Vec<Text> {
+    match version.str_at(&["subresources", "scale", "specReplicasPath"]) {
+        None | Some(".spec.replicas") => Vec::new(),
+        Some(path) => path.split('.').skip(1).map(Text::from).collect(),
     }
 }
 

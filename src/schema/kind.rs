@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::shape::{Node, Shape};
-use crate::object::{GroupKind, Text};
+use crate::object::{GroupKind, Path, Segment, Text};
 
 /// One version of one kind.
 #[derive(Clone, Debug)]
@@ -15,6 +15,8 @@ pub struct Schema {
     pub namespaced: bool,
     pub status: bool,
     pub scale: bool,
+    /// The fields that lead to what the scale subresource sets. Empty for `spec.replicas`, and if the source did not say.
+    pub(super) replicas: Vec<Text>,
     /// Defined by a CRD.
     pub custom: bool,
     pub storage: bool,
@@ -23,6 +25,12 @@ pub struct Schema {
 }
 
 impl Schema {
+    /// The field that the scale subresource sets, if there is that subresource.
+    pub fn replicas_path(&self) -> Option<Path> {
+        let custom = Path(self.replicas.iter().cloned().map(Segment::Field).collect());
+        self.scale.then(|| if custom.0.is_empty() { Path::of(&["spec", "replicas"]) } else { custom })
+    }
+
     pub fn shape(&self) -> Shape<'_> {
         Shape::new(&self.nodes, self.root)
     }

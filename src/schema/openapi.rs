@@ -32,6 +32,7 @@ pub fn from_openapi(document: &Value) -> Vec<Schema> {
             scale: serves("scale"),
             custom: !is_built_in(name),
             storage: false,
+            replicas: Vec::new(),
             root: converter.definition(name),
             nodes: Arc::default(),
         });

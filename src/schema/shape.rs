@@ -142,6 +142,11 @@ impl<'s> Shape<'s> {
         Shape::new(&ANYTHING, 0)
     }
 
+    /// Whether both are the same place of one schema.
+    pub fn is(self, other: Shape<'_>) -> bool {
+        std::ptr::eq(self.node, other.node)
+    }
+
     /// `None` if no such field can be here.
     pub fn field(self, name: &str) -> Option<Shape<'s>> {
         match (self.node.fields.get(name), self.ty) {

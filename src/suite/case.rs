@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::coverage::Coverage;
 use super::expectation;
 use super::file::{Case, DEFAULT_TIME, TestFile};
+use crate::compile::ParamValue;
 use crate::failure::Failure;
 use crate::manifest::Manifests;
 use crate::object::origin::Origin;
@@ -22,6 +23,7 @@ pub struct Run<'r> {
     /// The case as the manifest reader sees it.
     pub written: &'r Value,
     pub origin: Origin,
+    pub params: Vec<ParamValue>,
     pub default_rules: &'r [PathBuf],
     pub rule_files: &'r RuleFiles,
 }
@@ -38,7 +40,8 @@ impl Run<'_> {
         if case.prune && case.owner.is_none() {
             return Ok(vec!["`prune` needs an `owner`".into()]);
         }
-        let draft = Draft { roots: self.rules()?, loader: self.rule_files.clone(), schemas };
+        let draft =
+            Draft { roots: self.rules()?, loader: self.rule_files.clone(), schemas, params: self.params.clone() };
         let project = draft.with_crds(live.iter().chain(&desired)).compile_offline()?;
         let namespace = case.namespace.as_deref().unwrap_or("default");
         let live = project.place(live, namespace)?;

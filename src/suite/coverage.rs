@@ -36,6 +36,16 @@ impl Coverage {
             self.statement(&rotate.site).triggered |=
                 effects.has_step(Action::Rotate) || effects.has_step(Action::Create);
         }
+        for undeletable in &rule.undeletables {
+            self.statement(&undeletable.site).triggered |= effects.has_finding(&undeletable.site);
+        }
+        if let Some(restart) = &rule.restart {
+            self.statement(&restart.site).triggered |= effects.has_step(Action::Restart);
+        }
+        if let Some(expansion) = &rule.expansion {
+            self.statement(&expansion.site).triggered |=
+                effects.has_step(Action::Recreate) || effects.has_finding(&expansion.site);
+        }
         if let Some(site) = &rule.collect_site {
             self.statement(site).triggered |= effects.has_step(Action::Collect);
         }

@@ -1,5 +1,6 @@
 //! The format of a test file. People commit these, so keys are only ever added.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -25,6 +26,8 @@ pub struct TestFile {
     #[serde(deserialize_with = "one_or_many")]
     pub schemas: Vec<PathBuf>,
     pub now: Option<Timestamp>,
+    #[serde(rename = "params")]
+    _params: Option<BTreeMap<String, IgnoredAny>>,
     pub tests: Vec<Case>,
 }
 
@@ -35,6 +38,8 @@ pub struct Case {
     #[serde(default, deserialize_with = "one_or_many")]
     pub rules: Vec<String>,
     pub now: Option<Timestamp>,
+    #[serde(rename = "params")]
+    _params: Option<BTreeMap<String, IgnoredAny>>,
     pub namespace: Option<String>,
     #[serde(default)]
     pub user: Caller,

@@ -11,19 +11,23 @@ pub use coverage::Coverage;
 
 use self::case::Run;
 use self::file::TestFile;
+use crate::compile::ParamValue;
 use crate::diagnostic::Severity;
 use crate::failure::Failure;
 use crate::manifest;
 use crate::object::{Path as FieldPath, Segment, Value};
 use crate::project::disk::read_text;
 use crate::project::file::{TESTS, name_of};
+use crate::project::params::{made_optional, params_in};
 use crate::project::{RuleFiles, Schemas, read_schemas};
 use crate::report::Entry;
+use crate::source::Source;
 
 /// What all test files share.
 pub struct Suite<'s> {
     /// For a test file that names none.
     pub rules: &'s [PathBuf],
+    pub params: &'s [ParamValue],
     pub schemas: Schemas,
     /// Part of the name of a test, or of its file.
     pub filter: &'s str,
@@ -54,6 +58,8 @@ impl Suite<'_> {
                 return Ok(());
             }
         };
+        let source = Source::new(&name, text);
+        let of_file = params_in(document, origin, &source);
         let folder = path.parent().unwrap_or(Path::new(""));
         let own_schemas: Vec<PathBuf> = file.schemas.iter().map(|schemas| folder.join(schemas)).collect();
         let schemas = self.schemas.clone().with(read_schemas(&own_schemas)?);
@@ -64,7 +70,14 @@ impl Suite<'_> {
             }
             let written = document.items_at(&["tests"]).get(index).unwrap_or(&Value::Null);
             let origin = origin.below(&[Segment::field("tests"), Segment::Index(index)]);
+            // Params that were given for other rules than the case's own need not be among those.
+            let has_own_rules = !case.rules.is_empty();
+            let mut params =
+                if has_own_rules || !file.rules.is_empty() { made_optional(self.params) } else { self.params.to_vec() };
+            params.extend(if has_own_rules { made_optional(&of_file) } else { of_file.clone() });
+            params.extend(params_in(written, &origin, &source));
             let run = Run {
+                params,
                 file: &file,
                 case,
                 folder,

@@ -5,7 +5,7 @@ use std::iter::Peekable;
 use pest::iterators::Pairs;
 
 use super::builder::Builder;
-use super::grammar::{Pair, Rule, parts, span_of, word};
+use super::grammar::{Pair, Rule, alias_word, parts, span_of, word};
 use super::literal::{self, InvalidLiteral};
 use super::tree::{Element, Expr, ExprKind, MapEntry, Word};
 use crate::diagnostic::Code;
@@ -35,7 +35,7 @@ fn precedence(operator: &str) -> u8 {
 fn operand_depth(kind: &ExprKind) -> usize {
     let deepest = match kind {
         ExprKind::Literal(_) | ExprKind::Name(_) | ExprKind::Invalid => None,
-        ExprKind::Select { operand, .. } => Some(operand.depth),
+        ExprKind::Select { operand, .. } | ExprKind::Alias { operand, .. } => Some(operand.depth),
         ExprKind::Index { operand, index, .. } => Some(operand.depth.max(index.depth)),
         ExprKind::Call { target, arguments, .. } => {
             arguments.iter().chain(target.as_deref()).map(|argument| argument.depth).max()
@@ -176,6 +176,7 @@ impl Builder<'_> {
         let first = parts.next().ok_or(Reported)?;
         let kind = match (first.as_rule(), parts.next()) {
             (Rule::expression, _) => ExprKind::Index { operand, index: self.whole(first)?.into(), optional },
+            (Rule::alias_name, _) => ExprKind::Alias { operand, name: alias_word(&first), optional },
             (_, Some(_)) if optional => {
                 self.error(Code::Syntax, span_of(&first), "`.?` selects a field, and cannot call")
                     .help("leave out the `?`");

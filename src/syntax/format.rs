@@ -33,7 +33,9 @@ enum Role {
 #[derive(Clone, Copy, PartialEq)]
 enum Start {
     Import,
-    /// Any item but an import.
+    Param,
+    Waiver,
+    /// Any other item.
     Definition,
     /// A statement, or a line of a field set.
     Statement,
@@ -66,7 +68,10 @@ impl Line<'_> {
     }
 
     fn starts_clause(&self) -> bool {
-        let clauses = ["in", "named", "labelled", "where", "except", "once", "if", "else", "for", "at", "under"];
+        let clauses = [
+            "in", "not", "named", "labelled", "where", "except", "once", "as", "if", "reason", "else", "for", "at",
+            "under", "until", "because",
+        ];
         self.tokens.first().is_some_and(|token| clauses.contains(&token.text))
     }
 }
@@ -139,13 +144,15 @@ impl<'t> Structure<'t> {
 }
 
 fn is_block(rule: Rule) -> bool {
-    matches!(rule, Rule::block | Rule::inner_block | Rule::field_set)
+    matches!(rule, Rule::block | Rule::inner_block | Rule::field_set | Rule::kind_set)
 }
 
 fn start_of(rule: Rule, parent: Rule) -> Option<Start> {
     match (parent, rule) {
         (_, Rule::file | Rule::open_brace | Rule::name) => None,
         (Rule::file, Rule::import) => Some(Start::Import),
+        (Rule::file, Rule::param) => Some(Start::Param),
+        (Rule::file, Rule::waiver) => Some(Start::Waiver),
         (Rule::file, _) => Some(Start::Definition),
         _ if is_block(parent) => Some(Start::Statement),
         _ => None,
@@ -155,9 +162,16 @@ fn start_of(rule: Rule, parent: Rule) -> Option<Start> {
 /// The role of a pair that is printed whole, as it was written.
 fn role_as_one_token(rule: Rule, parent: Rule) -> Option<Role> {
     match rule {
-        Rule::kind | Rule::name | Rule::duration | Rule::condition_type | Rule::message | Rule::type_name => {
-            Some(Role::Word)
-        }
+        Rule::kind
+        | Rule::name
+        | Rule::duration
+        | Rule::condition_type
+        | Rule::message
+        | Rule::type_name
+        | Rule::alias_name
+        | Rule::integer
+        | Rule::date => Some(Role::Word),
+        Rule::equals if parent == Rule::item_key => Some(Role::Glue),
         Rule::optional if parent == Rule::field => Some(Role::Suffix),
         Rule::optional | Rule::prefix => Some(Role::Prefix),
         Rule::open_brace => Some(Role::OpenBlock),
@@ -227,17 +241,19 @@ fn split_lines<'t>(structure: &Structure<'t>) -> Vec<Line<'t>> {
     lines
 }
 
-/// Puts a blank line between items, except between imports. A comment stays with the item below it.
+/// Puts a blank line between items, except within a run of imports, params or waivers. A comment stays with the item below it.
 fn separate_items(lines: &mut [Line<'_>]) {
     let mut previous = None;
     for index in 0..lines.len() {
-        let Some(item @ (Start::Import | Start::Definition)) = lines[index].start else { continue };
+        let Some(item @ (Start::Import | Start::Param | Start::Waiver | Start::Definition)) = lines[index].start else {
+            continue;
+        };
         let mut first = index;
         while first > 0 && !lines[first].blank_before && lines[first - 1].is_comment() {
             first -= 1;
         }
-        let is_between_imports = previous == Some(Start::Import) && item == Start::Import;
-        if previous.is_some() && !is_between_imports {
+        let continues_run = previous == Some(item) && item != Start::Definition;
+        if previous.is_some() && !continues_run {
             lines[first].blank_before = true;
         }
         previous = Some(item);

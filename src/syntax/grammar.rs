@@ -26,3 +26,8 @@ pub fn parts<'t>(pair: &Pair<'t>, rule: Rule) -> impl Iterator<Item = Pair<'t>> 
 pub fn part<'t>(pair: &Pair<'t>, rule: Rule) -> Option<Pair<'t>> {
     parts(pair, rule).next()
 }
+
+/// The name in an `alias_name`, without its `@`.
+pub fn alias_word(pair: &Pair<'_>) -> Word {
+    Word { text: pair.as_str().trim_start_matches('@').into(), span: span_of(pair) }
+}

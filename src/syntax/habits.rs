@@ -3,26 +3,30 @@
 use super::grammar::Rule;
 use crate::wording::{listed, nearest};
 
-pub const ITEM_WORDS: [(&str, &str); 4] = [
-    ("rule", "rule NAME for KIND [in \"NAMESPACE\"] [named \"NAME\"] [labelled \"SELECTOR\"] [where EXPR] { … }"),
+pub const ITEM_WORDS: [(&str, &str); 8] = [
+    ("rule", "rule NAME for KIND [[not] in \"NAMESPACE\"] [named \"NAME\"] [labelled \"SELECTOR\"] [where EXPR] { … }"),
     ("kind", "kind KIND { … }"),
     ("fields", "fields NAME { … }"),
     ("import", "import \"./FILE.molt\""),
+    ("kinds", "kinds NAME { KIND… }"),
+    ("fn", "fn NAME(ARG…) = EXPR"),
+    ("param", "param NAME = EXPR"),
+    ("waive", "waive RULE for SELECTION [until DATE] because \"REASON\""),
 ];
 
 /// Each statement's first word, and its form.
-pub const STATEMENT_WORDS: [(&str, &str); 16] = [
+pub const STATEMENT_WORDS: [(&str, &str); 21] = [
     (
         "immutable",
         "immutable PATHS [except PATHS] [once set] [if EXPR] [else deny|warn [\"MESSAGE\"] | else recreate [orphan]]",
     ),
-    ("require", "require PATHS [else deny|warn [\"MESSAGE\"]]"),
+    ("require", "require PATHS [once set] [else deny|warn [\"MESSAGE\"]]"),
     ("assert", "assert EXPR [else deny|warn [\"MESSAGE\"]]"),
     ("rotate", "rotate on PATHS change"),
     ("collect", "collect after DURATION"),
     ("let", "let NAME = EXPR | all SELECTION"),
-    ("set", "set PATH = EXPR [force]"),
-    ("condition", "condition TYPE = EXPR [else \"MESSAGE\"]"),
+    ("set", "set PATH = EXPR [force] [if EXPR]"),
+    ("condition", "condition TYPE = EXPR [reason EXPR] [else \"MESSAGE\"]"),
     ("when", "when EXPR [for DURATION] { ACTION… }"),
     ("warn", "warn \"MESSAGE\""),
     ("delete", "delete"),
@@ -31,6 +35,11 @@ pub const STATEMENT_WORDS: [(&str, &str); 16] = [
     ("used", "used by KINDS at PATHS"),
     ("held", "held by KINDS at PATHS"),
     ("holds", "holds data [in dependents] [if EXPR]"),
+    ("grow", "grow only PATHS [as quantity|version] [if EXPR] [else deny|warn [\"MESSAGE\"]]"),
+    ("undeletable", "undeletable [if EXPR] [else deny|warn [\"MESSAGE\"]]"),
+    ("restart", "restart users on PATHS change"),
+    ("expand", "expand claims"),
+    ("alias", "alias @NAME = PATH"),
 ];
 
 /// Where parsing stopped.
@@ -89,6 +98,7 @@ fn form_of(word: &str) -> Option<&'static str> {
 /// The form that `text` was probably meant to have.
 pub(super) fn usage(goal: Rule, text: &str) -> String {
     match form_of(first_word(text)) {
+        _ if goal == Rule::lone_kind => "write one `group/Kind` or `NAME kinds` a line, without commas".into(),
         _ if goal == Rule::lone_field => "write one `PATH[?] [: TYPE] [= EXPR]` a line, without commas".into(),
         Some(form) if goal != Rule::lone_expression => format!("the form is `{form}`"),
         _ => "expressions are CEL, as in `self.spec.replicas >= 2`".into(),
@@ -171,9 +181,7 @@ fn wrong_statement_start(text: &str, found: &str) -> Option<Advice> {
         "if" => advice("`if` is not a statement", "narrow the rule with `where`, or write `assert !CONDITION || EXPR`"),
         "self" | "oldSelf" | "input" | "has" => advice("an expression is not a statement", "put `assert` before it"),
         "recreate" => advice("`recreate` is not a statement", "write `immutable PATHS else recreate`"),
-        "else" => {
-            advice("this `else` follows no check", "only `immutable`, `require`, `assert` and `condition` take one")
-        }
+        "else" => advice("this `else` follows no check", "only a check, such as `assert`, and `condition` take one"),
         _ if text[word.len()..].trim_start().starts_with([':', '=']) => {
             advice("a value is named with `let`", format!("write `let {word} = EXPR`"))
         }
@@ -195,7 +203,7 @@ fn in_selection(&ParseFailure { goal, before, found, .. }: &ParseFailure<'_>) ->
     let mut words = before.split_whitespace();
     let first = words.next()?;
     let last = words.next_back().unwrap_or("");
-    let has_selection = goal == Rule::lone_item || before.contains("= all ");
+    let has_selection = (goal == Rule::lone_item && !["fn", "param"].contains(&first)) || before.contains("= all ");
     if !has_selection || before.contains(" where ") {
         return None;
     }
@@ -204,9 +212,10 @@ fn in_selection(&ParseFailure { goal, before, found, .. }: &ParseFailure<'_>) ->
         ("in" | "named" | "labelled", _) => {
             advice(format!("`{last}` takes a quoted string"), format!("write `{last} \"…\"`"))
         }
-        (_, "in" | "named" | "labelled") => advice(
+        ("until", _) => advice("`until` takes a date", "write it like `until 2030-01-31`, without quotes"),
+        (_, "in" | "not" | "named" | "labelled") => advice(
             format!("`{found}` is out of order"),
-            "the order is `in`, `named`, `labelled`, `where`, each at most once",
+            "the order is `in`, `not in`, `named`, `labelled`, `where`, each at most once",
         ),
         (_, "if" | "when") => replace(found, "where", "does not narrow a selection"),
         ("", _) if first == "import" => {
@@ -225,8 +234,9 @@ fn in_selection(&ParseFailure { goal, before, found, .. }: &ParseFailure<'_>) ->
 fn in_statement(&ParseFailure { before, rest, found, .. }: &ParseFailure<'_>) -> Option<Advice> {
     let first = first_word(before);
     let last = before.split_whitespace().next_back()?;
-    let takes_paths =
-        ["immutable", "require", "rotate"].contains(&first) && !before.contains(" if ") && !before.contains(" else");
+    let takes_paths = ["immutable", "require", "rotate", "grow", "restart"].contains(&first)
+        && !before.contains(" if ")
+        && !before.contains(" else");
     let is_adjacent = !before.ends_with(' ');
     match (last, found) {
         ("else", _) if first == "condition" => {
@@ -244,7 +254,11 @@ fn in_statement(&ParseFailure { before, rest, found, .. }: &ParseFailure<'_>) ->
         (_, "+") if last.ends_with('"') => {
             advice("messages are not joined with `+`", "interpolate: `\"${self.metadata.name} is …\"`")
         }
-        (_, "changes" | "changed") => replace(found, "change", "does not end `rotate`"),
+        (_, "changes" | "changed") => replace(
+            found,
+            "change",
+            if first == "restart" { "does not end `restart`" } else { "does not end `rotate`" },
+        ),
         ("after" | "for", _) if first != "rule" => {
             advice("expected a duration", "write `30s`, `5m`, `1h30m` or `7d`, without quotes or spaces")
         }
@@ -257,6 +271,12 @@ fn in_statement(&ParseFailure { before, rest, found, .. }: &ParseFailure<'_>) ->
         ),
         (_, "-") if first == "let" && !before.contains('=') => {
             advice("the name of a value cannot hold `-`", "write it in camelCase")
+        }
+        (_, "@") if takes_paths && last.ends_with('.') => {
+            advice("an alias stands at the start of a path", "write it like `@pod.spec.containers`")
+        }
+        (_, "==") if takes_paths && last.contains('[') && !last.ends_with(']') => {
+            replace(found, "=", "does not pick an item")
         }
         (_, "]" | "_") if last.ends_with('[') => advice(
             "every item of a list is `[*]`",

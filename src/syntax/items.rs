@@ -1,24 +1,35 @@
 //! Item and statement pairs to trees.
 
 use super::builder::Builder;
-use super::grammar::{Pair, Rule, part, parts, span_of, word};
+use super::grammar::{Pair, Rule, alias_word, part, parts, span_of, word};
 use super::literal::{self, InvalidLiteral};
 use super::tree::{
-    self, Block, Entry, Expr, FieldSet, Immutable, Item, Message, MessagePart, Outcome, OutcomeKind, Selection, Set,
-    Statement, StatementKind, Word, WrittenPath,
+    self, Block, Condition, Entry, Expr, FieldSet, Function, Grow, Immutable, Item, KindEntry, KindSet, Measure,
+    Message, MessagePart, Outcome, OutcomeKind, Selection, Set, Statement, StatementKind, Waiver, Word, WrittenPath,
 };
 use crate::diagnostic::Code;
-use crate::object::Segment;
 use crate::source::Span;
-
-const MAX_PATH_SEGMENTS: usize = 64;
 
 fn word_of(pair: &Pair<'_>, rule: Rule) -> Option<Word> {
     part(pair, rule).map(|part| word(&part))
 }
 
-fn kinds(pair: &Pair<'_>) -> Vec<Word> {
-    parts(pair, Rule::kinds).flat_map(|kinds| parts(&kinds, Rule::kind)).map(|kind| word(&kind)).collect()
+fn kinds(pair: &Pair<'_>) -> Vec<KindEntry> {
+    parts(pair, Rule::kinds).flat_map(|kinds| kind_entries(&kinds)).collect()
+}
+
+fn kind_entries(list: &Pair<'_>) -> Vec<KindEntry> {
+    let entries = list.clone().into_inner().filter_map(|entry| match entry.as_rule() {
+        Rule::kind => Some(KindEntry::Kind(word(&entry))),
+        Rule::kinds_use => word_of(&entry, Rule::name).map(KindEntry::Set),
+        _ => None,
+    });
+    entries.collect()
+}
+
+fn measure(statement: &Pair<'_>) -> Option<Measure> {
+    let clause = part(statement, Rule::measure)?;
+    Some(if part(&clause, Rule::kw_version).is_some() { Measure::Version } else { Measure::Quantity })
 }
 
 impl Builder<'_> {
@@ -38,6 +49,18 @@ impl Builder<'_> {
                 body: self.block(&part(&pair, Rule::block)?),
                 span,
             }))),
+            Rule::kind_set => {
+                self.report_broken(&pair);
+                Some(Item::Kinds(KindSet { name: word_of(&pair, Rule::name)?, entries: kind_entries(&pair), span }))
+            }
+            Rule::function => self.function(&pair).map(Item::Function),
+            Rule::param => self.function(&pair).map(Item::Param),
+            Rule::waiver => Some(Item::Waiver(Box::new(Waiver {
+                rule: word_of(&pair, Rule::name)?,
+                selection: self.selection(&part(&pair, Rule::selection)?),
+                until: part(&pair, Rule::until).and_then(|until| word_of(&until, Rule::date)),
+                reason: self.string(&part(&pair, Rule::string)?),
+            }))),
             Rule::broken_head | Rule::broken_item => {
                 self.mistake(Rule::lone_item, span);
                 None
@@ -51,12 +74,23 @@ impl Builder<'_> {
         }
     }
 
+    fn function(&mut self, pair: &Pair<'_>) -> Option<Function> {
+        let parameters = parts(pair, Rule::parameters).flat_map(|list| parts(&list, Rule::field_name));
+        Some(Function {
+            name: word_of(pair, Rule::field_name)?,
+            parameters: parameters.map(|name| word(&name)).collect(),
+            body: self.value(pair)?,
+            span: span_of(pair),
+        })
+    }
+
     /// Reports what did not parse inside a pair of braces, and says whether there was any.
     fn report_broken(&mut self, braces: &Pair<'_>) -> bool {
         let before = self.diagnostics.0.len();
         for inner in braces.clone().into_inner() {
             match inner.as_rule() {
                 Rule::broken_statement => self.mistake(Rule::lone_statement, span_of(&inner)),
+                Rule::broken_kind => self.mistake(Rule::lone_kind, span_of(&inner)),
                 Rule::broken_field => self.mistake(Rule::lone_field, span_of(&inner)),
                 // The body of a `when` whose head is broken may have mistakes of its own.
                 Rule::inner_block => {
@@ -97,6 +131,21 @@ impl Builder<'_> {
             Rule::rotate => Kind::Rotate(self.paths(pair)),
             Rule::collect => Kind::Collect(word_of(pair, Rule::duration)?),
             Rule::subresource => Kind::Subresource(word_of(pair, Rule::field_name)?, self.outcome(pair)),
+            Rule::grow => Kind::Grow(Grow {
+                paths: self.paths(pair),
+                measure: measure(pair),
+                guard: self.clause(pair, Rule::guard),
+                outcome: self.outcome(pair),
+            }),
+            Rule::undeletable => {
+                Kind::Undeletable { guard: self.clause(pair, Rule::guard), outcome: self.outcome(pair) }
+            }
+            Rule::restart => Kind::Restart(self.paths(pair)),
+            Rule::expand => Kind::ExpandClaims,
+            Rule::alias => Kind::Alias { name: alias_word(&part(pair, Rule::alias_name)?), path: self.path_in(pair)? },
+            Rule::require if part(pair, Rule::once_set).is_some() => {
+                Kind::RequireOnceSet(self.paths(pair), self.outcome(pair))
+            }
             Rule::require => Kind::Require(self.paths(pair), self.outcome(pair)),
             Rule::assert => Kind::Assert(self.value(pair)?, self.outcome(pair)),
             Rule::let_all => {
@@ -107,12 +156,14 @@ impl Builder<'_> {
                 path: self.path_in(pair)?,
                 value: self.value(pair)?,
                 force: part(pair, Rule::kw_force).is_some(),
+                guard: self.clause(pair, Rule::guard),
             }),
-            Rule::condition => Kind::Condition {
+            Rule::condition => Kind::Condition(Condition {
                 name: word_of(pair, Rule::condition_type)?,
                 value: self.value(pair)?,
+                reason: self.clause(pair, Rule::reason),
                 message: self.message(pair),
-            },
+            }),
             Rule::when => Kind::When {
                 condition: self.value(pair)?,
                 hold: word_of(pair, Rule::duration),
@@ -148,7 +199,8 @@ impl Builder<'_> {
         Selection {
             kinds: kinds(pair),
             namespaces: self.strings_of(pair, Rule::namespaces),
-            name: self.strings_of(pair, Rule::named).pop(),
+            excluded_namespaces: self.strings_of(pair, Rule::excluded),
+            names: self.strings_of(pair, Rule::named),
             labels: self.strings_of(pair, Rule::labelled).pop(),
             filter: self.clause(pair, Rule::filter),
         }
@@ -182,7 +234,7 @@ impl Builder<'_> {
         Some(message.collect())
     }
 
-    fn string(&mut self, pair: &Pair<'_>) -> Word {
+    pub(super) fn string(&mut self, pair: &Pair<'_>) -> Word {
         Word { text: self.text(literal::string(pair.as_str()), span_of(pair)).into(), span: span_of(pair) }
     }
 
@@ -227,30 +279,5 @@ impl Builder<'_> {
 
     fn path_in(&mut self, holder: &Pair<'_>) -> Option<WrittenPath> {
         self.path(part(holder, Rule::path)?)
-    }
-
-    pub(super) fn path(&mut self, pair: Pair<'_>) -> Option<WrittenPath> {
-        let mut written = WrittenPath { span: span_of(&pair), ..WrittenPath::default() };
-        for inner in pair.into_inner() {
-            let segment = match inner.as_rule() {
-                Rule::field_name => Segment::field(inner.as_str()),
-                Rule::string => Segment::Field(self.string(&inner).text),
-                Rule::each => Segment::Each,
-                // A position too large to parse is past the end of every list, as this one is.
-                Rule::position => Segment::Index(inner.as_str().parse().unwrap_or(i32::MAX as usize)),
-                _ => continue,
-            };
-            written.path.0.push(segment);
-            written.spans.push(span_of(&inner));
-        }
-        if written.spans.len() > MAX_PATH_SEGMENTS {
-            self.error(
-                Code::Limit,
-                written.span,
-                format!("the path is longer than the limit of {MAX_PATH_SEGMENTS} segments"),
-            );
-            return None;
-        }
-        Some(written)
     }
 }

@@ -9,6 +9,7 @@ mod items;
 mod literal;
 mod mistakes;
 mod parser;
+mod path;
 pub mod tree;
 
 pub use expression::MAX_DEPTH;

@@ -49,7 +49,8 @@ pub fn parse_path(text: &str) -> Option<Path> {
         return None;
     }
     let mut builder = Builder { source: &Source::new("", text), diagnostics: &mut Diagnostics::default() };
-    Some(builder.path(pair)?.path)
+    let written = builder.path(pair)?;
+    if written.alias.is_some() { None } else { Some(written.path) }
 }
 
 fn first_pair(rule: Rule, text: &str) -> Option<Pair<'_>> {

@@ -11,10 +11,59 @@ pub struct Word {
 
 #[derive(Debug)]
 pub enum Item {
-    Import { path: Word, span: Span },
+    Import {
+        path: Word,
+        span: Span,
+    },
     Fields(FieldSet),
-    Kind { kinds: Vec<Word>, body: Block },
+    Kinds(KindSet),
+    Kind {
+        kinds: Vec<KindEntry>,
+        body: Block,
+    },
     Rule(Box<Rule>),
+    Function(Function),
+    /// It has no parameters.
+    Param(Function),
+    Waiver(Box<Waiver>),
+}
+
+#[derive(Debug)]
+pub struct KindSet {
+    pub name: Word,
+    pub entries: Vec<KindEntry>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum KindEntry {
+    Kind(Word),
+    /// `NAME kinds`.
+    Set(Word),
+}
+
+impl KindEntry {
+    pub fn span(&self) -> Span {
+        match self {
+            KindEntry::Kind(word) | KindEntry::Set(word) => word.span,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Function {
+    pub name: Word,
+    pub parameters: Vec<Word>,
+    pub body: Expr,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Waiver {
+    pub rule: Word,
+    pub selection: Selection,
+    pub until: Option<Word>,
+    pub reason: Word,
 }
 
 #[derive(Debug)]
@@ -41,15 +90,18 @@ pub struct Block {
 
 #[derive(Debug, Default)]
 pub struct Selection {
-    pub kinds: Vec<Word>,
+    pub kinds: Vec<KindEntry>,
     pub namespaces: Vec<Word>,
-    pub name: Option<Word>,
+    pub excluded_namespaces: Vec<Word>,
+    pub names: Vec<Word>,
     pub labels: Option<Word>,
     pub filter: Option<Expr>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct WrittenPath {
+    /// The alias that `path` goes on from, without its `@`.
+    pub alias: Option<Word>,
     pub path: Path,
     /// One for each segment.
     pub spans: Vec<Span>,
@@ -85,20 +137,26 @@ pub enum StatementKind {
     Rotate(Vec<Entry>),
     Collect(Word),
     Require(Vec<Entry>, Option<Outcome>),
+    RequireOnceSet(Vec<Entry>, Option<Outcome>),
+    Grow(Grow),
+    Undeletable { guard: Option<Expr>, outcome: Option<Outcome> },
+    Restart(Vec<Entry>),
+    ExpandClaims,
     Subresource(Word, Option<Outcome>),
     Assert(Expr, Option<Outcome>),
     Let(Word, Expr),
     LetAll(Word, Selection),
     Set(Set),
-    Condition { name: Word, value: Expr, message: Option<Message> },
+    Condition(Condition),
     When { condition: Expr, hold: Option<Word>, actions: Block },
     Warn(Message),
     Delete,
     Run { cron_job: Word, most: Option<Word> },
     Default(Entry),
     UsedByNothing,
-    Referrers { holds: bool, kinds: Vec<Word>, paths: Vec<Entry> },
+    Referrers { holds: bool, kinds: Vec<KindEntry>, paths: Vec<Entry> },
     HoldsData { in_dependents: bool, guard: Option<Expr> },
+    Alias { name: Word, path: WrittenPath },
 }
 
 #[derive(Debug)]
@@ -115,6 +173,30 @@ pub struct Set {
     pub path: WrittenPath,
     pub value: Expr,
     pub force: bool,
+    pub guard: Option<Expr>,
+}
+
+#[derive(Debug)]
+pub struct Condition {
+    pub name: Word,
+    pub value: Expr,
+    pub reason: Option<Expr>,
+    pub message: Option<Message>,
+}
+
+#[derive(Debug)]
+pub struct Grow {
+    pub paths: Vec<Entry>,
+    pub measure: Option<Measure>,
+    pub guard: Option<Expr>,
+    pub outcome: Option<Outcome>,
+}
+
+/// What follows `as`.
+#[derive(Clone, Copy, Debug)]
+pub enum Measure {
+    Quantity,
+    Version,
 }
 
 #[derive(Debug)]
@@ -153,6 +235,12 @@ pub enum ExprKind {
     Select {
         operand: Box<Expr>,
         field: Word,
+        optional: bool,
+    },
+    /// `operand.@name`.
+    Alias {
+        operand: Box<Expr>,
+        name: Word,
         optional: bool,
     },
     Index {

@@ -71,12 +71,7 @@ fn the_policies_agree_with_the_offline_evaluator() {
     // These are there before the rules, so some of them are old violators.
     let old: Vec<Value> = (0..cases(600) / 4).map(|index| sample(&mut random, format!("s{index}"))).collect();
     let live: Vec<Value> = old.iter().map(|object| plane.send("POST", &path, "json", object).body).collect();
-    lab.folder.kmolt("install --admission-only -r rules.molt").exits(0);
-    lab.folder.write("last.molt", "rule last for Secret { require data }");
-    lab.folder.kmolt("install --admission-only -r rules.molt -r last.molt").exits(0);
-    eventually("the policies are in force", || {
-        lab.kubectl("create secret generic empty --dry-run=server", &[]).code == 1
-    });
+    lab.install_policies("");
 
     let mut tally = std::collections::BTreeMap::new();
     for _ in 0..cases(600) {

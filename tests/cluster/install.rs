@@ -11,7 +11,7 @@ use crate::support::{documents, eventually, merged, text};
 use crate::{bundles, reactions};
 
 /// Applies the export, and gives the Deployment's own arguments with its rules and its token.
-fn install_exported(lab: &Lab<'_>, flags: &str) -> String {
+pub fn install_exported(lab: &Lab<'_>, flags: &str) -> String {
     lab.folder.kmolt("schemas pull schemas.json").exits(0);
     let exported = documents(
         &lab.folder.kmolt(&format!("install --export -r rules.molt --schemas schemas.json {flags}")).exits(0).stdout,
@@ -34,7 +34,7 @@ fn install_exported(lab: &Lab<'_>, flags: &str) -> String {
     arguments.join(" ").replace(&text(&container["volumeMounts"][0]["mountPath"]), "mounted") + " --kubeconfig proxied"
 }
 
-fn assert_nothing_forbidden(lab: &Lab<'_>) {
+pub fn assert_nothing_forbidden(lab: &Lab<'_>) {
     assert_eq!(
         lab.proxy
             .exchanges()

@@ -1,5 +1,6 @@
 //! One test's namespace, folder and evaluators.
 
+use std::cmp::Ordering;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
@@ -7,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::objects;
 use crate::support::plane::{ADMIN, Plane, Supervised, kubeconfig};
-use crate::support::proxy::Proxy;
+use crate::support::proxy::{Fault, Proxy};
 use crate::support::{Folder, KMOLT, Output, eventually, merged, read, run, stream, text};
 
 /// Most tests share one control plane, and keep to a namespace of their own.
@@ -109,6 +110,7 @@ impl<'p> Lab<'p> {
             "deployments" | "replicasets" | "statefulsets" => "apis/apps/v1",
             "jobs" => "apis/batch/v1",
             "widgets" => "apis/given.example/v1",
+            "samples" => "apis/admission.example/v1",
             "leases" => "apis/coordination.k8s.io/v1",
             "bundles" => "apis/kmolt.dev/v1alpha1",
             "reports" => "apis/openreports.io/v1alpha1",
@@ -209,6 +211,34 @@ impl<'p> Lab<'p> {
         };
         evaluator.await_log("ready");
         evaluator
+    }
+
+    /// Installs the policies of `rules.molt`, and waits until they are in force.
+    pub fn install_policies(&self, flags: &str) -> Output {
+        // The server loads all policies at once, so one that is installed later shows that the others have been.
+        let name = format!("last-{:08x}", fastrand::u32(..));
+        self.folder
+            .write("last.molt", format!("rule {name} for ServiceAccount named \"{name}\" {{ require secrets }}"));
+        let output = self.folder.kmolt(&format!("install --admission-only -r rules.molt {flags}")).exits(0);
+        self.folder.kmolt(&format!("install --admission-only -r rules.molt -r last.molt {flags}")).exits(0);
+        eventually("the policies are in force", || {
+            self.kubectl(&format!("create serviceaccount {name} --dry-run=server"), &[]).code == 1
+        });
+        output
+    }
+
+    /// Lets `count` of kmolt's requests through, cuts the reply to the next, and refuses the rest. Returns whether `run` got that far.
+    pub fn with_kill_after(&self, count: usize, run: impl FnOnce()) -> bool {
+        let before = self.proxy.exchanges().len();
+        let mut seen = 0..;
+        self.proxy.inject(move |_| match seen.next().unwrap().cmp(&count) {
+            Ordering::Less => Fault::None,
+            Ordering::Equal => Fault::Cut,
+            Ordering::Greater => Fault::Fail(401),
+        });
+        run();
+        self.proxy.inject(|_| Fault::None);
+        self.proxy.exchanges().len() - before > count
     }
 
     /// Waits for the writes under way to end, then for long enough to see any more.

@@ -3,11 +3,14 @@
 
 mod admission;
 mod bundles;
+mod changes;
 mod controller;
 mod deployers;
 mod edits;
 mod evaluator;
+mod expansion;
 mod faults;
+mod functions;
 mod gate;
 mod install;
 mod lab;
@@ -15,11 +18,13 @@ mod objects;
 mod reactions;
 mod recreation;
 mod release;
+mod restarts;
 mod resumption;
 #[cfg(feature = "shared-samples")]
 mod samples;
 mod scenarios;
 mod soak;
+mod subresources;
 #[path = "../support/mod.rs"]
 mod support;
 mod takeover;

@@ -61,16 +61,9 @@ fn a_kill_at_any_request_loses_neither_the_scale_nor_a_key() {
             round += 1;
             let desired =
                 [if is_set { stateful_set(&format!("{round}Gi")) } else { secret("keys", &round.to_string()) }];
-            let before = lab.proxy.exchanges().len();
-            let mut seen = 0..;
-            lab.proxy.inject(move |_| match seen.next().unwrap().cmp(&target) {
-                std::cmp::Ordering::Less => Fault::None,
-                std::cmp::Ordering::Equal => Fault::Cut,
-                std::cmp::Ordering::Greater => Fault::Fail(401),
+            let was_killed = lab.with_kill_after(target, || {
+                lab.try_apply("--yes", &desired);
             });
-            lab.try_apply("--yes", &desired);
-            let requests = lab.proxy.exchanges().len() - before;
-            lab.proxy.inject(|_| Fault::None);
             assert!(!Value::from(lab.list("leases")).to_string().contains("c2VzYW1l"));
 
             // The next run has a change of its own, which would remove a field that kmolt took for its own.
@@ -79,7 +72,7 @@ fn a_kill_at_any_request_loses_neither_the_scale_nor_a_key() {
             assert_eq!(lab.apply(&relabelled).len(), 1);
             assert_eq!(replicas(&lab), 3, "request {target}");
             assert_eq!(lab.get("secrets/keys")["data"]["generated"], "c2VzYW1l", "request {target}");
-            if requests <= target {
+            if !was_killed {
                 break;
             }
         }

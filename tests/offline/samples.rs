@@ -7,7 +7,7 @@ use crate::support::{Folder, KMOLT, documents, entries, in_repository, in_shared
 
 #[test]
 fn the_designs_rule_examples_compile() {
-    let examples: Vec<_> = ["language", "scenarios"]
+    let examples: Vec<_> = ["additions", "language", "scenarios"]
         .iter()
         .flat_map(|page| blocks(&read(in_shared(&format!("design/{page}.md")))))
         .collect();
@@ -96,7 +96,13 @@ fn the_k0s_crds_are_judged_as_scenario_4_says() {
 }
 
 /// The cases that kmolt is meant to get right.
-const CASES: [&str; 6] = [
+const CASES: [&str; 12] = [
+    "lint-guard-by-has-value",
+    "lint-optional-crd-field",
+    "lint-path-fits-one-kind",
+    "lint-star-key",
+    "lint-star-kind",
+    "resize-claims-stay-small",
     "copied-marks",
     "hook-annotation-skips-rules",
     "list-without-items",

@@ -13,7 +13,12 @@ struct Conflict<'r> {
 }
 
 pub fn check(subject: &Subject<'_>, diagnostics: &mut Diagnostics) {
-    let rules: Vec<&Rule> = subject.rules.rules.iter().filter(|rule| rule.reacts() || rule.rotate.is_some()).collect();
+    let rules: Vec<&Rule> = subject
+        .rules
+        .rules
+        .iter()
+        .filter(|rule| rule.reacts() || rule.rotate.is_some() || rule.restart.is_some())
+        .collect();
     for (index, later) in rules.iter().enumerate() {
         // A rule is compared with itself too, because two of its own statements can conflict.
         for earlier in rules[..=index].iter().filter(|earlier| surely_overlap(earlier, later)) {
@@ -41,6 +46,20 @@ fn conflicts<'r>(earlier: &'r Rule, later: &'r Rule) -> Vec<Conflict<'r>> {
         let what = "rotates these objects, on other paths".into();
         conflicts.push(Conflict { first: &first.site, second: &second.site, what });
     }
+    if let (Some(first), Some(second)) = (&earlier.rotate, &later.restart) {
+        conflicts.push(Conflict {
+            first: &first.site,
+            second: &second.site,
+            what: "rotates these objects, which rolls their users already".into(),
+        });
+    }
+    if let (Some(first), Some(second)) = (&earlier.restart, &later.rotate) {
+        conflicts.push(Conflict {
+            first: &first.site,
+            second: &second.site,
+            what: "restarts the users of these objects, which needs them to keep their names".into(),
+        });
+    }
     for first in &earlier.sets {
         conflicts.extend(later.all_sets().filter_map(|second| set_conflict(first, second)));
     }
@@ -58,7 +77,10 @@ fn conflicts<'r>(earlier: &'r Rule, later: &'r Rule) -> Vec<Conflict<'r>> {
 }
 
 fn set_conflict<'r>(first: &'r Set, second: &'r Set) -> Option<Conflict<'r>> {
-    if !first.path.overlaps(&second.path) {
+    // Their `if`s may exclude each other.
+    let guard = |set: &Set| set.guard.as_ref().map(ToString::to_string);
+    let may_take_turns = first.guard.is_some() && second.guard.is_some() && guard(first) != guard(second);
+    if may_take_turns || !first.path.overlaps(&second.path) {
         return None;
     }
     Some(Conflict { first: &first.site, second: &second.site, what: format!("sets `{}`", first.path) })

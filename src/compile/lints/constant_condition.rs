@@ -4,21 +4,33 @@ use super::subject::Subject;
 use crate::diagnostic::{Code, Diagnostics};
 use crate::ir::{Expr, Function, Node, Rule};
 use crate::object::Value;
+use crate::source::Site;
 
-pub fn check(_: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
+pub fn check(subject: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
     let selections = rule.others().map(|others| &others.selection).chain([&rule.selection]);
     let conditions = selections
         .filter_map(|selection| selection.filter.as_ref())
         .chain(rule.checks.iter().filter_map(|check| check.test.expression()))
         .chain(rule.recreates.iter().filter_map(|recreate| recreate.fields.guard.as_ref()))
+        .chain(rule.undeletables.iter().filter_map(|undeletable| undeletable.guard.as_ref()))
+        .chain(rule.all_sets().filter_map(|set| set.guard.as_ref()))
         .chain(rule.conditions.iter().map(|condition| &condition.value))
         // `when true for 7d` is how an object gets a lifetime.
         .chain(rule.whens.iter().filter(|when| when.hold.is_zero()).map(|when| &when.condition));
-    for condition in conditions.filter(|condition| is_constant(condition, rule)) {
+    for condition in conditions.filter(|condition| is_constant(condition, rule) && !has_param(subject, condition)) {
         diagnostics
             .add(Code::ConstantCondition, condition.site.clone(), "this comes out the same for every object")
             .help("make it depend on `self`, or remove it");
     }
+}
+
+/// A param that switches a check off is there to be set.
+fn has_param(subject: &Subject<'_>, condition: &Expr) -> bool {
+    let site = &condition.site;
+    let is_inside = |param: &Site| {
+        param.source.name == site.source.name && site.span.start <= param.span.start && param.span.end <= site.span.end
+    };
+    subject.param_uses.iter().any(is_inside)
 }
 
 fn is_constant(condition: &Expr, rule: &Rule) -> bool {

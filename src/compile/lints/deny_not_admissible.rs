@@ -19,4 +19,15 @@ pub fn check(_: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
                 .help("write `else warn`, or allow this lint if `kmolt check` in CI is the gate");
         }
     }
+    for undeletable in rule.undeletables.iter().filter(|undeletable| undeletable.severity == Severity::Deny) {
+        if let Some(obstacle) = rule.obstacle_for(undeletable.uses) {
+            diagnostics
+                .add(
+                    Code::DenyNotAdmissible,
+                    undeletable.site.clone(),
+                    format!("this check {obstacle}, so it holds only kmolt's own deletions"),
+                )
+                .help("a condition on `status` can move from the rule's `where` to the `if` of `undeletable`");
+        }
+    }
 }

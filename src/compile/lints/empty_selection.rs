@@ -32,11 +32,17 @@ fn obstacle(subject: &Subject<'_>, selection: &Selection) -> Option<Obstacle> {
         });
     }
     let impossible_namespace = selection.namespaces.iter().find(|glob| !can_match_namespace(glob));
-    let impossible_name = selection.name.iter().find(|glob| !can_match_name(glob));
+    let impossible_name = selection.names.iter().find(|glob| !can_match_name(glob));
     if let Some(glob) = impossible_namespace.or(impossible_name) {
         return Some(Obstacle {
             reason: format!("nothing can be called `{}`", glob.as_str()),
             help: "the only wildcard is `*`, and several namespaces are `in \"a\", \"b\"`",
+        });
+    }
+    if selection.excludes_all(&selection.namespaces) {
+        return Some(Obstacle {
+            reason: "`not in` leaves out every namespace of `in`".into(),
+            help: "remove one of the two",
         });
     }
     let needs_namespace = !selection.namespaces.is_empty() && !selection.namespaces.iter().any(|glob| glob.matches(""));

@@ -45,11 +45,20 @@ fn guarded_names<'r>(rule: &'r Rule, expressions: &[&'r Expr]) -> HashSet<&'r st
             Node::Has { field, .. } => {
                 names.insert(field);
             }
+            Node::Call { function: Function::HasValue, arguments, .. } => add_chain(&arguments[0], &mut names),
             Node::Call { function: Function::In, arguments, .. } => names.extend(arguments[0].as_text()),
             _ => {}
         });
     }
     names
+}
+
+/// Adds every field of a chain such as `self.?status.?busy`.
+fn add_chain<'r>(mut chain: &'r Expr, names: &mut HashSet<&'r str>) {
+    while let Some((operand, field)) = chain.as_field_access() {
+        names.insert(field);
+        chain = operand;
+    }
 }
 
 struct Search<'s> {
@@ -126,14 +135,16 @@ impl<'s> Search<'s> {
 }
 
 fn is_often_absent(schema: &Schema, above: &[Segment], name: &Text) -> bool {
-    // Many CRDs declare nothing required, so their schemas do not tell.
-    if schema.custom || ["spec", "template", "selector", "ports"].contains(&name.as_str()) {
+    if ["spec", "template", "selector", "ports"].contains(&name.as_str()) && (!schema.custom || above.is_empty()) {
         return false;
     }
     let Some(holder) = schema.shape().at(above) else { return false };
     if holder.required.contains(name) || holder.defaults.contains_key(name) {
         return false;
     }
-    // Optional strings and numbers, such as an image, are nearly always there.
+    if schema.custom {
+        return holder.ty == Type::Map || holder.fields.contains_key(name);
+    }
+    // In a built-in kind, optional strings and numbers, such as an image, are nearly always there.
     holder.ty == Type::Map || matches!(holder.field_or_any(name).ty, Type::Struct | Type::Map | Type::List | Type::Bool)
 }

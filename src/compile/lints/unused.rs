@@ -36,7 +36,7 @@ pub fn check_lets(_: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
 }
 
 pub fn check_statements(_: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
-    if rule.checks.is_empty() && rule.recreates.is_empty() && rule.grace.is_none() && !rule.reacts() {
+    if !rule.has_checks() && !rule.has_actions() {
         diagnostics
             .add(Code::EmptyRule, rule.site.clone(), "the rule checks nothing and does nothing")
             .help("add a statement, such as `assert` or `immutable`");
@@ -87,12 +87,17 @@ fn check_imports(subject: &Subject<'_>, file: &File, diagnostics: &mut Diagnosti
     }
 }
 
-/// Whether `file` has rules, further imports, a set that is used, or facts about a kind that is selected.
+/// Whether `file` has anything but field sets and facts, a field set that is used, or facts about a kind that is selected.
 fn matters(file: &File, subject: &Subject<'_>) -> bool {
     let mut facts = subject.rules.facts.iter().filter(|facts| facts.site.source.name == file.source.name);
     facts.any(|facts| facts.kinds.iter().any(|kind| is_selected(kind, subject.rules)))
         || file.items.iter().any(|item| match item {
-            Item::Rule(_) | Item::Import { .. } => true,
+            Item::Rule(_)
+            | Item::Import { .. }
+            | Item::Waiver(_)
+            | Item::Kinds(_)
+            | Item::Function(_)
+            | Item::Param(_) => true,
             Item::Fields(set) => subject.used_sets.contains(&set.name.text),
             Item::Kind { .. } => false,
         })

@@ -63,7 +63,7 @@ fn quantity(value: &Value) -> Option<Quantity> {
 fn compare_amounts(a: &Value, b: &Value) -> Option<Ordering> {
     match (a.as_special()?, b.as_special()?) {
         (Special::Quantity(a), Special::Quantity(b)) => Some(a.nanos().cmp(&b.nanos())),
-        (Special::Version(a), Special::Version(b)) => Some(a.compare(b)),
+        (Special::Version(a), Special::Version(b)) | (Special::Semver(a), Special::Semver(b)) => Some(a.compare(b)),
         _ => None,
     }
 }

@@ -25,7 +25,7 @@ pub fn call(function: F, arguments: &[Value]) -> Outcome {
 }
 
 /// `result`, or else the problem that `given` is not what is `wanted`.
-fn converted(result: Option<impl Into<Value>>, given: &Value, wanted: &str) -> Outcome {
+pub fn converted(result: Option<impl Into<Value>>, given: &Value, wanted: &str) -> Outcome {
     match result {
         Some(result) => ok(result),
         None => fail(Problem::about(format!("this is not {wanted}"), given)),
@@ -77,7 +77,14 @@ fn to_text(value: &Value) -> Outcome {
     match value {
         Value::String(_) => ok(value.clone()),
         Value::Double(number) => ok(double_text(*number)),
-        Value::Special(special) if matches!(**special, Special::Optional(_) | Special::Type(_)) => None,
+        Value::Special(special)
+            if matches!(
+                **special,
+                Special::Optional(_) | Special::Type(_) | Special::Url(_) | Special::Semver(_) | Special::Format(_)
+            ) =>
+        {
+            None
+        }
         Value::Int(_) | Value::Bool(_) | Value::Special(_) => ok(value.to_message()),
         Value::Null | Value::List(_) | Value::Map(_) => None,
     }

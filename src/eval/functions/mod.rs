@@ -5,10 +5,14 @@ mod convert;
 mod format;
 mod general;
 mod lists;
+mod named_formats;
+mod network;
 mod outcome;
 mod strings;
 mod time;
+mod versions;
 
+pub(super) use arithmetic::compare;
 pub(super) use lists::sorted_by_key;
 
 use super::budget::Budget;
@@ -29,7 +33,10 @@ pub(super) fn call(
         .or_else(|| strings::call(budget, function, arguments, regex))
         .or_else(|| lists::call(budget, function, arguments))
         .or_else(|| convert::call(function, arguments))
-        .or_else(|| time::call(function, arguments));
+        .or_else(|| time::call(function, arguments))
+        .or_else(|| versions::call(function, arguments))
+        .or_else(|| network::call(function, arguments))
+        .or_else(|| named_formats::call(function, arguments));
     outcome.unwrap_or_else(|| {
         let given: Vec<String> = arguments.iter().map(|argument| with_article(argument.type_name())).collect();
         Err(Problem::new(format!("`{}` does not take {}", function.name(), given.join(" and "))))

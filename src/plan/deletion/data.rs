@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::obstacle::{HeldBy, Obstacle, consent};
 use super::provenance::has_consent;
+use super::undeletable;
 use crate::eval::{Inputs, Scope};
 use crate::ir::{HoldsData, KindPattern, RuleSet};
 use crate::object::Object;
@@ -11,11 +12,10 @@ use crate::plan::model::{Context, Propagation, World};
 
 /// The kinds whose objects must be looked at before their owner is deleted.
 pub fn guarded_kinds(rules: &RuleSet) -> impl Iterator<Item = &KindPattern> {
-    rules
-        .facts
-        .iter()
-        .filter(|facts| facts.holds_data.iter().any(|fact| !fact.in_dependents))
-        .flat_map(|facts| &facts.kinds)
+    let holding = rules.facts.iter().filter(|facts| facts.holds_data.iter().any(|fact| !fact.in_dependents));
+    let protecting =
+        rules.rules.iter().filter(|rule| rule.undeletables.iter().any(|statement| statement.severity.fails()));
+    holding.flat_map(|facts| &facts.kinds).chain(protecting.flat_map(|rule| &rule.selection.kinds))
 }
 
 /// The facts that make `object` hold data. A guard that cannot be evaluated counts as true.
@@ -45,12 +45,11 @@ pub fn own_data(context: Context<'_>, object: &Object, propagation: Propagation)
     }
 }
 
-/// An object that holds data and that the garbage collector would delete after `object`, at any depth.
+/// An object that holds data or is undeletable, and that the garbage collector would delete after `object`, at any depth.
 pub fn data_of_dependents(context: Context<'_>, world: &World, object: &Object) -> Option<Obstacle> {
     // Annotating an owner that is known to take data with it is consent to that.
-    if has_consent(object) && context.rules.facts_of_kind(object.kind()).any(|facts| !facts.holds_data.is_empty()) {
-        return None;
-    }
+    let may_lose_data =
+        has_consent(object) && context.rules.facts_of_kind(object.kind()).any(|facts| !facts.holds_data.is_empty());
     let mut owners = vec![object.uid()?];
     // Owner references can form a circle.
     let mut seen = HashSet::from([object.key()]);
@@ -59,7 +58,15 @@ pub fn data_of_dependents(context: Context<'_>, world: &World, object: &Object) 
             if !seen.insert(dependent.key()) {
                 continue;
             }
-            if reasons(context, dependent).iter().any(|fact| !fact.in_dependents) {
+            if let Some(obstacle) = undeletable::obstacle(context, dependent) {
+                let reason = format!("it owns {}, and {}", dependent.key(), obstacle.reason);
+                return Some(Obstacle::new(
+                    HeldBy::Data,
+                    reason,
+                    format!("if that is intended, first {}", consent(dependent)),
+                ));
+            }
+            if !may_lose_data && reasons(context, dependent).iter().any(|fact| !fact.in_dependents) {
                 let reason = format!("it owns {}, which holds data", dependent.key());
                 return Some(Obstacle::new(HeldBy::Data, reason, advice(dependent)));
             }

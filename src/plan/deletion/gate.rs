@@ -10,6 +10,7 @@ use super::data::{data_of_dependents, own_data};
 use super::keep_marks::keep_mark;
 use super::obstacle::{HeldBy, Obstacle, consent};
 use super::provenance::{has_consent, has_own_owner_mark, why_copied};
+use super::undeletable;
 use super::users::{Fate, User, fate_of, is_idle, users_of};
 use crate::ir::RuleSet;
 use crate::object::{GroupKind, Key, Object, marks};
@@ -154,6 +155,9 @@ impl Gate<'_> {
         }
         let questions = deletion.questions(self.context.rules);
         check_marks(deletion)?;
+        if let Some(obstacle) = undeletable::obstacle(self.context, object) {
+            return Err(obstacle);
+        }
         let mut after = self.check_data(deletion, &questions)?;
         check_keep_marks(object)?;
         if questions.contains(&Question::Referrers) {

@@ -9,6 +9,7 @@ pub mod keep_marks;
 mod obstacle;
 pub mod provenance;
 mod prune;
+mod undeletable;
 mod users;
 pub mod waits;
 
@@ -18,3 +19,4 @@ pub use data::guarded_kinds;
 pub use desired_family::{DesiredFamily, Families};
 pub use obstacle::{HeldBy, Obstacle};
 pub use prune::plan_pruning;
+pub use undeletable::{judge_removals, review_deletions};

@@ -6,6 +6,7 @@ use super::desired_family::{DesiredFamily, Families};
 use super::gate::{Deletion, judge_together, waves};
 use super::obstacle::{HeldBy, Obstacle};
 use super::provenance::{has_own_owner_mark, is_owner_mark_by_kmolt};
+use super::undeletable;
 use crate::diagnostic::Severity;
 use crate::eval::{Finding, FindingOrigin};
 use crate::object::{GroupKind, Key, Object, Text, marks};
@@ -84,7 +85,14 @@ fn add_steps(context: Context<'_>, world: &World, deletions: &[Deletion<'_>], pl
                 let wave = waves.get(object.key()).copied().unwrap_or_default();
                 plan.push(Step::deleting(Action::Prune, object, grounds, Phase::Prunes(wave).into()));
             }
-            Err(obstacle) => hold(object, obstacle, plan),
+            Err(obstacle) => {
+                let review = undeletable::review(context, object);
+                if review.fails() {
+                    plan.merge(review);
+                } else {
+                    hold(object, obstacle, plan);
+                }
+            }
         }
     }
 }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::eval::{Caller, with_defaults};
-use crate::ir::RuleSet;
+use crate::eval::{Caller, selects, with_defaults};
+use crate::ir::{RuleSet, Waiver};
 use crate::object::{Object, Text};
 use crate::schema::Catalog;
 
@@ -17,7 +17,14 @@ pub struct Context<'c> {
     pub options: &'c Options,
 }
 
-impl Context<'_> {
+impl<'c> Context<'c> {
+    /// The waiver that lifts the checks of `rule` for an object with its defaults. One whose `where` fails lifts nothing.
+    pub fn waiver(&self, rule: &str, seen: &Object) -> Option<&'c Waiver> {
+        self.rules
+            .waivers_of(rule)
+            .find(|waiver| selects(&waiver.selection, seen).unwrap_or(false) && !waiver.has_expired(self.now))
+    }
+
     /// A live object as expressions see it.
     pub fn seen(&self, object: &Object) -> Object {
         if self.options.mode.reads_server() { object.clone() } else { self.with_defaults(object) }

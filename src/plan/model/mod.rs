@@ -16,6 +16,6 @@ pub use context::{Conflicts, Context, Mode, Observation, Options, Pruning, Reach
 pub use directory::Directory;
 pub use family::{family_claims, family_key};
 pub use order::{Phase, phase_of};
-pub use plan::{Hold, Plan};
-pub use step::{Action, Apply, Grounds, Propagation, Recreate, Step, Write};
+pub use plan::{Hold, Plan, Waived};
+pub use step::{Action, Apply, ExpectedContent, Grounds, Propagation, Recreate, Step, Write};
 pub use world::{Touched, World};

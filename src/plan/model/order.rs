@@ -6,7 +6,8 @@ use crate::object::GroupKind;
 pub enum Phase {
     /// Removing the records of past recreations.
     Records,
-    /// Clearing the wait of a revision that is in use again, while its users still show that.
+    /// Clearing the wait of a revision that is in use again, while its users still show that. Recording a checksum,
+    /// while the object still has that content.
     StaleWaits,
     /// Namespaces and CRDs.
     Foundations,
@@ -18,6 +19,8 @@ pub enum Phase {
     Revisions(usize),
     /// Prerequisites that refer to revisions.
     Accounts,
+    /// Claims are enlarged before their StatefulSet is recreated, since only the old template shows that they have to be.
+    Claims,
     Workloads,
     /// Webhooks and policies come after whatever serves them, or might be refused by them.
     Admission,

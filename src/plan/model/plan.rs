@@ -1,7 +1,9 @@
 //! Findings and ordered steps.
 
 use jiff::Timestamp;
+use jiff::civil::Date;
 
+use super::context::Context;
 use super::step::{Action, Grounds, Step};
 use crate::diagnostic::Severity;
 use crate::eval::{Bucket, Finding};
@@ -17,9 +19,18 @@ pub struct Hold {
     pub until: Option<Timestamp>,
 }
 
+/// A finding that a waiver has lifted.
+#[derive(Clone, Debug)]
+pub struct Waived {
+    pub finding: Finding,
+    pub reason: Text,
+    pub until: Option<Date>,
+}
+
 #[derive(Debug, Default)]
 pub struct Plan {
     pub findings: Vec<Finding>,
+    pub waived: Vec<Waived>,
     pub steps: Vec<Step>,
     pub holds: Vec<Hold>,
     /// Live objects with no record of what was applied, so that a removed field cannot be seen.
@@ -57,6 +68,7 @@ impl Plan {
 
     pub fn merge(&mut self, other: Plan) {
         self.findings.extend(other.findings);
+        self.waived.extend(other.waived);
         self.steps.extend(other.steps);
         self.holds.extend(other.holds);
         self.untracked.extend(other.untracked);
@@ -68,6 +80,24 @@ impl Plan {
         self.awaits_release |= other.awaits_release;
         if let Some(time) = other.wake {
             self.wake_at(time);
+        }
+    }
+
+    /// Moves aside the findings that a waiver lifts. They are all about `seen`, which has its defaults.
+    pub fn waive(&mut self, context: Context<'_>, seen: &Object) {
+        if context.rules.waivers.is_empty() {
+            return;
+        }
+        for finding in std::mem::take(&mut self.findings) {
+            let waiver = if finding.is_waivable { context.waiver(finding.origin.name(), seen) } else { None };
+            let Some(waiver) = waiver else {
+                self.findings.push(finding);
+                continue;
+            };
+            if let Some(end) = waiver.end() {
+                self.wake_at(end);
+            }
+            self.waived.push(Waived { finding, reason: waiver.reason.clone(), until: waiver.until });
         }
     }
 
@@ -102,6 +132,9 @@ impl Plan {
     pub fn sort(&mut self) {
         self.findings.sort_by(|a, b| sort_key(a).cmp(&sort_key(b)));
         self.findings.dedup_by(|a, b| sort_key(a) == sort_key(b) && !a.object.has_generated_name());
+        self.waived.sort_by(|a, b| sort_key(&a.finding).cmp(&sort_key(&b.finding)));
+        self.waived
+            .dedup_by(|a, b| sort_key(&a.finding) == sort_key(&b.finding) && !a.finding.object.has_generated_name());
         self.steps.sort_by(|a, b| (a.stage, a.object.key()).cmp(&(b.stage, b.object.key())));
         self.untracked.sort();
     }

@@ -51,7 +51,7 @@ impl Reference<'_> {
     }
 }
 
-/// The references of `referrer` to kinds that some rule rotates or collects.
+/// The references of `referrer` to kinds whose referrers matter to some rule.
 pub fn references<'r>(rules: &'r RuleSet, referrer: &Object) -> Vec<Reference<'r>> {
     find(rules.tracked_referrers(), referrer)
 }

@@ -22,6 +22,7 @@ pub enum Action {
     Set,
     Run,
     Mark,
+    Restart,
 }
 
 impl Action {
@@ -38,6 +39,7 @@ impl Action {
             Action::Set => "set",
             Action::Run => "run",
             Action::Mark => "mark",
+            Action::Restart => "restart",
         }
     }
 
@@ -80,6 +82,13 @@ pub enum Write {
     Repoint(Vec<Change>),
     /// A merge patch of labels and annotations.
     Mark(Value),
+    /// A merge patch that records checksums, once a fresh read has shown that they are current.
+    Checksums {
+        patch: Value,
+        expected: Vec<ExpectedContent>,
+    },
+    /// A merge patch that enlarges a claim. No step of the plan is taken unless all of these pass a dry run.
+    Resize(Value),
     /// A server-side apply of one rule's fields.
     Set {
         manager: String,
@@ -107,6 +116,14 @@ pub struct Apply {
     /// A merge patch that first empties the maps that become `{}`. An apply would turn them into null.
     pub emptying: Option<Value>,
     pub force: bool,
+}
+
+/// What an object has to hold for a step to be right.
+#[derive(Clone, Debug)]
+pub struct ExpectedContent {
+    pub object: Object,
+    pub paths: Vec<Path>,
+    pub checksum: String,
 }
 
 /// Deletes the live object, then creates the step's.

@@ -6,10 +6,11 @@ use crate::diagnostic::Severity;
 use crate::eval::{Fault, Finding, Scope};
 use crate::ir::reads::Reads;
 use crate::ir::{Action, Condition, Rule, Set, When};
-use crate::object::{Object, Value, marks, time};
+use crate::object::{Object, Text, Value, marks, time};
 use crate::plan::deletion::waits::{last_unseen_write, marked_start};
 use crate::plan::model::Context;
 use crate::source::Site;
+use crate::wording::shortened;
 
 /// A value that a rule wants a field to have.
 pub struct Assignment<'r> {
@@ -22,6 +23,8 @@ pub struct ConditionState<'r> {
     pub condition: &'r Condition,
     pub holds: bool,
     pub message: String,
+    /// `None` for the default one.
+    pub reason: Option<Text>,
 }
 
 /// A stretch of time during which the expression of a `when` holds.
@@ -38,6 +41,8 @@ pub struct Intent<'r> {
     pub is_selected: bool,
     pub episodes: Vec<Episode<'r>>,
     pub assignments: Vec<Assignment<'r>>,
+    /// Those whose `if` is false.
+    pub suspended: Vec<&'r Set>,
     pub conditions: Vec<ConditionState<'r>>,
     pub warnings: Vec<Finding>,
 }
@@ -50,6 +55,7 @@ impl<'r> Intent<'r> {
             is_selected: false,
             episodes: Vec::new(),
             assignments: Vec::new(),
+            suspended: Vec::new(),
             conditions: Vec::new(),
             warnings: Vec::new(),
         }
@@ -69,6 +75,12 @@ impl<'r> Intent<'r> {
         }
         let acting: Vec<&When> = intent.acting().map(|episode| episode.when).collect();
         for set in rule.sets.iter().chain(acting.iter().flat_map(|when| when.sets())) {
+            if let Some(guard) = &set.guard
+                && !scope.test(guard)?
+            {
+                intent.suspended.push(set);
+                continue;
+            }
             intent.assignments.push(Assignment { set, value: scope.evaluate(&set.value)?.to_plain().without_nulls() });
         }
         for condition in &rule.conditions {
@@ -77,7 +89,7 @@ impl<'r> Intent<'r> {
                 Some(message) if !holds => scope.render(message),
                 _ => String::new(),
             };
-            intent.conditions.push(ConditionState { condition, holds, message });
+            intent.conditions.push(ConditionState { condition, holds, message, reason: reason_of(condition, scope)? });
         }
         for when in acting {
             for action in &when.actions {
@@ -128,6 +140,19 @@ impl<'r> Episode<'r> {
         let due = start.and_then(|start| start.checked_add(when.hold).ok()).unwrap_or(Timestamp::MAX);
         let is_waiting = !when.hold.is_zero() && due > context.now;
         Episode { when, since, due: is_waiting.then_some(due) }
+    }
+}
+
+fn reason_of(condition: &Condition, scope: &Scope<'_>) -> Result<Option<Text>, Fault> {
+    let Some(expression) = &condition.reason else { return Ok(None) };
+    // A reason is shown to people, so it is computed without a Secret's values.
+    match scope.evaluate_shown(expression)?.to_plain() {
+        Value::Null => Ok(None),
+        Value::String(reason) if Condition::is_valid_reason(&reason) => Ok(Some(reason)),
+        other => Err(Fault::invalid(
+            format!("{} cannot be a reason: {}", shortened(&other.to_string(), 80), Condition::REASON_FORM),
+            &expression.site,
+        )),
     }
 }
 

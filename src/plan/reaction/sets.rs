@@ -57,19 +57,23 @@ fn wanted_fields<'r>(writer: &Writer<'r>, manager: &str) -> Vec<WantedField<'r>>
     let intent = writer.intent;
     let live = &writer.object;
     let mut wanted = Vec::new();
-    if intent.is_selected {
-        for assignment in &intent.assignments {
-            if !assignment.set.path.starts_at("status") && !assignment.value.is_null() {
-                wanted.push(WantedField { set: assignment.set, value: assignment.value.clone() });
-            }
+    for assignment in &intent.assignments {
+        if !assignment.set.path.starts_at("status") && !assignment.value.is_null() {
+            wanted.push(WantedField { set: assignment.set, value: assignment.value.clone() });
         }
-    } else if has_applied(live, manager) {
-        // Leaving the selection ends a `when`, but takes nothing else away.
-        let ours = Ownership::of_rule(live, manager).ours;
-        for set in intent.rule.sets.iter().filter(|set| ours.contains(&set.path)) {
-            if let Some(value) = set.path.get(live.value()) {
-                wanted.push(WantedField { set, value: value.clone() });
-            }
+    }
+    if !has_applied(live, manager) {
+        return wanted;
+    }
+    // Leaving the selection ends a `when`, but takes nothing else away. Nor does an `if` that is false.
+    let mut left = if intent.is_selected { intent.suspended.clone() } else { intent.rule.sets.iter().collect() };
+    let ours = Ownership::of_rule(live, manager).ours;
+    left.retain(|set| {
+        ours.contains(&set.path) && intent.assignments.iter().all(|assignment| !assignment.set.path.overlaps(&set.path))
+    });
+    for set in left {
+        if let Some(value) = set.path.get(live.value()) {
+            wanted.push(WantedField { set, value: value.clone() });
         }
     }
     wanted

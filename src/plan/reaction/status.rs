@@ -68,6 +68,7 @@ fn set_field(writer: &mut Writer<'_>, manager: &str, set: &Set, object: &mut Val
                 set.path.set(object, declared_part(value, shape));
             }
         }
+        None if intent.suspended.iter().any(|suspended| suspended.path == set.path) => {}
         None => {
             // A `when` that has ended withdraws only what it wrote.
             let is_of_when = intent.rule.sets.iter().all(|plain| plain.path != set.path);
@@ -122,8 +123,11 @@ fn updated_condition(writer: &Writer<'_>, mut entry: Value, state: &ConditionSta
     declared_part(&entry, shape)
 }
 
-/// `Ready` or `NotReady` for the type `example.com/Ready`.
+/// By default `Ready` or `NotReady` for the type `example.com/Ready`.
 fn reason_of(state: &ConditionState<'_>) -> String {
+    if let Some(reason) = &state.reason {
+        return reason.to_string();
+    }
     let name = state.condition.name.rsplit('/').next().unwrap_or_default();
     let word: String = name.chars().filter(char::is_ascii_alphanumeric).collect();
     if state.holds { word } else { format!("Not{word}") }
@@ -155,6 +159,11 @@ fn managers_after(writer: &Writer<'_>, manager: &str) -> Value {
         assignment.set.path.set(&mut written, true.into());
     }
     let mut owners = owners_of(&writer.object);
+    for set in writer.intent.suspended.iter().filter(|set| set.path.starts_at("status")) {
+        if owners.iter().any(|owner| owner.manager() == manager && owner.fields.contains(&set.path)) {
+            set.path.set(&mut written, true.into());
+        }
+    }
     owners.retain(|owner| owner.manager() != manager || owner.subresource() != "status");
     owners.push(Owner::status_writer(manager, writer.object.api_version(), Fields::of(&written, Shape::any())));
     managed_fields(&owners)

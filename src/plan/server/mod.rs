@@ -9,7 +9,7 @@ mod secrecy;
 mod takeover;
 
 pub use fields::Fields;
-pub use owner::{MANAGER, MARK_MANAGER, Owner, managed_fields, owners_of, rule_manager};
+pub use owner::{CLAIM_MANAGER, MANAGER, MARK_MANAGER, Owner, managed_fields, owners_of, rule_manager};
 pub use ownership::Ownership;
 pub use predict::{Prediction, REPLICAS, body_of, predict, predict_with};
 pub use secrecy::secrecy_of;

@@ -8,6 +8,8 @@ use crate::object::{Object, Value, marks, value};
 pub const MANAGER: &str = "kmolt";
 /// Marks have their own manager, or the next apply would remove them.
 pub const MARK_MANAGER: &str = "kmolt-marks";
+/// Enlarges the claims of a StatefulSet.
+pub const CLAIM_MANAGER: &str = "kmolt-claims";
 /// Holds the inherited fields that were nobody's, so that no apply removes them.
 const INHERITED_MANAGER: &str = "kmolt-inherited";
 const UNKNOWN_MANAGER: &str = "before-first-apply";

@@ -6,9 +6,7 @@ use crate::object::shown::Secrecy;
 use crate::object::{Object, Path};
 
 pub fn secrecy_of(rules: &RuleSet, object: &Object) -> Secrecy {
-    let selects_kind = |rule: &&Rule| rule.selection.kinds.iter().any(|kind| kind.matches_kind(object.kind()));
-    let sets = rules.rules.iter().filter(selects_kind).flat_map(Rule::all_sets);
-    let mut copies: Vec<Path> = sets.filter(|set| set.is_secret).map(|set| set.path.clone()).collect();
+    let mut copies = rules.secret_copies(object.kind());
     copies.extend(set_by_removed_statements(rules, object));
     Secrecy::new(object, copies)
 }
@@ -23,7 +21,8 @@ fn set_by_removed_statements(rules: &RuleSet, object: &Object) -> Vec<Path> {
     let mut paths = Vec::new();
     for owner in owners_of(object) {
         let Some(name) = owner.manager().strip_prefix(RULE_MANAGER_PREFIX) else { continue };
-        let rule = rules.rules.iter().find(|rule| rule.name == name);
+        let rule =
+            rules.rules.iter().filter(|rule| rule.name == name).max_by_key(|rule| rule.selection.admits_kind(object));
         let is_explained = |path: &Path| {
             let keeps_condition = rule.is_some_and(|rule| !rule.conditions.is_empty())
                 && Path::of(&["status", "conditions"]).covers(path);

@@ -9,7 +9,7 @@ use super::validity::validity_findings;
 use super::{expiry, kept};
 use crate::diagnostic::Severity;
 use crate::eval::{FindingOrigin, Joins, judge_crd};
-use crate::object::{Object, marks, secret};
+use crate::object::{Object, Path, Segment, marks, secret};
 use crate::plan::deletion::provenance::{has_own_marks, written_on_another};
 use crate::plan::model::record::{Inheritance, Record};
 use crate::plan::model::{Action, Conflicts, Context, Plan, Step, World, Write};
@@ -65,7 +65,12 @@ pub fn plan_target(context: Context<'_>, world: &World, joins: &Joins, target: &
     if plan.steps.iter().any(|step| step.action != Action::Mark)
         && secret::malformed_place(target.written.value()).is_none()
     {
-        plan.findings.extend(validity_findings(context, target));
+        let mut invalid =
+            Plan { findings: validity_findings(context, target).into_iter().collect(), ..Plan::default() };
+        if !invalid.findings.is_empty() {
+            invalid.waive(context, &context.with_defaults(&target.written));
+        }
+        plan.merge(invalid);
     }
     plan.unchanged = usize::from(plan.steps.is_empty());
     plan.merge(records.plan);
@@ -77,6 +82,7 @@ fn judge_alone(context: Context<'_>, target: &Target<'_>) -> Plan {
     let mut plan = Plan::default();
     if target.written.kind().is_crd() {
         (plan.findings, plan.selected) = judge_crd(context.rules, &target.written);
+        plan.waive(context, &target.written);
     }
     plan.findings.extend(kept::malformed_secret(target));
     plan
@@ -166,8 +172,15 @@ impl Update<'_> {
         self.deny_conflicts(prediction);
         let only_repoints =
             prediction.changes.iter().all(|change| target.resolved.contains(&change.path) && change.old.is_some());
-        let (action, rule) =
-            if only_repoints { (Action::Repoint, target.repointed_by) } else { (Action::Patch, target.rotation) };
+        let only_restarts =
+            target.restarted_by.is_some() && prediction.changes.iter().all(|change| is_checksum(&change.path));
+        let (action, rule) = if only_repoints {
+            (Action::Repoint, target.repointed_by)
+        } else if only_restarts {
+            (Action::Restart, target.restarted_by)
+        } else {
+            (Action::Patch, target.rotation)
+        };
         let is_cleared = |key: &str| {
             key == marks::UNREFERENCED_SINCE || (key == marks::ALLOW_DELETE && has_copied_consent(live, prediction))
         };
@@ -221,4 +234,8 @@ impl Update<'_> {
 /// Consent that was given for the original would count once the copy has an identity of its own.
 fn has_copied_consent(live: &Object, prediction: &Prediction) -> bool {
     live.is_deletion_allowed() && written_on_another(live).is_some() && !prediction.body.is_deletion_allowed()
+}
+
+fn is_checksum(path: &Path) -> bool {
+    path.0.last().and_then(Segment::as_field).is_some_and(|key| key.starts_with(marks::CHECKSUM_PREFIX))
 }

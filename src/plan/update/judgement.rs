@@ -1,5 +1,6 @@
 //! The rules' checks, and the server's, over one desired object.
 
+use super::claim_templates::{deny_smaller_templates, resizes};
 use super::refusal::server_refusal;
 use super::target::Target;
 use super::trigger::{RecreationTrigger, add_triggers};
@@ -51,10 +52,15 @@ pub fn judge_target<'c>(
     if comparison.is_none_or(|comparison| !comparison.prediction.changes.is_empty()) {
         judge_by_server_checks(context, &judge, target, plan);
         if let Some((_, old)) = judge.old {
-            let recreated = trigger.as_ref().map_or(&[][..], |trigger| &trigger.paths);
-            plan.findings.extend(server_refusal(context, target, old, &new, recreated));
+            let mut explained = trigger.as_ref().map(|trigger| trigger.paths.clone()).unwrap_or_default();
+            if rules.iter().any(|rule| rule.expansion.is_some() && plan.selected.contains(&rule.name)) {
+                explained
+                    .extend(resizes(old, &new).into_iter().filter(|resize| !resize.grows()).map(|resize| resize.path));
+            }
+            plan.findings.extend(server_refusal(context, target, old, &new, &explained));
         }
     }
+    plan.waive(context, &new);
     trigger
 }
 
@@ -66,6 +72,7 @@ fn judge_by_rules<'r: 'j, 'j>(judge: &Judge<'j>, rules: &[&'r Rule], plan: &mut 
             Ok(true) => {
                 plan.selected.push(rule.name.clone());
                 judge.judge(rule, &mut plan.findings);
+                plan.findings.extend(deny_smaller_templates(judge, rule));
                 if let Err(fault) = add_triggers(&mut trigger, judge, rule) {
                     plan.findings.push(Finding::of_fault(rule, judge.written, fault));
                 }

@@ -1,6 +1,8 @@
 //! Changing one object: its checks, what the server would refuse, and the step that it needs.
 
+mod claim_templates;
 mod decision;
+mod expansion;
 pub mod expiry;
 mod inheritance;
 mod judgement;
@@ -15,5 +17,6 @@ mod trigger;
 mod validity;
 
 pub use decision::{check_target, plan_target};
-pub use repoint::Repoints;
+pub use expansion::claim_kind;
+pub use repoint::{Repoints, who_refuses};
 pub use target::Target;

@@ -1,5 +1,6 @@
 //! The step that deletes an object and creates it again.
 
+use super::expansion::plan_claims;
 use super::inheritance::{self, Successor, inherit, warn_of_losses, with_earlier_managers};
 use super::target::Target;
 use super::trigger::{RecreationTrigger, recreation_hash};
@@ -32,6 +33,7 @@ pub fn plan_recreation(
         return;
     }
     plan.considered.push((live.clone(), deletion.grounds));
+    plan.merge(plan_claims(context, world, target, prediction, trigger));
     let inherited = inheritance::of_recreation(context, prediction);
     let Successor { body, after } =
         inherit(context, &recreated_for(&target.body_for(context, live), &hash), &inherited);

@@ -1,5 +1,6 @@
 //! Changes to fields that the API server holds immutable.
 
+use super::claim_templates::only_larger_sizes;
 use super::target::Target;
 use crate::diagnostic::Severity;
 use crate::eval::{Finding, FindingOrigin, refused_changes};
@@ -27,7 +28,12 @@ pub fn server_refusal(
     let is_replaced_for = |path: &Path| rotated.iter().chain(recreated).any(|pattern| pattern.covers(path));
     let paths: Vec<Path> =
         refused.into_iter().map(|change| change.path).filter(|path| !is_replaced_for(path)).collect();
-    let help = help_for(context, new, paths.first()?);
+    let first = paths.first()?;
+    let help = if only_larger_sizes(old, new).is_some_and(|sizes| sizes.contains(first)) {
+        "undo the change, or have the claims enlarged: `rule NAME for apps/StatefulSet { expand claims }`".into()
+    } else {
+        help_for(context, new, first)
+    };
     let message = format!("the API server refuses a change to {}", listed(&paths, 3, "and"));
     Some(target.finding(FindingOrigin::Server, Severity::Deny, message).at(paths).help(help))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::trigger::add_triggers;
 use crate::diagnostic::Severity;
-use crate::eval::{Finding, Judge, refused_changes};
+use crate::eval::{Finding, FindingOrigin, Judge, refused_changes};
 use crate::ir::Rule;
 use crate::object::diff::Change;
 use crate::object::{Key, Object, Text};
@@ -74,11 +74,12 @@ impl<'p> Repoints<'p> {
 }
 
 /// The server, or else the rule, that does not let `user` be updated in place to `after`.
-fn who_refuses(context: Context<'_>, world: &World, user: &Object, after: &Object) -> Option<String> {
+pub fn who_refuses(context: Context<'_>, world: &World, user: &Object, after: &Object) -> Option<String> {
     let Context { rules, catalog, .. } = context;
     let old = context.seen(user);
     let new = context.seen(after);
-    if refused_changes(rules, catalog, &old, &new).is_ok_and(|refused| !refused.is_empty()) {
+    let is_refused = refused_changes(rules, catalog, &old, &new).is_ok_and(|refused| !refused.is_empty());
+    if is_refused && context.waiver(FindingOrigin::Server.name(), &new).is_none() {
         return Some("the server".into());
     }
     let judge = Judge {
@@ -93,19 +94,19 @@ fn who_refuses(context: Context<'_>, world: &World, user: &Object, after: &Objec
     };
     // A revision is frozen, so it holds what it names.
     let freezes = |rule: &&Rule| user.revision_of().is_some() && rule.rotate.is_some() && rule.selection.admits(user);
-    let rule = rules.rules.iter().find(freezes).or_else(|| rules.rules.iter().find(|rule| forbids(&judge, rule)))?;
+    let rule =
+        rules.rules.iter().find(freezes).or_else(|| rules.rules.iter().find(|rule| forbids(context, &judge, rule)))?;
     Some(format!("rule `{}`", rule.name))
 }
 
 /// Whether `rule` denies the update, or would recreate the object for it.
-fn forbids<'j>(judge: &Judge<'j>, rule: &'j Rule) -> bool {
+fn forbids<'j>(context: Context<'_>, judge: &Judge<'j>, rule: &'j Rule) -> bool {
     if !judge.applies(rule).unwrap_or(false) {
         return false;
     }
-    let mut findings = Vec::new();
-    judge.judge(rule, &mut findings);
+    let mut checks = Plan::default();
+    judge.judge(rule, &mut checks.findings);
+    checks.waive(context, judge.new);
     let mut trigger = None;
-    findings.iter().any(|finding| finding.severity.fails())
-        || add_triggers(&mut trigger, judge, rule).is_err()
-        || trigger.is_some()
+    checks.fails() || add_triggers(&mut trigger, judge, rule).is_err() || trigger.is_some()
 }

@@ -3,8 +3,8 @@
 use super::trigger::recreation_hash;
 use crate::diagnostic::Severity;
 use crate::eval::{Finding, FindingOrigin};
-use crate::ir::Rule;
-use crate::object::{Object, Path, marks};
+use crate::ir::{POD_ALIAS, Rule};
+use crate::object::{Object, Path, Value, marks};
 use crate::plan::model::{Context, Phase};
 use crate::plan::rotation::Choice;
 use crate::plan::server::body_of;
@@ -20,6 +20,8 @@ pub struct Target<'r> {
     pub chosen_at: Option<String>,
     pub rotation: Option<&'r Rule>,
     pub repointed_by: Option<&'r Rule>,
+    /// The rule that has put a new checksum on its pod template.
+    pub restarted_by: Option<&'r Rule>,
     /// Where references were resolved.
     pub resolved: Vec<Path>,
     pub phase: Phase,
@@ -37,6 +39,7 @@ impl<'r> Target<'r> {
             chosen_at: None,
             rotation: None,
             repointed_by: None,
+            restarted_by: None,
             resolved: Vec::new(),
             phase,
             is_applied_by_kmolt: context.options.mode.applies(),
@@ -79,6 +82,7 @@ impl<'r> Target<'r> {
         let body = self.body(context);
         body.edited(|value| {
             value.set_at(&["metadata", "name"], live.name());
+            repeat_checksums(context, live, value);
             for mark in [
                 marks::REVISION,
                 marks::REVISION_OF,
@@ -99,5 +103,17 @@ impl<'r> Target<'r> {
     /// A finding that points at the manifest.
     pub fn finding(&self, origin: impl Into<FindingOrigin>, severity: Severity, message: impl Into<String>) -> Finding {
         Finding::new(origin, severity, &self.written, message)
+    }
+}
+
+/// Dropping a checksum from a pod template would roll the workload, so it stays even when its rule has gone.
+fn repeat_checksums(context: Context<'_>, live: &Object, body: &mut Value) {
+    let Some(template) = context.rules.alias(live, POD_ALIAS).filter(|template| !template.0.is_empty()) else { return };
+    let annotations = template.child("metadata").child("annotations");
+    let Some(stored) = annotations.get(live.value()) else { return };
+    for (key, checksum) in stored.entries_at(&[]).iter().filter(|(key, _)| key.starts_with(marks::CHECKSUM_PREFIX)) {
+        if template.get(body).is_some() && annotations.child(key).get(body).is_none() {
+            annotations.child(key).set(body, checksum.clone());
+        }
     }
 }

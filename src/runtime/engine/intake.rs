@@ -9,6 +9,7 @@ use crate::object::{Key, Object};
 use crate::plan::judge_live;
 use crate::plan::model::family_key;
 use crate::plan::model::references::references;
+use crate::plan::restart::affected_by;
 use crate::report::printable;
 use crate::runtime::cache::Health;
 use crate::runtime::events::Onset;
@@ -110,6 +111,7 @@ impl Engine {
         affected.extend(self.readers_of(key, &touched.buckets).cloned());
         for version in versions() {
             self.add_families_around(version, &mut affected);
+            affected.extend(affected_by(self.context(), &self.cache.world, version).iter().map(Work::object));
         }
         if key.kind.group == "batch" {
             affected.extend(self.awaiting_jobs.drain());

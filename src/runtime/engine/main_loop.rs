@@ -80,7 +80,7 @@ impl Engine {
         self.starting_since = None;
         if !self.shared.metrics.is_ready.swap(true, Ordering::Relaxed) {
             tracing::info!(
-                rules = self.setup.rules.rules.len(),
+                rules = self.setup.rules.names().len(),
                 watches = self.cache.watches.len(),
                 objects = self.cache.world.objects().len(),
                 "ready"

@@ -10,6 +10,7 @@ use tokio::sync::mpsc;
 use crate::eval::Finding;
 use crate::needs::is_evaluated;
 use crate::object::GroupKind;
+use crate::plan::restart::is_restartable;
 use crate::plan::{Context, Mode, Options};
 use crate::runtime::bundle::Bundles;
 use crate::runtime::cache::Cache;
@@ -91,7 +92,9 @@ impl Engine {
     /// Whether objects of this kind are planned, rather than only looked up.
     pub(super) fn is_subject(&self, kind: &GroupKind) -> bool {
         let evaluated = self.setup.rules.rules.iter().filter(|rule| is_evaluated(rule));
-        kind.is_crd() || evaluated.flat_map(|rule| &rule.selection.kinds).any(|pattern| pattern.matches_kind(kind))
+        kind.is_crd()
+            || is_restartable(&self.setup.rules, kind)
+            || evaluated.flat_map(|rule| &rule.selection.kinds).any(|pattern| pattern.matches_kind(kind))
     }
 
     pub(super) fn plan_everything(&mut self) {

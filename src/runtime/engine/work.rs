@@ -7,7 +7,8 @@ use crate::cluster::{Cause, ClusterError, Executor, Outcome};
 use crate::diagnostic::Severity;
 use crate::eval::Finding;
 use crate::object::{Key, Object, marks};
-use crate::plan::{Plan, Step, judge_live, plan_collection, plan_reactions, plan_source};
+use crate::plan::restart::plan_restarts;
+use crate::plan::{Plan, Step, judge_live, plan_collection, plan_reactions, plan_source, review_deletions};
 use crate::report::printable;
 use crate::runtime::ledger::Verdicts;
 use crate::runtime::message::{Execution, Message};
@@ -39,6 +40,7 @@ impl Engine {
             (Work::Object(_), None) => Plan::default(),
             (Work::Family(family), _) => self.plan_family(family),
         };
+        review_deletions(self.context(), &mut plan);
         if let (Some(watch), Work::Object(key)) = (self.deselected.remove(work), work) {
             self.cache.update(self.setup.context(&self.options), watch, key, None);
         }
@@ -95,6 +97,10 @@ impl Engine {
             plan.merge(plan_source(context, world, object));
         }
         plan.merge(plan_reactions(context, world, object.key(), None));
+        // Both write to the object as it is now, so a restart waits for the next plan.
+        if plan.steps.is_empty() {
+            plan.merge(plan_restarts(context, world, object.key()));
+        }
         plan
     }
 
