@@ -156,14 +156,19 @@ pub fn has_namespace(selection: &Selection) -> String {
     ])
 }
 
-pub fn has_name(names: &[Glob]) -> String {
-    if names.is_empty() {
-        return TRUE.into();
-    }
-    let revision_of = format!("{}.orValue('')", mark(NEW, marks::REVISION_OF));
-    let own_names =
-        format!("({} ? [{}, {revision_of}] : [{1}])", has_revision_name(&format!("{NEW}.metadata")), name());
-    format!("{own_names}.exists(name, {})", matches_any("name", names))
+fn has_name(globs: &[Glob]) -> String {
+    if globs.is_empty() { TRUE.into() } else { is_any_named(&own_names(), globs) }
+}
+
+/// The list of the object's name and, for a revision, the name that it stands for.
+pub fn own_names() -> String {
+    let name = format!("dyn({})", name());
+    let revision_of = format!("dyn({}.orValue(''))", mark(NEW, marks::REVISION_OF));
+    format!("({} ? [{name}, {revision_of}] : [{name}])", has_revision_name(&format!("{NEW}.metadata")))
+}
+
+pub fn is_any_named(names: &str, globs: &[Glob]) -> String {
+    format!("{names}.exists(name, {})", matches_any("name", globs))
 }
 
 /// A test for those of `OWN_OBJECTS` that `selection` could take. `name` is the expression for the object's name.

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::cel::{NEW, TRUE, and, or};
+use super::cel::{NEW, TRUE, and, bind, or};
 use super::expression::Writer;
-use super::selection::{has_labels, has_name, has_namespace, matches_glob};
+use super::selection::{has_labels, has_namespace, is_any_named, matches_glob, own_names};
 use crate::ir::{KindPattern, Rule, RuleSet, Selection, Waiver};
 use crate::object::{Glob, api_version};
 
@@ -41,8 +41,8 @@ pub fn is_selected_by_any(waivers: &[&Waiver], within: &Selection, writer: &mut 
             names_by_test.entry(test).or_default().extend_from_slice(&selection.names);
         }
     }
-    tests.extend(names_by_test.into_iter().map(|(test, names)| and([test, has_name(&names)])));
-    or(tests)
+    tests.extend(names_by_test.into_iter().map(|(test, names)| and([test, is_any_named("names", &names)])));
+    bind("names", &own_names(), &or(tests))
 }
 
 /// It goes by the object, since a request to a subresource has another kind.

@@ -2,6 +2,7 @@
 //! WHATWG standard would give other answers.
 
 use std::collections::BTreeMap;
+use std::net::Ipv6Addr;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
@@ -146,11 +147,18 @@ fn split_port(host: &str) -> (&str, &str) {
 fn host_of(authority: &str) -> Option<String> {
     let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
     let (name, _) = split_port(host);
-    let has_valid_port = if host.starts_with('[') { name.ends_with(']') } else { name != host || !host.contains(':') };
-    let is_valid = has_valid_port
+    let is_well_formed = match name.strip_prefix('[') {
+        Some(rest) => rest.strip_suffix(']').is_some_and(is_ipv6_with_zone),
+        None => !name.contains('[') && (name != host || !host.contains(':')),
+    };
+    let is_valid = is_well_formed
         && is_made_of(user, "!$&'()*+,;=:%@")
         && has_valid_escapes(user)
         && is_made_of(&host.replace(|c: char| !c.is_ascii(), ""), "!$&'()*+,;=:[]<>\"%")
         && escapes(host).all(|byte| byte.is_some_and(|byte| !byte.is_ascii() || byte == b'%'));
     is_valid.then(|| percent_decode_str(host).decode_utf8_lossy().into_owned())
+}
+
+fn is_ipv6_with_zone(text: &str) -> bool {
+    text.split_once("%25").map_or(text, |(address, _)| address).parse::<Ipv6Addr>().is_ok()
 }

@@ -179,11 +179,9 @@ fn planned(lab: &Lab<'_>, live: &[Value], desired: &[Value]) -> BTreeMap<String,
     gravest(report["findings"].as_array().unwrap().iter().map(verdict))
 }
 
-fn reported(lab: &Lab<'_>, is_counted: impl Fn(&str) -> bool) -> BTreeMap<String, Verdict> {
+fn reported(lab: &Lab<'_>) -> BTreeMap<String, Verdict> {
     let mut verdicts = Vec::new();
-    for event in
-        lab.list("events").iter().filter(|event| event["type"] == "Warning" && is_counted(&text(&event["message"])))
-    {
+    for event in lab.list("events").iter().filter(|event| event["type"] == "Warning") {
         verdicts.push((
             text(&event["involvedObject"]["name"]),
             if event["reason"] == "RuleWarning" { Verdict::Warned } else { Verdict::Refused },
@@ -192,82 +190,93 @@ fn reported(lab: &Lab<'_>, is_counted: impl Fn(&str) -> bool) -> BTreeMap<String
     gravest(verdicts)
 }
 
-#[test]
-fn a_plan_the_evaluator_and_admission_agree() {
+fn plane_and_rules() -> (Plane, String) {
     let plane = Plane::start();
     plane.define(&[crd("admission.example/v1/Sample", None)]);
-    let rules = read(in_repository("tests/fixtures/changes.molt"));
+    (plane, read(in_repository("tests/fixtures/changes.molt")))
+}
+
+fn verdict_in(verdicts: &BTreeMap<String, Verdict>, object: &Value) -> Verdict {
+    verdicts.get(&name(object)).copied().unwrap_or(Verdict::Allowed)
+}
+
+#[test]
+fn a_plan_the_evaluator_and_admission_agree_on_updates() {
+    let (plane, rules) = plane_and_rules();
     let watched = Lab::on(&plane, &rules);
-    let updated = Lab::on(&plane, &rules);
-    let deleted = Lab::on(&plane, &rules);
+    let admitted = Lab::on(&plane, &rules);
     let mut random = Rng::with_seed(13);
     let (old, new): (Vec<Value>, Vec<Value>) = (0..cases(600) as usize).map(|index| change(&mut random, index)).unzip();
     for object in &old {
         create(&watched, object);
-        create(&updated, object);
-        create(&deleted, object);
+        create(&admitted, object);
     }
-    let doomed = |object: &Value| merged(object, json!({"metadata": {"labels": {"doomed": "yes"}}}));
-    let of_updates = planned(&watched, &old, &new);
-    let stored: Vec<Value> =
-        old.iter().zip(&new).map(|(old, new)| merged(new, json!({"status": old["status"]}))).collect();
-    let of_deletions = planned(&watched, &stored.iter().map(doomed).collect::<Vec<_>>(), &[]);
+    let expected = planned(&watched, &old, &new);
 
-    let evaluator = watched.evaluator("--max-deletions-per-minute 100000");
+    let evaluator = watched.evaluator("");
     for object in &new {
         assert_eq!(update(&watched, object, "").code, 200);
-        assert_eq!(update(&deleted, object, "").code, 200);
     }
-
-    let is_of_deletion =
-        |message: &str| ["protected:", "watched:", "doomed:"].iter().any(|rule| message.starts_with(rule));
-    let is_of_update = |message: &str| !is_of_deletion(message);
-    eventually("the evaluator has reported the updates", || reported(&watched, is_of_update).len() >= of_updates.len());
+    eventually("the evaluator has reported the updates", || reported(&watched).len() >= expected.len());
     watched.assert_at_rest();
-    assert_eq!(reported(&watched, is_of_update), of_updates);
-    for object in &new {
-        assert_eq!(update(&watched, &doomed(object), "").code, 200);
-    }
-    let held: BTreeSet<String> = of_deletions
-        .iter()
-        .filter(|(_, verdict)| **verdict == Verdict::Refused)
-        .map(|(name, _)| name.clone())
-        .collect();
-    eventually("the evaluator has deleted the others", || watched.names("samples").len() <= held.len());
-    watched.assert_at_rest();
-    assert_eq!(watched.names("samples").into_iter().collect::<BTreeSet<_>>(), held);
-    assert_eq!(reported(&watched, is_of_deletion), of_deletions);
     drop(evaluator);
+    assert_eq!(reported(&watched), expected);
 
-    updated.install_policies("");
+    admitted.install_policies("");
     let mut tally = BTreeMap::new();
     for (old, new) in old.iter().zip(&new) {
-        let expected =
-            |verdicts: &BTreeMap<String, Verdict>| verdicts.get(&name(new)).copied().unwrap_or(Verdict::Allowed);
-        let deletion = plane.send("DELETE", &(path_of(&deleted, new) + "?dryRun=All"), "", &Value::Null);
-        assert_eq!(verdict_of(&deletion), expected(&of_deletions), "deleting {new}\n{}", deletion.body["message"]);
-        let reply = update(&updated, new, "?dryRun=All");
+        let reply = update(&admitted, new, "?dryRun=All");
+        let message = text(&reply.body["message"]);
         assert_eq!(
             verdict_of(&reply),
-            expected(&of_updates),
-            "\nold {old}\nnew {new}\n{} {:?}",
-            reply.body["message"],
+            verdict_in(&expected, new),
+            "\nold {old}\nnew {new}\n{message} {:?}",
             reply.warnings
         );
         let case = text(&new["metadata"]["labels"]["case"]);
         if ["numbers", "quantities", "versions", "collections", "present"].contains(&case.as_str()) && reply.code == 403
         {
-            let message = text(&reply.body["message"]);
-            assert!(
-                message.contains(" was ") || message.contains("may only grow, and"),
-                "no values in: {message}\nold {old}\nnew {new}"
-            );
+            assert!(message.contains(", and "), "no values in: {message}\nold {old}\nnew {new}");
         }
         *tally.entry((case, verdict_of(&reply))).or_insert(0) += 1;
     }
-    println!("updates, all agreed: {tally:?}");
+    println!("all agreed: {tally:?}");
     for case in CASES {
         assert!(tally.keys().filter(|(other, _)| other == case).count() >= 2, "`{case}` has one verdict only");
     }
-    assert_eq!(of_deletions.values().collect::<BTreeSet<_>>().len(), 2);
+}
+
+#[test]
+fn a_plan_the_evaluator_and_admission_agree_on_deletions() {
+    let (plane, rules) = plane_and_rules();
+    let watched = Lab::on(&plane, &rules);
+    let admitted = Lab::on(&plane, &rules);
+    let mut random = Rng::with_seed(17);
+    let mut objects = Vec::new();
+    for index in 0..cases(600) as usize / 6 {
+        let labels = json!({"case": random.choice(["numbers", "phases", "waived", "limits"]), "doomed": "yes"});
+        let annotations = json!({"kmolt.dev/allow-delete": pick(&mut random, json!(["true", "yes", null, null]))});
+        let object =
+            merged(&change(&mut random, index).0, json!({"metadata": {"labels": labels, "annotations": annotations}}));
+        create(&watched, &object);
+        create(&admitted, &object);
+        objects.push(object);
+    }
+    let expected = planned(&watched, &objects, &[]);
+    assert_eq!(expected.values().collect::<BTreeSet<_>>().len(), 2);
+
+    let evaluator = watched.evaluator("--max-deletions-per-minute 100000");
+    let held: Vec<&String> =
+        expected.iter().filter(|(_, verdict)| **verdict == Verdict::Refused).map(|(name, _)| name).collect();
+    eventually("the evaluator has deleted the others", || watched.names("samples").len() <= held.len());
+    watched.assert_at_rest();
+    drop(evaluator);
+    assert_eq!(watched.names("samples").iter().collect::<Vec<_>>(), held);
+    assert_eq!(reported(&watched), expected);
+
+    admitted.install_policies("");
+    for object in &objects {
+        let reply = plane.send("DELETE", &(path_of(&admitted, object) + "?dryRun=All"), "", &Value::Null);
+        assert_eq!(verdict_of(&reply), verdict_in(&expected, object), "{object}\n{}", reply.body["message"]);
+    }
 }

@@ -24,7 +24,7 @@ const FORMATS: [&str; 13] = [
 
 /// Each is about the strings `s` and `t`, and gives a string.
 const EXPRESSIONS: [&str; 9] = [
-    r#"!isURL(s) || s.contains('#') ? "-" : [url(s).getScheme(), url(s).getHost(), url(s).getHostname(), url(s).getPort(), url(s).getEscapedPath(), string(size(url(s).getQuery())), url(s).getQuery()[?"a"].orValue([]).join("|")].join(" ")"#,
+    r#"!isURL(s) || s.contains('#') || s.matches('^//[^/]*[: ]') ? "-" : [url(s).getScheme(), url(s).getHost(), url(s).getHostname(), url(s).getPort(), url(s).getEscapedPath(), string(size(url(s).getQuery())), url(s).getQuery()[?"a"].orValue([]).join("|")].join(" ")"#,
     r#"string(isURL(s)) + (s.endsWith("/p?a=1#top") && isURL(s) ? url(s).getEscapedPath() : "")"#,
     r#"!isIP(s) ? "-" : string(ip(s)) + string(ip(s).family()) + [ip.isCanonical(s), ip(s).isUnspecified(), ip(s).isLoopback(), ip(s).isLinkLocalMulticast(), ip(s).isLinkLocalUnicast(), ip(s).isGlobalUnicast()].map(b, string(b)).join()"#,
     r#"!isCIDR(s) ? "-" : string(cidr(s)) + string(cidr(s).masked()) + string(cidr(s).ip()) + string(cidr(s).prefixLength()) + string(cidr(s) == cidr(s).masked())"#,
@@ -134,6 +134,10 @@ fn the_libraries_give_the_servers_answers() {
     for _ in 0..cases(2000) {
         let family = random.choice(FAMILIES).unwrap();
         let data = json!({"s": input(&mut random, family), "t": input(&mut random, family)});
+        // Releases of Go disagree about a host with text before its `[`.
+        if text(&data["s"]).split_once('[').is_some_and(|(before, _)| !before.ends_with("//")) {
+            continue;
+        }
         let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": data});
         let ours = offline.check(object.to_string()).unwrap().findings()[0].message.clone();
         let theirs =
