@@ -9,9 +9,10 @@ use tokio::time::{Instant, sleep};
 
 use super::cluster::{Cluster, blank, merged};
 use super::manifests::{Edition, Part};
-use super::oracle::{Oracle, holds_key, is_record, used_by};
+use super::oracle::{Oracle, holds_key, is_record, settings_of, size_of, used_by};
 use super::process::{Input, Kmolt};
 use super::server::{Conditions, Outage, Server, State};
+use crate::eval::Finding;
 use crate::object::{Object, value};
 use crate::plan::Observation;
 
@@ -215,10 +216,11 @@ impl History<'_> {
         match (choice, self.part) {
             (0, _) => {
                 // Two appliers that prune by different manifests would each be right to undo the other's work.
-                let edition = if self.part == Part::Pruning { self.edition } else { earlier };
+                // Nothing can make a restart and the content that it is for one write, so theirs could cross.
+                let edition = if matches!(self.part, Part::Pruning | Part::Restart) { self.edition } else { earlier };
                 let _ = futures::join!(apply, self.kmolt.apply(&self.server, edition, Input::Whole, other_conditions));
             }
-            (1 | 2, Part::Rotation) => {
+            (1 | 2, Part::Rotation | Part::Restart) => {
                 let beside = async {
                     for pause in [1, 65] {
                         sleep(Duration::from_secs(pause)).await;
@@ -227,7 +229,7 @@ impl History<'_> {
                 };
                 let _ = futures::join!(apply, beside);
             }
-            (3, Part::Rotation) => self.evaluate(cache, other_conditions).await,
+            (3, Part::Rotation | Part::Restart) => self.evaluate(cache, other_conditions).await,
             _ => {
                 let _ = apply.await;
             }
@@ -245,7 +247,8 @@ impl History<'_> {
             if convergence.plan.stopped {
                 let may_deny = {
                     let state = self.state();
-                    state.oracle.may_deny(&state.cluster)
+                    let size = state.cluster.lasting("StatefulSet", "db").as_ref().and_then(size_of);
+                    state.oracle.may_deny(&state.cluster) || size > Some(self.edition.size())
                 };
                 let messages: Vec<_> = convergence.plan.findings.iter().map(|finding| &finding.message).collect();
                 return self.require(may_deny, &format!("a wrong denial among {messages:?}"));
@@ -259,7 +262,7 @@ impl History<'_> {
             // A record whose run died before its delete is removed only after some time.
             let is_waiting = convergence.plan.wake.is_some() || (round == 0 && self.objects().iter().any(is_record));
             if is_unchanged && !is_waiting {
-                return self.check_result();
+                return self.check_result(&convergence.plan.findings);
             }
             if round == 5 {
                 return self.require(false, "it does not converge");
@@ -268,7 +271,7 @@ impl History<'_> {
         }
     }
 
-    fn check_result(&self) {
+    fn check_result(&self, findings: &[Finding]) {
         let mut faults = Vec::new();
         let state = self.state();
         let State { cluster, oracle, .. } = &*state;
@@ -294,6 +297,15 @@ impl History<'_> {
             let level = used_by(&web).and_then(|used| cluster.objects.get(&used)?.value().str_at(&["data", "level"]));
             if level != Some(&self.edition.content.to_string()) {
                 faults.push("the Deployment does not use the desired content".into());
+            }
+        }
+        let template = cluster.lasting("StatefulSet", "db").as_ref().and_then(size_of);
+        if cluster.of_kind("PersistentVolumeClaim").any(|claim| size_of(claim) < template) && findings.is_empty() {
+            faults.push("a claim stays small, and nothing says so".into());
+        }
+        for (user, pods) in &oracle.pods {
+            if self.part == Part::Restart && pods.started_with != settings_of(cluster) {
+                faults.push(format!("{user} runs with an old content"));
             }
         }
         if !matches!(self.part, Part::Rotation | Part::ByName)

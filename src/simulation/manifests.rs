@@ -22,10 +22,23 @@ pub enum Part {
     Pruning,
     /// A ConfigMap that a rule deletes when it has been idle.
     Timer,
+    /// A ConfigMap whose change restarts a desired Deployment, and others that are only live.
+    Restart,
+    /// A StatefulSet whose claims are enlarged.
+    Claims,
 }
 
 impl Part {
-    pub const ALL: [Part; 6] = [Part::Rotation, Part::ByName, Part::Scale, Part::Keys, Part::Pruning, Part::Timer];
+    pub const ALL: [Part; 8] = [
+        Part::Rotation,
+        Part::ByName,
+        Part::Scale,
+        Part::Keys,
+        Part::Pruning,
+        Part::Timer,
+        Part::Restart,
+        Part::Claims,
+    ];
 
     /// No fact describes a Widget.
     pub fn rules(self) -> String {
@@ -39,6 +52,8 @@ rule web for apps/Deployment {{ immutable spec.selector else recreate }}"
             }
             Part::Keys => "rule keys for Secret { immutable data.edition else recreate }".into(),
             Part::Pruning => String::new(),
+            Part::Restart => "rule config for ConfigMap { restart users on data change }".into(),
+            Part::Claims => "rule disks for apps/StatefulSet { expand claims }".into(),
             Part::Timer => format!(
                 "rule idle for ConfigMap {{ when self.label(\"idle\") == \"yes\" for {IDLE_SECONDS}s {{ delete }} }}"
             ),
@@ -70,6 +85,11 @@ impl Edition {
         Edition { is_mistaken: random.u8(..16) == 0, ..self }
     }
 
+    /// Of the claim template.
+    pub fn size(self) -> i64 {
+        1 + i64::from(self.content)
+    }
+
     fn object(self, kind: &str, name: &str, content: Value) -> Value {
         let labelled =
             merged(&blank(kind, name), &value!({"metadata": {"labels": {"edition": self.label.to_string()}}}));
@@ -96,6 +116,15 @@ impl Edition {
                     if self.is_mistaken { value!("edition:0") } else { value!({"edition": self.content.to_string()}) };
                 vec![self.object("Secret", "keys", value!({"stringData": data}))]
             }
+            Part::Restart => vec![
+                self.object("ConfigMap", "settings", value!({"data": {"level": self.content.to_string()}})),
+                self.object("Deployment", "web", user_of_settings()),
+            ],
+            Part::Claims => {
+                let template = merged(&value!({"metadata": {"name": "data"}}), &claim_of(self.size()));
+                let rest = value!({"spec": {"replicas": 1, "volumeClaimTemplates": [template]}});
+                vec![self.object("StatefulSet", "db", merged(&workload(0, value!({"emptyDir": {}})), &rest))]
+            }
             Part::Pruning => self.pruned_manifests(),
             Part::Timer => Vec::new(),
         };
@@ -111,6 +140,14 @@ impl Edition {
         }
         objects
     }
+}
+
+pub fn user_of_settings() -> Value {
+    workload(0, value!({"configMap": {"name": "settings"}}))
+}
+
+pub fn claim_of(size: i64) -> Value {
+    value!({"spec": {"storageClassName": "fast", "resources": {"requests": {"storage": size.to_string()}}}})
 }
 
 fn workload(selector: u8, volume: Value) -> Value {

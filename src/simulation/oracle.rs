@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::cluster::{Cluster, key, owner_uids};
 use super::manifests::{GRACE_SECONDS, IDLE_SECONDS};
-use crate::object::{Key, Object, Text, Value};
+use crate::object::{Key, Object, Text, Value, marks};
 
 /// The ConfigMap or Secret that a workload or a Widget uses.
 pub fn used_by(user: &Object) -> Option<Key> {
@@ -35,6 +35,13 @@ pub struct Knowledge {
 }
 
 impl Knowledge {
+    /// Kubernetes has no lock across objects, so what was written after the last list cannot be known.
+    fn could_see(&self, object: &Object) -> bool {
+        self.listed_at.get(&object.kind().kind).is_none_or(|listed| version_of(object) <= *listed)
+    }
+}
+
+impl Knowledge {
     fn could_plan_for(&self, used: &Use) -> bool {
         self.planned_at.is_none_or(|planned| used.version <= planned)
     }
@@ -45,6 +52,28 @@ impl Knowledge {
 struct Use {
     time: Timestamp,
     version: u64,
+}
+
+#[derive(Clone)]
+pub struct Pods {
+    pub started_with: Option<Value>,
+    /// Nothing has changed since they started, and kmolt can tell.
+    is_settled: bool,
+}
+
+pub fn settings_of(cluster: &Cluster) -> Option<Value> {
+    cluster.lasting("ConfigMap", "settings")?.value().get("data").cloned()
+}
+
+pub fn checksum_on(object: &Object) -> Option<&Value> {
+    let annotations = object.value().entries_at(&["metadata", "annotations"]);
+    annotations.iter().find(|(key, _)| key.starts_with(marks::CHECKSUM_PREFIX)).map(|(_, checksum)| checksum)
+}
+
+/// Of a claim, or of the one claim template of a StatefulSet.
+pub fn size_of(object: &Object) -> Option<i64> {
+    let claim = object.value().items_at(&["spec", "volumeClaimTemplates"]).first().unwrap_or(object.value());
+    claim.str_at(&["spec", "resources", "requests", "storage"])?.parse().ok()
 }
 
 pub fn version_of(object: &Object) -> u64 {
@@ -65,6 +94,10 @@ pub struct Oracle {
     pub has_doubtful_record: bool,
     pub idle_since: Option<Timestamp>,
     last_used: HashMap<Key, Use>,
+    /// The ConfigMap `settings` has changed since kmolt last wrote its checksum on it.
+    is_change_open: bool,
+    /// For each Deployment that uses it under that name.
+    pub pods: HashMap<Key, Pods>,
     pub deletions: u64,
     pub violations: Vec<String>,
 }
@@ -101,13 +134,12 @@ impl Oracle {
         object: &Object,
         propagation: &str,
     ) -> Option<String> {
-        // Kubernetes has no lock across objects, so what was written after the last list cannot be known.
-        let could_be_seen = |other: &&Object| {
-            let listed = knowledge.listed_at.get(&other.kind().kind);
-            listed.is_none_or(|listed| version_of(other) <= *listed)
-        };
+        let could_be_seen = |other: &&Object| knowledge.could_see(other);
         if self.untouchable.contains(object.uid().unwrap()) {
             return Some("it is a copy, or is marked to be kept".into());
+        }
+        if object.kind().kind == "PersistentVolumeClaim" {
+            return Some("it holds data".into());
         }
         if propagation != "Orphan"
             && let Some(database) = databases_below(cluster, object).into_iter().find(could_be_seen)
@@ -167,6 +199,43 @@ impl Oracle {
             self.added_keys.iter().find(|added| !cluster.objects.iter().any(|object| holds_key(object, added)))
         {
             self.violations.push(format!("the key `{lost}` was lost"));
+        }
+    }
+
+    /// Follows the contents that Pods start with and the sizes of claims, through anyone's write.
+    pub fn note_update(&mut self, cluster: &Cluster, old: Option<&Object>, new: &Object) {
+        let differs = |place: &[&str]| old.and_then(|old| old.value().at(place)) != new.value().at(place);
+        if *new.key() == key("ConfigMap", "settings") {
+            if differs(&["data"]) {
+                self.is_change_open = true;
+                for pods in self.pods.values_mut() {
+                    pods.is_settled = false;
+                }
+            } else if old.is_some_and(|old| checksum_on(old) != checksum_on(new)) {
+                self.is_change_open = false;
+            }
+        }
+        if new.kind().kind == "Deployment" && differs(&["spec", "template"]) {
+            // Only times say whether a user that was made during a change is older than it, and in doubt it is restarted.
+            let is_settled = old.is_some() || !self.is_change_open;
+            let earlier = self.pods.insert(new.key().clone(), Pods { started_with: settings_of(cluster), is_settled });
+            if differs(&["spec", "template", "metadata", "annotations"]) && earlier.is_some_and(|pods| pods.is_settled)
+            {
+                self.violations
+                    .push(format!("{} was restarted, though nothing has changed since it last was", new.key()));
+            }
+        }
+        if old.and_then(size_of) > size_of(new) {
+            self.violations.push(format!("{} was made smaller", new.key()));
+        }
+    }
+
+    pub fn check_claims(&mut self, cluster: &Cluster, knowledge: &Knowledge, written: &Object) {
+        let is_small = |claim: &&Object| size_of(claim) < size_of(written) && knowledge.could_see(claim);
+        if written.kind().kind == "StatefulSet"
+            && let Some(small) = cluster.of_kind("PersistentVolumeClaim").find(is_small)
+        {
+            self.violations.push(format!("{} is smaller than its template", small.key()));
         }
     }
 

@@ -3,8 +3,8 @@
 use fastrand::Rng;
 
 use super::cluster::{Cluster, blank, merged};
-use super::manifests::Part;
-use super::oracle::{Oracle, is_record, used_by};
+use super::manifests::{Part, claim_of, user_of_settings};
+use super::oracle::{Oracle, checksum_on, is_record, size_of, used_by};
 use crate::object::{Object, Value, marks, value};
 
 pub struct Others<'o> {
@@ -26,6 +26,10 @@ impl Others<'_> {
         match (self.random.u8(..16), self.part) {
             (0..6, _) => self.run_controllers(),
             (6..8, Part::Scale) => self.scale("autoscaler/scale"),
+            (6..8, Part::Claims) => {
+                self.scale("autoscaler/scale");
+                self.run_controllers();
+            }
             (6, Part::Rotation | Part::Keys) => self.add_key(),
             (7, Part::Rotation) => self.roll_back(),
             (8, Part::Rotation | Part::Pruning | Part::Timer) => self.name_in_widget(),
@@ -41,6 +45,8 @@ impl Others<'_> {
             (0, Part::Rotation | Part::Pruning) => self.copy(),
             (1, Part::Rotation | Part::Pruning) => self.pause(),
             (2..5, Part::Rotation) => self.edit_by_hand(),
+            (0..3, Part::Restart) => self.edit_settings(),
+            (3..5 | 6..9, Part::Restart) => self.add_user(),
             (0, Part::Scale) => self.scale("kubectl-patch"),
             (1..3, Part::Scale | Part::Keys) | (3, Part::Pruning) => self.restore(),
             (5, _) if self.random.bool() => self.mark_to_keep(),
@@ -49,9 +55,10 @@ impl Others<'_> {
         }
     }
 
-    /// The Deployment controller and the garbage collector.
+    /// The workload controllers and the garbage collector.
     pub fn run_controllers(&mut self) {
         self.cluster.collect_garbage();
+        self.make_claims();
         let Some(web) = self.cluster.lasting("Deployment", "web") else { return };
         let name = format!("web-{}", used_by(&web).unwrap().name);
         if self.cluster.lasting("ReplicaSet", &name).is_none() {
@@ -69,6 +76,40 @@ impl Others<'_> {
         } else {
             self.cluster.write("kube-controller-manager", Some(&old), &value!({"spec": {"replicas": 0}}));
         }
+    }
+
+    fn make_claims(&mut self) {
+        let Some(set) = self.cluster.lasting("StatefulSet", "db") else { return };
+        let Some(size) = size_of(&set) else { return };
+        for ordinal in 0..self.oracle.replicas.unwrap_or(1) {
+            let name = format!("data-db-{ordinal}");
+            if self.cluster.lasting("PersistentVolumeClaim", &name).is_none() {
+                self.cluster.write(
+                    "kube-controller-manager",
+                    None,
+                    &merged(&blank("PersistentVolumeClaim", &name), &claim_of(size)),
+                );
+            }
+        }
+    }
+
+    /// To a content that it has never had. A change from before kmolt first saw the rule is not one that it owes a restart for.
+    fn edit_settings(&mut self) {
+        let Some(old) = self.cluster.lasting("ConfigMap", "settings") else { return };
+        if checksum_on(&old).is_some() {
+            let new = self.cluster.write(
+                "kubectl",
+                Some(&old),
+                &value!({"data": {"level": format!("edit{}", self.cluster.version)}}),
+            );
+            self.oracle.note_update(self.cluster, Some(&old), &new);
+        }
+    }
+
+    fn add_user(&mut self) {
+        let user = merged(&blank("Deployment", &format!("user{}", self.cluster.version)), &user_of_settings());
+        let new = self.cluster.write("kubectl", None, &user);
+        self.oracle.note_update(self.cluster, None, &new);
     }
 
     /// One of the objects that kmolt may delete.

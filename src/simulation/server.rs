@@ -20,7 +20,7 @@ use crate::object::{GroupKind, Key, Object, Value, api_version, time, value};
 /// It serves the Widgets of `example.com` a second time.
 const ALIAS_GROUP: &str = "alias.example.com";
 const GROUPS: [(&str, &[&str]); 10] = [
-    ("", &["ConfigMap", "Secret"]),
+    ("", &["ConfigMap", "PersistentVolumeClaim", "Secret"]),
     ("apps", &["Deployment", "ReplicaSet", "StatefulSet"]),
     ("coordination.k8s.io", &["Lease"]),
     ("example.com", &["Database", "Widget"]),
@@ -228,7 +228,7 @@ impl State {
         };
         let changes =
             |field: &&str| old.as_ref().is_some_and(|old| old.value().at(&["spec", field]) != new.at(&["spec", field]));
-        if ["selector", "serviceName"].iter().any(changes) || new.get("stringData").is_some() {
+        if ["selector", "serviceName", "volumeClaimTemplates"].iter().any(changes) || new.get("stringData").is_some() {
             return (422, value!({"message": "the object is invalid"}));
         }
         if request.query.contains_key("dryRun") {
@@ -236,6 +236,10 @@ impl State {
         }
         let stored = self.cluster.store(new);
         self.oracle.after_write(&self.cluster, Some(&stored));
+        self.oracle.note_update(&self.cluster, old.as_ref(), &stored);
+        if old.is_none() {
+            self.oracle.check_claims(&self.cluster, knowledge, &stored);
+        }
         (200, stored.value().clone())
     }
 

@@ -33,6 +33,7 @@ enum Role {
 #[derive(Clone, Copy, PartialEq)]
 enum Start {
     Import,
+    /// Or a function.
     Param,
     Waiver,
     /// Any other item.
@@ -151,7 +152,7 @@ fn start_of(rule: Rule, parent: Rule) -> Option<Start> {
     match (parent, rule) {
         (_, Rule::file | Rule::open_brace | Rule::name) => None,
         (Rule::file, Rule::import) => Some(Start::Import),
-        (Rule::file, Rule::param) => Some(Start::Param),
+        (Rule::file, Rule::param | Rule::function) => Some(Start::Param),
         (Rule::file, Rule::waiver) => Some(Start::Waiver),
         (Rule::file, _) => Some(Start::Definition),
         _ if is_block(parent) => Some(Start::Statement),
@@ -241,7 +242,8 @@ fn split_lines<'t>(structure: &Structure<'t>) -> Vec<Line<'t>> {
     lines
 }
 
-/// Puts a blank line between items, except within a run of imports, params or waivers. A comment stays with the item below it.
+/// Puts a blank line between items, except within a run of imports, of params and functions, or of waivers.
+/// A comment stays with the item below it.
 fn separate_items(lines: &mut [Line<'_>]) {
     let mut previous = None;
     for index in 0..lines.len() {

@@ -90,3 +90,12 @@ fn nothing_is_written_unless_every_claim_can_grow() {
     lab.try_apply("--yes", &[set_of(&lab, "2Gi")]).exits(1).says("its claims cannot be listed");
     assert_eq!(lab.uid("statefulsets/db"), set);
 }
+
+#[test]
+fn a_claim_that_an_expansion_missed_is_named() {
+    let lab = prepared();
+    let desired = [set_of(&lab, "2Gi")];
+    lab.apply(&desired);
+    bind(&lab, "data-db-7", &lab.namespace);
+    lab.try_apply("--yes", &desired).exits(0).says("already asks for 2Gi, which is more than in data-db-7");
+}

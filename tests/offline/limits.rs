@@ -66,7 +66,16 @@ fn hostile_rules() {
     let sets: String = (0..14)
         .map(|level| format!("fields s{level} {{\n{}}}\n", format!("s{} fields\n", level + 1).repeat(9)))
         .collect();
+    let functions = |count: usize, body: &str| {
+        let chain: String = (0..count)
+            .map(|level| format!("fn f{}(x) = {}\n", level + 1, body.replace('f', &format!("f{level}"))))
+            .collect();
+        format!("fn f0(x) = x\n{chain}{}", rule(format!("assert f{count}(self.data.a) != \"\"")))
+    };
     let cases = [
+        (functions(40, "f(x) + f(x)"), "limit of 10000 operations"),
+        (functions(40, "f(x + x)"), "limit of 10000 operations"),
+        (functions(5000, "f(x)"), "limit of 150 levels"),
         ("#".repeat(3 << 20), "limit of 1 MiB"),
         ("import \"./other.molt\"".into(), "import cycle"),
         (rule(format!("assert {}", "(".repeat(100_000))), "limit of 48 levels"),

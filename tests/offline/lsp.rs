@@ -62,11 +62,23 @@ fn it_diagnoses_completes_navigates_and_formats() {
             .contains("fields sizes {\n  spec.replicas\n}\n\n")
     );
 
+    let reused = "param floor = 2\nfn isLarge(n) = n > floor\nrule web for workload kinds { assert isLarge(size(self.@pod.spec.containers)) }\nwaive web for Pod because \"a\"\n";
+    assert_eq!(exchange("textDocument/didChange", change(reused))["diagnostics"], json!([]));
+    for (line, character, defined_on) in [(1, 22, 0), (2, 39, 1), (3, 7, 2)] {
+        assert_eq!(exchange("textDocument/definition", at(line, character))["range"]["start"]["line"], defined_on);
+    }
+    assert!(exchange("textDocument/hover", at(2, 15))["contents"]["value"].as_str().unwrap().contains("batch/CronJob"));
+    assert_eq!(exchange("textDocument/hover", at(2, 68))["contents"]["value"], "`self.@pod.spec.containers`: list");
+
     let halves = [
         ("  assert \"😀\" != self.spec.templ", "template"),
         ("  assert self.spec.template.spec.containers.all(c, c.resources.", "limits"),
         ("  immutable spec.template.spec.containers[*].", "image"),
         ("  immu", "immutable"),
+        ("  grow only @pod.spec.containers[name=\"app\"].", "resources"),
+        ("  immutable @", "@pod"),
+        ("  assert self.@pod.spec.containers.all(c, c.", "image"),
+        ("  let pods = all work", "workload kinds"),
         ("  let pods = all batch/", "batch/Job"),
     ];
     for (line, wanted) in halves {

@@ -14,7 +14,10 @@ mod lsp;
 mod mistakes;
 mod plans;
 mod release;
+mod reuse;
 #[cfg(feature = "shared-samples")]
 mod samples;
+mod statements;
 #[path = "../support/mod.rs"]
 mod support;
+mod waivers;

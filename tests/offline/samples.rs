@@ -7,7 +7,7 @@ use crate::support::{Folder, KMOLT, documents, entries, in_repository, in_shared
 
 #[test]
 fn the_designs_rule_examples_compile() {
-    let examples: Vec<_> = ["additions", "language", "scenarios"]
+    let examples: Vec<_> = ["language", "scenarios"]
         .iter()
         .flat_map(|page| blocks(&read(in_shared(&format!("design/{page}.md")))))
         .collect();

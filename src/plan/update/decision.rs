@@ -1,5 +1,6 @@
 //! Which step a desired object needs: none, a create, a patch or a recreation.
 
+use super::expansion::{plan_claims_on_resuming, warn_of_small_claims};
 use super::inheritance::{self, Successor, inherit, warn_of_losses};
 use super::judgement::{Comparison, judge_target};
 use super::recreation::plan_recreation;
@@ -47,13 +48,21 @@ pub fn plan_target(context: Context<'_>, world: &World, joins: &Joins, target: &
     let records = review_records(context, world, target, trigger.as_ref());
     match (live, prediction) {
         (None, _) if expiry::is_among(&target.manifest, &context.options.started_jobs) => {}
-        (None, previous) => update.create(stored, previous.as_ref(), records.pending),
+        (None, previous) => {
+            if records.pending.is_some() {
+                update.plan.merge(plan_claims_on_resuming(context, world, target));
+            }
+            update.create(stored, previous.as_ref(), records.pending);
+        }
         (Some(live), Some(prediction)) if target.previous.is_none() => match trigger {
             Some(trigger) => {
                 update.deny_conflicts(&prediction);
                 plan_recreation(context, world, target, live, &prediction, &trigger, &mut update.plan);
             }
-            None => update.patch(live, &prediction),
+            None => {
+                update.plan.findings.extend(warn_of_small_claims(context, world, target, &prediction.old));
+                update.patch(live, &prediction);
+            }
         },
         // The content has gone back to an old revision, and the comparison was with the one in use.
         (Some(reused), _) => {

@@ -54,8 +54,9 @@ pub fn judge_target<'c>(
         if let Some((_, old)) = judge.old {
             let mut explained = trigger.as_ref().map(|trigger| trigger.paths.clone()).unwrap_or_default();
             if rules.iter().any(|rule| rule.expansion.is_some() && plan.selected.contains(&rule.name)) {
-                explained
-                    .extend(resizes(old, &new).into_iter().filter(|resize| !resize.grows()).map(|resize| resize.path));
+                explained.extend(
+                    resizes(old, &new).into_iter().filter(|resize| !resize.grows()).map(|resize| resize.new.path),
+                );
             }
             plan.findings.extend(server_refusal(context, target, old, &new, &explained));
         }
