@@ -79,13 +79,13 @@ tests:
     live: *v16
     desired: *v15
     expect:
-      findings: [{rule: safe-versions, message: 'from "1.6" to "v1.5.3"'}]
+      findings: [{rule: safe-versions, severity: deny, message: back from 1.6 to v1.5.3}]
 
-  - name: nor past a minor
+  - name: skipping a minor warns
     live: *v15
     desired: &v17 {<<: *set, metadata: {name: db, labels: {app.kubernetes.io/version: 1.7.0}}}
     expect:
-      findings: [{rule: safe-versions}]
+      findings: [{rule: safe-versions, severity: warn}]
 
   - name: unless larger steps are allowed
     params: {maxMinorSteps: 2}
@@ -97,4 +97,46 @@ tests:
     live: {apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {pod-security.kubernetes.io/enforce: baseline}}}
     desired: {apiVersion: v1, kind: Namespace, metadata: {name: shop}}
     expect:
-      findings: [{rule: safe-labels, message: pod-security.kubernetes.io/enforce}]
+      findings: [{rule: safe-namespace-labels, message: pod-security.kubernetes.io/enforce}]
+
+  - name: so does one on a workload
+    params: {protectiveLabels: [app.kubernetes.io/version]}
+    live: *v15
+    desired: *set
+    expect:
+      findings: [{rule: safe-labels}, {rule: safe-versions, severity: warn, message: no longer holds a version}]
+
+  - name: a Pod security level is not lowered
+    live: &restricted {apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {pod-security.kubernetes.io/enforce: restricted}}}
+    desired: &baseline {<<: *restricted, metadata: {name: shop, labels: {pod-security.kubernetes.io/enforce: baseline}}}
+    expect:
+      findings: [{rule: safe-namespace-labels, message: may not be lowered}]
+
+  - name: unless the Namespace is unprotected
+    params: {unprotectedNamespaces: [shop]}
+    live: *restricted
+    desired: *baseline
+    expect: {findings: []}
+
+  - name: a publisher's suffix is not compared
+    live: {<<: *set, metadata: {name: db, labels: {app.kubernetes.io/version: 8.0.36-r9}}}
+    desired: {<<: *set, metadata: {name: db, labels: {app.kubernetes.io/version: 8.0.36-r10}}}
+    expect: {findings: []}
+
+  - name: a version of four numbers does not go back
+    live: {<<: *set, metadata: {name: db, labels: {app.kubernetes.io/version: 24.8.4.13}}}
+    desired: {<<: *set, metadata: {name: db, labels: {app.kubernetes.io/version: 23.1.1.1}}}
+    expect:
+      findings: [{rule: safe-versions, severity: deny}]
+
+  - name: claim templates are paired by name
+    live: *set
+    desired: {<<: *set, spec: {volumeClaimTemplates: [{<<: *claim, metadata: {name: logs}}, *smaller]}}
+    expect:
+      findings: [{rule: safe-template-size, message: template data may only grow}, {rule: server}]
+
+  - name: a StatefulSet does not begin to delete its claims
+    live: *set
+    desired: {<<: *set, spec: {volumeClaimTemplates: [*claim], persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}}}
+    expect:
+      findings: [{rule: safe-stateful-sets, message: lets its claims be deleted}]

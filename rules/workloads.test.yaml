@@ -42,6 +42,10 @@ tests:
     expect:
       findings: [{rule: workload-resources, severity: deny}]
 
+  - name: the Pod's own resources will do
+    desired: {<<: *bare, spec: {containers: [{name: main, image: "web:1"}], resources: {limits: {cpu: 1, memory: 1Gi}}}}
+    expect: {findings: []}
+
   - name: what a controller makes, and an exempt namespace, are left alone
     desired:
       - {<<: *bare, metadata: {name: a, ownerReferences: [{apiVersion: v1, kind: Node, name: a, uid: "1", controller: true}]}}

@@ -6,7 +6,7 @@ tests:
     expect:
       steps:
         - {action: patch, object: ConfigMap/settings}
-        - {action: restart, rule: settings, object: Deployment/web}
+        - {action: restart, rule: restarts, object: Deployment/web}
 
   - name: adopting the rule restarts nothing
     live: live.yaml

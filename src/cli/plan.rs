@@ -129,9 +129,13 @@ fn against_files(
     // Other live objects need not come from these manifests, so their absence removes nothing.
     let removals =
         if arguments.since.is_some() { plan::judge_removals(context, &live, &desired) } else { Plan::default() };
+    let is_removal_denied = removals.fails();
     let mut world = World::new(context, live);
     let mut plan = plan::plan(context, &desired, &mut world);
     plan.merge(removals);
+    if is_removal_denied {
+        plan.stop();
+    }
     plan.sort();
     Ok((plan, world))
 }

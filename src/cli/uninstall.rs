@@ -8,7 +8,7 @@ use super::inputs::compile_offline;
 use super::terminal::{self, Answer};
 use crate::cluster::{Api, Audit, ClusterError, Discovery, Permit};
 use crate::failure::Failure;
-use crate::install::find_installed;
+use crate::install::{cached_kinds, find_installed};
 use crate::object::Object;
 use crate::plan::deletion::Obstacle;
 use crate::plan::deletion::gate::Deletion;
@@ -48,6 +48,12 @@ pub async fn uninstall(arguments: Uninstall) -> Exit {
             }
             Err(Obstacle { reason, help, .. }) => terminal::warn(&format!("{} stays: {reason}; {help}", object.key())),
         }
+    }
+    if let Some(kinds) = cached_kinds(judged.iter().map(|(object, _)| object), &without_rules.catalog) {
+        terminal::warn(&format!(
+            "the API server may now stop updating its cache of {kinds}; restart it before you install rules on \
+             scaling or evicting them again"
+        ));
     }
     for (group, cause) in discovery.failed.iter().filter(|(group, _)| may_have_users(group)) {
         terminal::warn(&format!("the API group `{group}` does not answer, so nothing of it was removed: {cause}"));

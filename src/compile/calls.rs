@@ -295,6 +295,8 @@ fn overload_help(function: Function, types: &[Ty<'_>]) -> String {
     let has_list = types.iter().any(|ty| matches!(ty, Ty::List(_)));
     if has_quantity_field || (is_operator && has_quantity) {
         "compare amounts as `quantity(field).isLessThan(quantity(\"1Gi\"))`".into()
+    } else if is_operator && types.iter().any(|ty| matches!(ty, Ty::Scalar("semver"))) {
+        "compare them as `semver(a).isLessThan(semver(b))`".into()
     } else if has_optional && !takes_optional {
         "give the optional a fallback with `.orValue(…)`".into()
     } else if function == Function::Contains && has_list {

@@ -34,6 +34,7 @@ pub struct Context<'c> {
     pub param_values: HashMap<Text, (Expr, Ty<'c>)>,
     /// Where an expression depends on a param.
     pub param_uses: Vec<Site>,
+    pub used_params: HashSet<Text>,
     /// The functions and params that have errors of their own, by the id of their name's site.
     pub broken_functions: HashSet<(Arc<str>, Span)>,
     /// How many nodes inlining has made so far.
@@ -61,6 +62,7 @@ impl<'c> Context<'c> {
             aliases: Vec::new(),
             param_values: HashMap::new(),
             param_uses: Vec::new(),
+            used_params: HashSet::new(),
             broken_functions: HashSet::new(),
             inlined_nodes: 0,
             used_sets: HashSet::new(),

@@ -6,7 +6,7 @@ use super::paths::suggest_field;
 use super::scope::Scope;
 use super::types::{BOOL, INT, STRING, Ty};
 use crate::diagnostic::Code;
-use crate::ir::{Expr, Message, MessagePart, Node, Root, is_reserved};
+use crate::ir::{Expr, Function, Message, MessagePart, Node, Root, is_reserved};
 use crate::object::{Path, Special, Text, Value};
 use crate::schema::Shape;
 use crate::source::Span;
@@ -109,6 +109,9 @@ impl<'c> Scope<'_, 'c> {
     pub fn boolean(&mut self, (expression, ty): Typed<'c>) -> Expr {
         if self.checked && !matches!(ty, Ty::Dyn | Ty::Scalar("bool")) {
             let help = match ty {
+                _ if matches!(expression.node, Node::Call { function: Function::Validate, .. }) => {
+                    "it has a value if the text is invalid, so write `!….hasValue()`"
+                }
                 Ty::Optional(_) => "add `.orValue(false)` or `.hasValue()`",
                 _ => "compare it with something, or ask whether a field is there with `has(…)`",
             };
@@ -281,6 +284,8 @@ impl<'c> Scope<'_, 'c> {
         let name = &field.text;
         let help = if ["length", "size", "len", "count"].contains(&name.as_str()) {
             format!("write `size({operand})`")
+        } else if let Ty::Scalar("version" | "semver" | "url" | "ip" | "cidr" | "quantity") = holder {
+            format!("a method takes brackets, as in `{operand}.{name}()`")
         } else if let Ty::List(_) = holder {
             format!("test each item with `{operand}.all(item, item.{name} …)`, or pick one with `[0]`")
         } else {

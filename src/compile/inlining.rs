@@ -64,6 +64,7 @@ impl<'c> Scope<'_, 'c> {
     pub(super) fn param(&mut self, name: &str, span: Span) -> Option<(Node, Ty<'c>)> {
         let param = self.context.params.find(Library::User, name)?;
         self.context.param_uses.push(self.site(span));
+        self.context.used_params.insert(name.into());
         match self.context.param_values.get(name) {
             Some((value, ty)) => Some((value.node.clone(), ty.clone())),
             None => Some(self.inline_at(param, Vec::new(), span)),

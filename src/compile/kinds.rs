@@ -27,7 +27,9 @@ pub fn parse(token: &str) -> Option<KindPattern> {
         [group, version, kind] if !version.is_empty() && !version.contains('*') => (group, Some(version), kind),
         _ => return None,
     };
-    let is_kind = kind.starts_with(|c: char| c.is_ascii_uppercase() || c == '*') && !kind.contains('.');
+    // A CRD's kind need not be capitalised.
+    let can_start = |c: char| c.is_ascii_uppercase() || c == '*' || (c.is_ascii_lowercase() && group.contains('.'));
+    let is_kind = kind.starts_with(can_start) && !kind.contains('.');
     let is_group = !group.contains(|c: char| c == '*' || c.is_ascii_uppercase());
     if !is_kind || !is_group {
         return None;
@@ -115,6 +117,14 @@ impl<'c> Scope<'_, 'c> {
             self.report_no_such_kind(word, format!("there is no `{}` in the core group", pattern.kind.as_str()));
             return;
         }
+        // Without its CRD, a kind in lower case is more likely a resource's name.
+        if pattern.kind.as_str().starts_with(|c: char| c.is_ascii_lowercase()) {
+            self.report_no_such_kind(
+                word,
+                format!("`{token}` is not a kind, unless a CRD that kmolt was not given says so"),
+            );
+            return;
+        }
         let likely = likely_kind(token, catalog);
         // A built-in group may have gained kinds since the schemas were taken. A CRD's group has a dot.
         let may_exist = if is_built_in { likely.is_none() } else { pattern.group.contains('.') };
@@ -138,7 +148,13 @@ impl<'c> Scope<'_, 'c> {
 
     fn report_no_such_kind(&mut self, word: &Word, message: String) {
         let likely = likely_kind(&word.text, self.context.catalog);
+        let is_meant = |name: &&str| [*name, &format!("{name}s")].contains(&word.text.as_str());
+        let set = self.context.kind_sets.names().find(is_meant);
         let diagnostic = self.report(Code::UnknownKind, word.span, message);
+        if let Some(set) = set {
+            diagnostic.help(format!("did you mean `{set} kinds`?"));
+            return;
+        }
         match likely {
             Some(LikelyKind { name, is_certain: true }) if !word.text.contains('.') => {
                 diagnostic.help(format!("write `{name}`")).fix(word.span, name);

@@ -123,9 +123,16 @@ pub fn compile(roots: &[Arc<Source>], loader: &dyn Loader, catalog: &Catalog, pa
     secrecy::mark_secret_sets(&mut rules);
 
     let definitions = outline::definitions(&mut context, &files);
-    let Context { used_sets, param_uses, mut diagnostics, .. } = context;
+    let Context { used_sets, used_params, param_uses, mut diagnostics, .. } = context;
     lints::run(
-        &lints::Subject { rules: &rules, files: &files, used_sets: &used_sets, param_uses: &param_uses, catalog },
+        &lints::Subject {
+            rules: &rules,
+            files: &files,
+            used_sets: &used_sets,
+            used_params: &used_params,
+            param_uses: &param_uses,
+            catalog,
+        },
         &mut diagnostics,
     );
     Compiled {

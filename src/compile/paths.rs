@@ -188,11 +188,16 @@ impl<'c> Scope<'_, 'c> {
         let items: Vec<Shape<'c>> = roots.iter().filter_map(|root| root.at(&path.0[..=position])).collect();
         let keys: Vec<Shape<'c>> = items.iter().filter_map(|item| item.field(field)).collect();
         let Some(first) = keys.first() else {
-            suggest_field(
-                self.report(Code::UnknownField, span, format!("the items of `{list}` have no field `{field}`")),
-                field,
-                &items,
-            );
+            let diagnostic =
+                self.report(Code::UnknownField, span, format!("the items of `{list}` have no field `{field}`"));
+            match find_below(field, &items) {
+                Some(below) if below.starts_at("metadata") => {
+                    diagnostic.help(format!(
+                        "a key is a field of the item itself; to pair by `{below}`, write an `assert` with `all`"
+                    ));
+                }
+                _ => suggest_field(diagnostic, field, &items),
+            }
             return;
         };
         let can_be_key = |key: &Shape<'_>| match segment {

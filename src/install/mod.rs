@@ -8,6 +8,7 @@ mod growth;
 mod kinds;
 mod message;
 mod metadata;
+mod param_cache;
 mod placement;
 mod policies;
 mod rbac;
@@ -25,6 +26,7 @@ mod webhook;
 mod workload;
 
 pub use metadata::{NAMESPACE, OWNER};
+pub use param_cache::cached_kinds;
 pub use removal::find_installed;
 pub use settings::Settings;
 
@@ -57,5 +59,12 @@ pub fn installation(compiled: &Compiled, catalog: &Catalog, settings: &Settings)
         }
     }
     values.extend(policies);
-    Ok(Installation { objects: values.into_iter().map(metadata::marked).collect(), notes })
+    let objects: Vec<Object> = values.into_iter().map(metadata::marked).collect();
+    if let Some(kinds) = cached_kinds(&objects, catalog) {
+        notes.push(format!(
+            "scaling or evicting {kinds} is judged from a cache in the API server; if every such policy for a kind was \
+         removed earlier, that cache is stale until the server restarts"
+        ));
+    }
+    Ok(Installation { objects, notes })
 }

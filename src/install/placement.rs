@@ -121,8 +121,14 @@ fn place_of_check(rule: &Rule, catalog: &Catalog, check: &Check, size: PolicySiz
 }
 
 /// The first line of a statement, without its `else` or a bracket that opens more lines.
-fn statement_start(site: &Site) -> &str {
+fn statement_start(site: &Site) -> String {
     let line = site.text().lines().next().unwrap_or("");
-    let statement = line.split_once(" else ").map_or(line, |(statement, _)| statement);
-    statement.trim_end_matches([' ', '{', '['])
+    let rest = site.text()[line.len()..].trim_start();
+    match line.split_once(" else ") {
+        Some((statement, _)) => statement.into(),
+        None if line.ends_with(['{', '[']) || rest.is_empty() || rest.starts_with("else ") => {
+            line.trim_end_matches([' ', '{', '[']).into()
+        }
+        None => format!("{} …", line.trim_end()),
+    }
 }

@@ -7,6 +7,7 @@ use super::coverage::Coverage;
 use super::expectation;
 use super::file::{Case, DEFAULT_TIME, TestFile};
 use crate::compile::ParamValue;
+use crate::eval::Finding;
 use crate::failure::Failure;
 use crate::manifest::Manifests;
 use crate::object::origin::Origin;
@@ -117,6 +118,38 @@ fn plan_case(context: Context<'_>, live: &[Object], desired: &[Object]) -> (Plan
     }
     let mut plan = plan::plan(context, desired, &mut world);
     plan.merge(reported);
+    for finding in judge_status_writes(context, live, desired) {
+        if !plan
+            .findings
+            .iter()
+            .any(|known| known.object.key() == finding.object.key() && known.message == finding.message)
+        {
+            plan.findings.push(finding);
+        }
+    }
     plan.sort();
     (plan, world)
+}
+
+/// A plan never writes a status, so a check on how one changes could not be tested otherwise.
+fn judge_status_writes(context: Context<'_>, live: &[Object], desired: &[Object]) -> Vec<Finding> {
+    let checks = context.rules.rules.iter().flat_map(|rule| &rule.checks);
+    let statements: Vec<_> =
+        checks.filter(|check| check.uses.old && check.uses.status).map(|check| check.site.id()).collect();
+    let mut findings = Vec::new();
+    for object in desired {
+        let Some(status) = object.value().get("status").filter(|status| !status.is_empty_collection()) else {
+            continue;
+        };
+        let Some(old) = live.iter().find(|old| old.key() == object.key() && old.value().get("status") != Some(status))
+        else {
+            continue;
+        };
+        let new = old.edited(|value| value.set_at(&["status"], status.clone()));
+        let others = live.iter().filter(|other| other.key() != object.key()).cloned();
+        let world = World::new(context, others.chain([new]));
+        findings.extend(judge_live(context, &world, object.key(), Some(old)).findings);
+    }
+    findings.retain(|finding| finding.statement.as_ref().is_some_and(|site| statements.contains(&site.id())));
+    findings
 }

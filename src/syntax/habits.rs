@@ -199,7 +199,7 @@ fn unknown_word(word: &str, sort: &str, known: &[(&'static str, &'static str)]) 
     advice(format!("`{}` does not start {sort}", word.escape_debug()), help)
 }
 
-fn in_selection(&ParseFailure { goal, before, found, .. }: &ParseFailure<'_>) -> Option<Advice> {
+fn in_selection(&ParseFailure { goal, before, rest, found }: &ParseFailure<'_>) -> Option<Advice> {
     let mut words = before.split_whitespace();
     let first = words.next()?;
     let last = words.next_back().unwrap_or("");
@@ -213,6 +213,10 @@ fn in_selection(&ParseFailure { goal, before, found, .. }: &ParseFailure<'_>) ->
             advice(format!("`{last}` takes a quoted string"), format!("write `{last} \"…\"`"))
         }
         ("until", _) => advice("`until` takes a date", "write it like `until 2030-01-31`, without quotes"),
+        (_, "not") if !rest[found.len()..].trim_start().starts_with("in") => advice(
+            "only `in` can follow `not`",
+            "leave objects out with `where`, a selector such as `\"!legacy\"`, or a waiver",
+        ),
         (_, "in" | "not" | "named" | "labelled") => advice(
             format!("`{found}` is out of order"),
             "the order is `in`, `not in`, `named`, `labelled`, `where`, each at most once",
@@ -302,6 +306,13 @@ fn in_expression(&ParseFailure { before, rest, found, .. }: &ParseFailure<'_>) -
     let is_unit = |text: &str| text.starts_with(|c: char| c.is_ascii_digit()) && text.ends_with(char::is_alphabetic);
     match found {
         "=" if last.ends_with('=') => advice("`===` and `!==` are not operators", "write `==` or `!=`"),
+        "=" if before.rfind('[') > before.rfind(']') => advice(
+            "`[key=value]` works in paths, not in expressions",
+            "write `list.all(item, item.key != VALUE || EXPR)`; to compare, write `==`",
+        ),
+        "@" if !last.ends_with('.') => {
+            advice("in an expression, an alias follows its object", "write it like `self.@pod.spec`")
+        }
         "=" | "is" | "eq" | "equals" => replace(found, "==", "does not compare"),
         "and" | "AND" | "&" => replace(found, "&&", "is not an operator"),
         "or" | "OR" => replace(found, "||", "is not an operator"),

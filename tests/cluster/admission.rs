@@ -136,7 +136,8 @@ fn the_policies_refuse_what_they_must_and_nothing_else() {
     let uid = lab.uid("deployments/web");
     let revision = lab.names("configmaps").remove(0);
     let examples = entries(in_repository("examples")).into_iter().filter(|example| {
-        example.is_dir() && !["tour", "metadata-in-place"].iter().any(|twin| example.ends_with(twin))
+        example.is_dir()
+            && !["tour", "metadata-in-place", "restart-on-change"].iter().any(|twin| example.ends_with(twin))
     });
     let examples: String = examples.map(|example| format!(" -r {}/rules.molt", example.display())).collect();
     lab.folder.kmolt(&format!("install --admission-only -r rules.molt {examples}")).exits(0);
@@ -172,23 +173,7 @@ fn the_policies_refuse_what_they_must_and_nothing_else() {
     lab.put(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "large"}, "data": large}));
     lab.patch("secrets/large", json!({"data": {"free": "eQ=="}}));
 
-    let policies = || {
-        plane.get("/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies").unwrap()["items"]
-            .as_array()
-            .unwrap()
-            .clone()
-    };
-    eventually("the policies are type-checked", || {
-        policies().iter().all(|policy| policy["status"]["observedGeneration"] == 1)
-    });
-    for policy in policies() {
-        assert!(
-            policy["status"]["typeChecking"]["expressionWarnings"].is_null(),
-            "{}: {}",
-            text(&policy["metadata"]["name"]),
-            policy["status"]
-        );
-    }
+    plane.assert_policies_type_check();
 }
 
 #[test]
@@ -205,6 +190,9 @@ rule named for ServiceAccount {
   assert self.metadata.name.startsWith("team-")
   assert string(timestamp(self.annotation("at"))) == "2024-01-02T01:04:05.5Z"
 }
+rule owned for Secret named "owned" {
+  assert has(self.metadata.ownerReferences)
+}
 rule accounts for ServiceAccount { rotate on secrets change }
 kind ServiceAccount { used by nothing }
 "#;
@@ -215,6 +203,7 @@ kind ServiceAccount { used by nothing }
         json!({"metadata": {"finalizers": ["example.com/a", "example.com/b"], "ownerReferences": [owner]}}),
     ));
     lab.put(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "keys"}, "stringData": {"tier": "a", "size": "a"}}));
+    lab.put(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "owned", "ownerReferences": [owner]}}));
     lab.folder.kmolt("install --admission-only -r rules.molt").exits(0);
     let patch = |name: &str, patch: Value| {
         plane.send("PATCH", &format!("{}?dryRun=All", lab.path(name)), "merge-patch+json", &patch)
@@ -232,6 +221,11 @@ kind ServiceAccount { used by nothing }
         assert_eq!(patch("configmaps/settings", json!({"metadata": metadata})).code, code, "{metadata}");
     }
     assert_eq!(patch("configmaps/settings", json!({"metadata": {"finalizers": null}, "data": null})).code, 403);
+
+    let orphaning = json!({"metadata": {"ownerReferences": null}});
+    assert_eq!(patch("secrets/owned", orphaning.clone()).code, 403);
+    let collector = Some("system:serviceaccount:kube-system:generic-garbage-collector");
+    assert_eq!(plane.send_as(collector, "PATCH", &lab.path("secrets/owned"), "merge-patch+json", &orphaning).code, 200);
 
     for key in ["tier", "size"] {
         let message = text(&patch("secrets/keys", json!({"stringData": {key: "b"}})).body["message"]);

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::lab::Lab;
 use crate::objects::{claim, stateful_set};
+use crate::support::plane::Plane;
 use crate::support::{eventually, merged, text};
 
 const RULES: &str = "rule disks for apps/StatefulSet { expand claims }";
@@ -37,8 +38,7 @@ fn sizes(lab: &Lab<'_>) -> Vec<String> {
 }
 
 /// A StatefulSet with one Pod, the claim of a scaled-down ordinal, and one that only looks like its own.
-fn prepared() -> Lab<'static> {
-    let lab = Lab::new(RULES);
+fn prepared(lab: Lab<'_>) -> Lab<'_> {
     for name in ["data-db-0", "data-db-3", "data-db-backup"] {
         bind(&lab, name, &lab.namespace);
     }
@@ -49,7 +49,7 @@ fn prepared() -> Lab<'static> {
 
 #[test]
 fn a_kill_at_any_request_leaves_no_claim_small() {
-    let lab = prepared();
+    let lab = prepared(Lab::new(RULES));
     let pod = lab.uid("pods/db-0");
     let claims = ["0", "3"].map(|ordinal| lab.uid(&format!("persistentvolumeclaims/data-db-{ordinal}")));
     for request in 0.. {
@@ -75,7 +75,7 @@ fn a_kill_at_any_request_leaves_no_claim_small() {
 
 #[test]
 fn nothing_is_written_unless_every_claim_can_grow() {
-    let lab = prepared();
+    let lab = prepared(Lab::new(RULES));
     bind(&lab, "data-db-7", &format!("{}-fixed", lab.namespace));
     let set = lab.uid("statefulsets/db");
     lab.try_apply("--yes", &[set_of(&lab, "500Mi")]).exits(1).says("a claim cannot shrink");
@@ -93,9 +93,23 @@ fn nothing_is_written_unless_every_claim_can_grow() {
 
 #[test]
 fn a_claim_that_an_expansion_missed_is_named() {
-    let lab = prepared();
+    let lab = prepared(Lab::new(RULES));
     let desired = [set_of(&lab, "2Gi")];
     lab.apply(&desired);
     bind(&lab, "data-db-7", &lab.namespace);
-    lab.try_apply("--yes", &desired).exits(0).says("already asks for 2Gi, which is more than in data-db-7");
+    lab.try_apply("--yes", &desired).exits(0).says("already asks for 2Gi, which is more than in `data-db-7`");
+}
+
+#[test]
+fn a_rule_for_pods_without_an_owner_does_not_stop_the_orphaning() {
+    let plane = Plane::start().and_controllers();
+    let lab = prepared(Lab::on(&plane, RULES));
+    let pod = lab.uid("pods/db-0");
+    lab.folder.write("rules.molt", format!("import \"std/safe-changes\"\nimport \"std/workloads\"\n{RULES}\nwaive workload-resources for apps/StatefulSet because \"it is old\""));
+    lab.install_policies("");
+    lab.apply(&[set_of(&lab, "2Gi")]);
+    eventually("the Pod is adopted", || {
+        lab.get("pods/db-0")["metadata"]["ownerReferences"][0]["uid"] == lab.uid("statefulsets/db")
+    });
+    assert_eq!(lab.uid("pods/db-0"), pod);
 }

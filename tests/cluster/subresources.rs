@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::lab::Lab;
-use crate::objects::{deployment, pod_template};
+use crate::objects::{deployment, pod_template, stateful_set};
 use crate::support::plane::Plane;
-use crate::support::{documents, eventually, in_repository, merged, read, text};
+use crate::support::{documents, eventually, in_repository, merged, read};
 
 fn plane_with_databases() -> Plane {
     let plane = Plane::start();
@@ -17,26 +17,6 @@ fn database(size: &str) -> Value {
     let tablespace = |name: &str| json!({"name": name, "storage": {"size": "1Gi"}});
     json!({"apiVersion": "postgresql.cnpg.io/v1", "kind": "Cluster", "metadata": {"name": "main", "labels": {"tier": "prod"}},
 "spec": {"instances": 3, "storage": {"size": size}, "walStorage": {"size": "1Gi"}, "tablespaces": [tablespace("a"), tablespace("b")]}})
-}
-
-fn assert_type_checked(plane: &Plane) {
-    let policies = || {
-        plane.get("/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies").unwrap()["items"]
-            .as_array()
-            .unwrap()
-            .clone()
-    };
-    eventually("the policies are type-checked", || {
-        policies().iter().all(|policy| policy["status"]["observedGeneration"] == 1)
-    });
-    for policy in policies() {
-        assert!(
-            policy["status"]["typeChecking"]["expressionWarnings"].is_null(),
-            "{}: {}",
-            text(&policy["metadata"]["name"]),
-            policy["status"]
-        );
-    }
 }
 
 #[test]
@@ -125,7 +105,7 @@ rule pods for Pod named "lone" {
     assert_eq!(evict(), 403);
     kubectl("annotate pod/lone kmolt.dev/allow-delete=true").exits(0);
     eventually("the Pod can be evicted", || evict() == 201);
-    assert_type_checked(&plane);
+    plane.assert_policies_type_check();
 }
 
 #[test]
@@ -176,7 +156,7 @@ fn the_overview_and_the_packs_hold_at_admission() {
     .says("it may not be deleted");
     kubectl("annotate clusters.postgresql.cnpg.io/main kmolt.dev/allow-delete=true").exits(0);
     kubectl("delete clusters.postgresql.cnpg.io/main").exits(0);
-    assert_type_checked(&plane);
+    plane.assert_policies_type_check();
 
     lab.folder.write("rules.molt", "import \"std/safe-changes\"\nimport \"std/workloads\"");
     let notes = lab.install_policies("--param requiredRequests=[] --param requiredLimits=[]").stdout;
@@ -185,12 +165,24 @@ fn the_overview_and_the_packs_hold_at_admission() {
     kubectl("set image deployment/web main=web:3").exits(0);
     kubectl("scale deployment/web --replicas 2").exits(0);
     kubectl("scale deployment/web --replicas 1").exits(0).says("1 of at least 2 replicas");
+    lab.put(&stateful_set("1Gi"));
+    let label =
+        |version: &str| kubectl(&format!("label --overwrite statefulset/db app.kubernetes.io/version={version}"));
+    assert_eq!(label("v1.5.0-r9").exits(0).stderr, "");
+    label("1.4").exits(1).says("goes back from v1.5.0 to 1.4");
+    label("1.8").exits(0).says("further than maxMinorSteps");
+    let retention = json!({"spec": {"persistentVolumeClaimRetentionPolicy": {"whenScaled": "Delete"}}});
+    kubectl(&format!("patch statefulset/db -p {retention}")).exits(1).says("lets its claims be deleted");
     kubectl(&format!("label namespace {} pod-security.kubernetes.io/enforce=baseline", lab.namespace)).exits(0);
+    kubectl(&format!("label --overwrite namespace {} pod-security.kubernetes.io/enforce=privileged", lab.namespace))
+        .exits(1)
+        .says("may not be lowered");
     kubectl(&format!("label namespace {} pod-security.kubernetes.io/enforce-", lab.namespace))
         .exits(1)
         .says("may not be removed");
     kubectl(&format!("delete namespace {}", lab.namespace)).exits(1).says("it may not be deleted");
     kubectl("delete crd clusters.postgresql.cnpg.io").exits(1).says("it may not be deleted");
-    assert_type_checked(&plane);
-    lab.folder.kmolt("uninstall --yes").exits(0);
+    plane.assert_policies_type_check();
+    assert!(notes.contains("evicting `apps/Deployment` is judged from a cache"), "{notes}");
+    lab.folder.kmolt("uninstall --yes").exits(0).says("restart it before");
 }

@@ -12,6 +12,10 @@ const FILES: &[&str] = &[
     "rule web for apps/Deploymnet { require spec.replicas }",
     "rule web for apps/v1beta1/Deployment { require spec.replicas }",
     "rule web for core/Pod { require spec }",
+    "rule web for workloads { require spec }",
+    "rule web for example.com/widgets { require spec }",
+    "rule web for Pod not named \"a\" { require spec }",
+    "rule db for apps/StatefulSet { immutable spec.volumeClaimTemplates[by name] }",
     "rule web for */Deployment { require spec }",
     "rule web for \"apps/Deployment\" { require spec }",
     "rule web apps/Deployment { require spec }",
@@ -113,6 +117,11 @@ const STATEMENTS: &[&str] = &[
     "expand claims",
     "restart on spec change",
     "condition Ready = self.spec.paused reason \"not ready\"",
+    "assert self.@pod.spec.containers[name=\"app\"].image != \"\"",
+    "assert @pod.spec.hostNetwork",
+    "assert format.dns1123Label().validate(self.metadata.name)",
+    "assert semver(self.label(\"v\")) > semver(\"1.0.0\")",
+    "assert version(self.label(\"v\")).major > 1",
 ];
 
 #[test]

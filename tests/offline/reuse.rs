@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Folder, KMOLT, documents, run, stream, text};
+use crate::support::{Folder, KMOLT, crd, documents, run, stream, text};
 
 fn messages(folder: &Folder, line: &str, objects: &[Value]) -> Vec<String> {
     let report = folder.piped(&format!("check -o json {line} -"), stream(objects)).json();
@@ -100,4 +100,33 @@ fn install_gives_the_evaluator_the_values_of_the_policies() {
     assert!(!flag.contains('$'), "{flag}");
     run(folder.command(KMOLT).args(["check", "-r", "r.molt", &flag, "-"]), config().to_string())
         .says("1 it's $(HOME) #1 ");
+}
+
+#[test]
+fn what_can_have_no_effect_is_a_lint() {
+    let statement = |text: &str| format!("rule r for apps/Deployment {{ {text} }}");
+    for (rules, warning) in [
+        (statement("immutable @pod.spec.containers[name=\"app-*\"].image"), "no wildcard"),
+        (statement("immutable @pod.spec.containers[by image].image"), "paired by that field"),
+        (statement("immutable metadata.finalizers"), "can find no change"),
+        (statement("immutable spec.selector except spec.selector"), "leaves all of it out"),
+        (statement("assert format.uuid().validate(self.metadata.name) == null"), "never equals `null`"),
+        ("rule r for Secret not in \"*\" { undeletable }".into(), "leaves out every namespace"),
+        ("rule r for Namespace not in \"kube-*\" { undeletable }".into(), "leaves nothing out"),
+        ("import \"std/workloads\"\nparam minReplica = 1".into(), "did you mean `minReplicas`?"),
+    ] {
+        Folder::new().piped("lint --deny-warnings -", rules).exits(1).says(warning);
+    }
+    let guarded = "assert size(self.@pod.spec.?volumes.orValue([])) == 0 || self.@pod.spec.volumes[0].name != \"a\"";
+    Folder::new().piped("lint --deny-warnings -", statement(guarded)).exits(0);
+}
+
+#[test]
+fn a_crd_may_have_a_kind_in_lower_case() {
+    let mut definition = crd("example.com/v1/Database", None);
+    definition["spec"]["names"]["kind"] = "database".into();
+    let rules = "rule r for example.com/database { require spec }";
+    let folder = Folder::with(&[("r.molt", rules), ("crd.json", &definition.to_string())]);
+    let object = json!({"apiVersion": "example.com/v1", "kind": "database", "metadata": {"name": "a"}});
+    folder.piped("check -r r.molt --schemas crd.json -", object.to_string()).exits(1).says("deny[r]");
 }

@@ -145,3 +145,16 @@ fn a_false_if_leaves_a_field_as_it_is() {
     folder.write("live.yaml", merged(&object, json!({"metadata": {"annotations": {"tier": "no good"}}})).to_string());
     folder.kmolt("plan -r r.molt --live live.yaml").exits(1).says("\"no good\" cannot be a reason");
 }
+
+#[test]
+fn a_test_can_change_a_status() {
+    let case = |name: &str, replicas: u8, findings: Value| {
+        let with = |replicas: u8| merged(&web(json!([])), json!({"status": {"replicas": replicas}}));
+        json!({"name": name, "live": with(5), "desired": with(replicas), "expect": {"findings": findings}})
+    };
+    let tests = json!({
+        "rules": "rule r for apps/Deployment { grow only status.replicas }",
+        "tests": [case("falls", 1, json!([{"rule": "r", "message": "from 5 to 1"}])), case("rises", 6, json!([]))],
+    });
+    Folder::with(&[("a.test.yaml", &tests.to_string())]).kmolt("test").exits(0).says("2 passed");
+}

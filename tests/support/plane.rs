@@ -231,6 +231,20 @@ impl Plane {
         reply.body
     }
 
+    pub fn assert_policies_type_check(&self) {
+        let policies = || {
+            let list = self.get("/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies").unwrap();
+            list["items"].as_array().unwrap().clone()
+        };
+        eventually("the policies are type-checked", || {
+            policies().iter().all(|policy| policy["status"]["observedGeneration"] == 1)
+        });
+        for policy in policies() {
+            let status = &policy["status"];
+            assert!(status["typeChecking"]["expressionWarnings"].is_null(), "{}: {status}", policy["metadata"]["name"]);
+        }
+    }
+
     /// Installs CRDs, and waits until they are served.
     pub fn define(&self, crds: &[Value]) {
         for crd in crds {

@@ -22,6 +22,30 @@ pub fn check(subject: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) 
             .add(Code::ConstantCondition, condition.site.clone(), "this comes out the same for every object")
             .help("make it depend on `self`, or remove it");
     }
+    for expression in rule.expressions_and_lets() {
+        expression.walk(&mut |inner| {
+            if compares_optional_with_null(inner) {
+                diagnostics
+                    .add(Code::ConstantCondition, inner.site.clone(), "an optional never equals `null`")
+                    .help("ask whether it has a value with `.hasValue()`");
+            }
+        });
+    }
+}
+
+fn compares_optional_with_null(expression: &Expr) -> bool {
+    let Node::Call { function: Function::Equal | Function::NotEqual, arguments, .. } = &expression.node else {
+        return false;
+    };
+    let is_optional = |side: &Expr| {
+        matches!(
+            side.node,
+            Node::Select { optional: true, .. }
+                | Node::Index { optional: true, .. }
+                | Node::Call { function: Function::Validate, .. }
+        )
+    };
+    arguments.iter().any(is_optional) && arguments.iter().any(|side| matches!(side.node, Node::Literal(Value::Null)))
 }
 
 /// A param that switches a check off is there to be set.

@@ -16,6 +16,13 @@ pub fn check(subject: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) 
                 .add(Code::EmptySelection, site.clone(), format!("nothing can be selected: {reason}"))
                 .help(help);
         }
+        if !selection.excluded_namespaces.is_empty()
+            && selection.kinds.iter().all(|kind| is_cluster_scoped(subject, kind))
+        {
+            diagnostics
+                .add(Code::EmptySelection, site.clone(), "`not in` leaves nothing out: these kinds are in no namespace")
+                .help("remove it, or test `self.metadata.name` in a `where`");
+        }
     }
 }
 
@@ -43,6 +50,14 @@ fn obstacle(subject: &Subject<'_>, selection: &Selection) -> Option<Obstacle> {
         return Some(Obstacle {
             reason: "`not in` leaves out every namespace of `in`".into(),
             help: "remove one of the two",
+        });
+    }
+    let is_namespaced =
+        |kind: &KindPattern| kind.literal().is_some_and(|kind| subject.catalog.is_namespaced(&kind) == Some(true));
+    if selection.excludes_all(&[Glob::new("*")]) && selection.kinds.iter().all(is_namespaced) {
+        return Some(Obstacle {
+            reason: "`not in` leaves out every namespace".into(),
+            help: "name the namespaces to leave out",
         });
     }
     let needs_namespace = !selection.namespaces.is_empty() && !selection.namespaces.iter().any(|glob| glob.matches(""));

@@ -7,6 +7,7 @@ mod core_group_only;
 mod deny_not_admissible;
 mod duplicate_rule;
 mod empty_selection;
+mod idle_immutable;
 mod literal_template;
 mod no_referrers;
 mod partial_path;
@@ -27,13 +28,14 @@ use crate::diagnostic::Diagnostics;
 use crate::ir::{Rule, RuleSet};
 
 /// The warnings that look at one rule at a time.
-const WARNINGS: [fn(&Subject<'_>, &Rule, &mut Diagnostics); 15] = [
+const WARNINGS: [fn(&Subject<'_>, &Rule, &mut Diagnostics); 16] = [
     core_group_only::check,
     partial_path::check,
     wildcard_key::check,
     constant_condition::check,
     deny_not_admissible::check,
     empty_selection::check,
+    idle_immutable::check,
     literal_template::check,
     recreate_holds_data::check,
     replace_on_metadata::check,

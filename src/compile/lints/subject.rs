@@ -12,6 +12,7 @@ pub struct Subject<'s> {
     pub rules: &'s RuleSet,
     pub files: &'s [File],
     pub used_sets: &'s HashSet<Text>,
+    pub used_params: &'s HashSet<Text>,
     /// Where an expression depends on a param.
     pub param_uses: &'s [Site],
     pub catalog: &'s Catalog,

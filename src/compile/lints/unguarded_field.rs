@@ -17,10 +17,12 @@ pub fn check(subject: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) 
         rule,
         schemas: schemas.collect(),
         guarded: guarded_names(rule, &expressions),
+        with_fallback: HashSet::new(),
         locals: Vec::new(),
         found: Vec::new(),
     };
     for expression in expressions {
+        search.with_fallback = names_with_fallback(expression);
         search.visit(expression);
     }
     for (read, field) in search.found {
@@ -53,6 +55,17 @@ fn guarded_names<'r>(rule: &'r Rule, expressions: &[&'r Expr]) -> HashSet<&'r st
     names
 }
 
+/// A test of the fallback guards a later read, as in `size(self.?items.orValue([])) == 0 || self.items[0] > 1`.
+fn names_with_fallback(expression: &Expr) -> HashSet<&str> {
+    let mut names = HashSet::new();
+    expression.walk(&mut |inner| {
+        if let Node::Call { function: Function::OrValue, arguments, .. } = &inner.node {
+            add_chain(&arguments[0], &mut names);
+        }
+    });
+    names
+}
+
 /// Adds every field of a chain such as `self.?status.?busy`.
 fn add_chain<'r>(mut chain: &'r Expr, names: &mut HashSet<&'r str>) {
     while let Some((operand, field)) = chain.as_field_access() {
@@ -66,6 +79,8 @@ struct Search<'s> {
     rule: &'s Rule,
     schemas: Vec<&'s Schema>,
     guarded: HashSet<&'s str>,
+    /// In the expression that is being searched.
+    with_fallback: HashSet<&'s str>,
     /// The path that each loop variable stands for, where that is known.
     locals: Vec<Option<Path>>,
     /// Each unguarded read, with the path that it reads.
@@ -117,7 +132,10 @@ impl<'s> Search<'s> {
 
     fn is_risky(&self, path: &Path) -> bool {
         let Some((Segment::Field(name), above)) = path.0.split_last() else { return false };
-        if self.guarded.contains(name.as_str()) || self.has_default(above, name) {
+        if self.guarded.contains(name.as_str())
+            || self.with_fallback.contains(name.as_str())
+            || self.has_default(above, name)
+        {
             return false;
         }
         let is_metadata = above.last().and_then(Segment::as_field) == Some("metadata");

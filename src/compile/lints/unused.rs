@@ -1,4 +1,4 @@
-//! `let`s, field sets, imports and rules that change nothing.
+//! `let`s, params, field sets, imports and rules that change nothing.
 
 use std::collections::HashSet;
 
@@ -7,7 +7,8 @@ use crate::compile::load::{ALWAYS_LOADED, File, Import};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::ir::{Expr, KindPattern, Node, Rule, RuleSet};
 use crate::source::{Site, Span};
-use crate::syntax::tree::Item;
+use crate::syntax::tree::{Item, Word};
+use crate::wording::nearest;
 
 /// Offers to remove the diagnostic's lines, unless they hold something else, such as a comment.
 fn offer_removal(diagnostic: &mut Diagnostic) {
@@ -46,6 +47,7 @@ pub fn check_statements(_: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnost
 pub fn check_items(subject: &Subject<'_>, diagnostics: &mut Diagnostics) {
     for file in subject.files.iter().filter(|file| !file.standard) {
         check_sets(subject, file, diagnostics);
+        check_params(subject, file, diagnostics);
         check_imports(subject, file, diagnostics);
     }
 }
@@ -69,6 +71,22 @@ fn check_sets(subject: &Subject<'_>, file: &File, diagnostics: &mut Diagnostics)
                 .help(format!("remove it, or write `require {} fields`", set.name.text));
         }
     }
+}
+
+/// A param may wait for its first use, but one with nearly the name of a pack's was meant to replace that.
+fn check_params(subject: &Subject<'_>, file: &File, diagnostics: &mut Diagnostics) {
+    for name in params_of(file).filter(|name| !subject.used_params.contains(&name.text)) {
+        let of_packs = subject.files.iter().filter(|file| file.standard).flat_map(params_of);
+        if let Some(near) = nearest(&name.text, of_packs.map(|name| name.text.as_str())) {
+            diagnostics
+                .add(Code::UnusedLet, Site::new(&file.source, name.span), format!("`{}` is never read", name.text))
+                .help(format!("did you mean `{near}`?"));
+        }
+    }
+}
+
+fn params_of(file: &File) -> impl Iterator<Item = &Word> {
+    file.items.iter().filter_map(|item| if let Item::Param(param) = item { Some(&param.name) } else { None })
 }
 
 fn check_imports(subject: &Subject<'_>, file: &File, diagnostics: &mut Diagnostics) {

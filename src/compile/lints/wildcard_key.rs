@@ -3,7 +3,7 @@
 use super::subject::Subject;
 use crate::diagnostic::{Code, Diagnostics};
 use crate::ir::{Expr, Function, Node, Rule};
-use crate::object::Segment;
+use crate::object::{KeyValue, Segment};
 use crate::source::Site;
 
 /// The maps whose keys Kubernetes restricts to letters, digits and a few marks.
@@ -22,6 +22,7 @@ const RESTRICTED_MAPS: [&str; 11] = [
 ];
 
 pub fn check(_: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
+    check_item_names(rule, diagnostics);
     let mut check_key = |map: &str, key: &str, site: &Site| {
         if RESTRICTED_MAPS.contains(&map) && key.contains('*') {
             diagnostics
@@ -46,6 +47,26 @@ pub fn check(_: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
                 check_key(map, key, &inner.site);
             }
         });
+    }
+}
+
+fn check_item_names(rule: &Rule, diagnostics: &mut Diagnostics) {
+    for (paths, site) in rule.path_lists() {
+        for segment in paths.iter().flat_map(|path| &path.0) {
+            if let Segment::Item(key) = segment
+                && key.field == "name"
+                && let KeyValue::Text(name) = &key.value
+                && name.contains('*')
+            {
+                diagnostics
+                    .add(
+                        Code::WildcardKey,
+                        site.clone(),
+                        format!("this is only the item named `{name}`: a `*` in a key is no wildcard"),
+                    )
+                    .help("name each item, or write `[by name]` for all of them");
+            }
+        }
     }
 }
 
