@@ -115,7 +115,11 @@ impl<'p> Pair<'p> {
     fn keyed_items(&self, segment: &Segment, rest: &[Segment], additions: Additions) -> String {
         let depth = self.at.0.len();
         let child = self.child(&Segment::Each, format!("a{depth}[?k{depth}]"), format!("b{depth}[?k{depth}]"));
-        let same = self.test_child(&child, &|child| child.follow(rest, additions));
+        // An item that comes or goes is a change, even if all of its fields are excepted.
+        let whole = Descent { rest, additions, is_wildcard: true };
+        let same = self.test_child(&child, &|child| {
+            if rest.is_empty() { child.is_unchanged_child(whole, TRUE) } else { child.follow(rest, additions) }
+        });
         let compare = |has_the_key: String, is_skipped: String| {
             let all_pairs =
                 format!("(size(a{depth}) > size(b{depth}) ? a{depth} : b{depth}).all(k{depth}, x{depth}, {same})");

@@ -121,6 +121,15 @@ fn change(random: &mut Rng, index: usize) -> (Value, Value) {
     (old, new)
 }
 
+/// The generator seldom makes an item that has no key, and only excepted fields.
+fn removal_of_an_excepted_item() -> (Value, Value) {
+    let with = |items: Value| {
+        let metadata = json!({"name": "keyless", "labels": {"case": "paired-excepted"}});
+        json!({"apiVersion": "admission.example/v1", "kind": "Sample", "metadata": metadata, "spec": {"items": items}})
+    };
+    (with(json!([{"count": 1}, {"count": 2}])), with(json!([{"count": 1}])))
+}
+
 fn create(lab: &Lab<'_>, object: &Value) {
     let mut created = lab.plane.send("POST", &lab.path("samples/"), "json", object).body;
     created["status"] = object["status"].clone();
@@ -206,7 +215,8 @@ fn a_plan_the_evaluator_and_admission_agree_on_updates() {
     let watched = Lab::on(&plane, &rules);
     let admitted = Lab::on(&plane, &rules);
     let mut random = Rng::with_seed(13);
-    let (old, new): (Vec<Value>, Vec<Value>) = (0..cases(600) as usize).map(|index| change(&mut random, index)).unzip();
+    let generated = (0..cases(600) as usize).map(|index| change(&mut random, index));
+    let (old, new): (Vec<Value>, Vec<Value>) = generated.chain([removal_of_an_excepted_item()]).unzip();
     for object in &old {
         create(&watched, object);
         create(&admitted, object);
