@@ -6,7 +6,7 @@ use super::segment::{ItemKey, Segment};
 use super::value::Value;
 
 pub struct Pair<'v> {
-    /// An item is named by its key if that is unique, and otherwise by its position.
+    /// An item is named by its key, since its position may differ between the lists. One with no key has its position.
     pub at: Segment,
     pub old: Option<&'v Value>,
     pub new: Option<&'v Value>,
@@ -57,12 +57,11 @@ fn pairs_by_key<'v>(segment: &Segment, field: &str, old: Option<&'v Value>, new:
 
     let mut pairs = Vec::new();
     for Group { old, new } in groups.values() {
-        let count = old.len().max(new.len());
-        for index in 0..count {
+        for index in 0..old.len().max(new.len()) {
             let Some(&(position, item)) = new.get(index).or(old.get(index)) else { continue };
             let at = match ItemKey::of(item, field) {
-                Some(key) if count == 1 => Segment::Item(Box::new(key)),
-                _ => Segment::Index(position),
+                Some(key) => Segment::Item(Box::new(key)),
+                None => Segment::Index(position),
             };
             pairs.push(Pair {
                 at,

@@ -121,13 +121,20 @@ fn change(random: &mut Rng, index: usize) -> (Value, Value) {
     (old, new)
 }
 
-/// The generator seldom makes an item that has no key, and only excepted fields.
-fn removal_of_an_excepted_item() -> (Value, Value) {
-    let with = |items: Value| {
-        let metadata = json!({"name": "keyless", "labels": {"case": "paired-excepted"}});
+/// What the generator seldom makes: the removal of a keyless item with only excepted fields, and a repeated key that moves.
+fn rare_changes() -> [(Value, Value); 2] {
+    let with = |name: &str, items: Value| {
+        let metadata = json!({"name": name, "labels": {"case": "paired-excepted"}});
         json!({"apiVersion": "admission.example/v1", "kind": "Sample", "metadata": metadata, "spec": {"items": items}})
     };
-    (with(json!([{"count": 1}, {"count": 2}])), with(json!([{"count": 1}])))
+    let item = |name: &str, size: u8| json!({"name": name, "size": size});
+    [
+        (with("keyless", json!([{"count": 1}, {"count": 2}])), with("keyless", json!([{"count": 1}]))),
+        (
+            with("moved", json!([item("a", 1), item("a", 2), item("b", 3)])),
+            with("moved", json!([item("b", 3), item("a", 2), item("a", 1)])),
+        ),
+    ]
 }
 
 fn create(lab: &Lab<'_>, object: &Value) {
@@ -216,7 +223,7 @@ fn a_plan_the_evaluator_and_admission_agree_on_updates() {
     let admitted = Lab::on(&plane, &rules);
     let mut random = Rng::with_seed(13);
     let generated = (0..cases(600) as usize).map(|index| change(&mut random, index));
-    let (old, new): (Vec<Value>, Vec<Value>) = generated.chain([removal_of_an_excepted_item()]).unzip();
+    let (old, new): (Vec<Value>, Vec<Value>) = generated.chain(rare_changes()).unzip();
     for object in &old {
         create(&watched, object);
         create(&admitted, object);
