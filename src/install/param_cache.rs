@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::object::{GroupKind, Object};
+use crate::object::{GroupKind, Object, split_api_version};
 use crate::schema::Catalog;
 use crate::wording::listed;
 
@@ -12,8 +12,7 @@ use crate::wording::listed;
 pub fn cached_kinds<'o>(objects: impl IntoIterator<Item = &'o Object>, catalog: &Catalog) -> Option<String> {
     let mut kinds = BTreeSet::new();
     for param in objects.into_iter().filter_map(|object| object.value().at(&["spec", "paramKind"])) {
-        let group =
-            param.str_at(&["apiVersion"]).and_then(|version| version.split_once('/')).map_or("", |(group, _)| group);
+        let (group, _) = split_api_version(param.str_at(&["apiVersion"]).unwrap_or_default());
         if catalog.is_built_in_group(group) {
             kinds.extend(param.str_at(&["kind"]).map(|kind| GroupKind::new(group, kind).to_string()));
         }

@@ -35,7 +35,7 @@ use crate::object::Path;
 use crate::object::{GroupKind, Object};
 
 /// The alias that `restart users` takes for a pod template.
-pub const POD_ALIAS: &str = "pod";
+const POD_ALIAS: &str = "pod";
 
 /// Rules in order of name, so the order of files never changes a result.
 #[derive(Debug, Default, Serialize)]
@@ -56,10 +56,11 @@ impl RuleSet {
         self.waivers.iter().filter(move |waiver| waiver.rule == rule)
     }
 
-    /// What `@name` stands for in `object`. A user's fact comes after a standard one, and wins.
-    pub fn alias(&self, object: &Object, name: &str) -> Option<&Path> {
+    /// What `@pod` stands for in `object`, unless that is the object itself. A user's fact comes after a standard one, and wins.
+    pub fn pod_template(&self, object: &Object) -> Option<&Path> {
         let aliases = self.facts_of(object).flat_map(|facts| &facts.aliases);
-        aliases.filter(|alias| alias.name == name).last().map(|alias| &alias.path)
+        let alias = aliases.filter(|alias| alias.name == POD_ALIAS).last()?;
+        if alias.path.0.is_empty() { None } else { Some(&alias.path) }
     }
 
     /// The facts about any version of `kind`.

@@ -136,13 +136,22 @@ impl Rule {
     /// Each statement's list of paths, and each list of exceptions.
     pub fn path_lists(&self) -> Vec<(Vec<&Path>, &Site)> {
         let mut lists = self.subject_paths();
-        for check in &self.checks {
-            if let Test::Immutable(immutable) = &check.test {
-                lists.push((immutable.except.iter().collect(), &check.site));
-            }
-        }
-        lists.extend(self.recreates.iter().map(|recreate| (recreate.fields.except.iter().collect(), &recreate.site)));
+        lists.extend(self.immutables().map(|(immutable, site)| (immutable.except.iter().collect(), site)));
         lists
+    }
+
+    /// Every `immutable`, whatever its outcome.
+    pub fn immutables(&self) -> impl Iterator<Item = (&Immutable, &Site)> {
+        let checked = self.checks.iter().filter_map(|check| match &check.test {
+            Test::Immutable(immutable) => Some((immutable, &check.site)),
+            _ => None,
+        });
+        checked.chain(self.recreates.iter().map(|recreate| (&recreate.fields, &recreate.site)))
+    }
+
+    /// Those of its `all`s, and its own.
+    pub fn selections(&self) -> impl Iterator<Item = &Selection> {
+        self.others().map(|others| &others.selection).chain([&self.selection])
     }
 
     /// The paths that each statement is about.

@@ -15,10 +15,8 @@ pub fn judge_live(context: Context<'_>, world: &World, key: &Key, previous: Opti
         let Some(written) = world.view(key, &rule.selection) else { continue };
         let previous =
             previous.filter(|previous| previous.uid() == written.uid() && previous.version() == written.version());
-        // Checks mean the name that people wrote.
-        let seen = |object: &Object| context.seen(&object.renamed(object.revision_of().unwrap_or(object.name())));
-        let new = seen(written);
-        let old = previous.map(seen);
+        let new = context.seen_by_checks(written);
+        let old = previous.map(|previous| context.seen_by_checks(previous));
         let judge = Judge {
             rules: context.rules,
             catalog: context.catalog,

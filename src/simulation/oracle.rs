@@ -39,9 +39,7 @@ impl Knowledge {
     fn could_see(&self, object: &Object) -> bool {
         self.listed_at.get(&object.kind().kind).is_none_or(|listed| version_of(object) <= *listed)
     }
-}
 
-impl Knowledge {
     fn could_plan_for(&self, used: &Use) -> bool {
         self.planned_at.is_none_or(|planned| used.version <= planned)
     }

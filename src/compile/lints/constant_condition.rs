@@ -7,8 +7,8 @@ use crate::object::Value;
 use crate::source::Site;
 
 pub fn check(subject: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
-    let selections = rule.others().map(|others| &others.selection).chain([&rule.selection]);
-    let conditions = selections
+    let conditions = rule
+        .selections()
         .filter_map(|selection| selection.filter.as_ref())
         .chain(rule.checks.iter().filter_map(|check| check.test.expression()))
         .chain(rule.recreates.iter().filter_map(|recreate| recreate.fields.guard.as_ref()))

@@ -6,7 +6,7 @@ use crate::ir::{KindPattern, Rule};
 
 pub fn check(_: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
     let is_bare = |kind: &KindPattern| kind.group.is_empty() && kind.version.is_none() && kind.kind.as_str() == "*";
-    for selection in rule.others().map(|others| &others.selection).chain([&rule.selection]) {
+    for selection in rule.selections() {
         // Beside `apps/*` it is plain that each stands for one group.
         let names_another_group = selection.kinds.iter().any(|kind| !kind.group.is_empty());
         if selection.kinds.iter().any(is_bare) && !names_another_group {

@@ -2,17 +2,11 @@
 
 use super::Subject;
 use crate::diagnostic::{Code, Diagnostics};
-use crate::ir::{Immutable, Rule, Test};
+use crate::ir::{Immutable, Rule};
 use crate::object::{Path, Segment};
 
 pub fn check(_: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) {
-    let mut statements: Vec<_> = rule.recreates.iter().map(|recreate| (&recreate.fields, &recreate.site)).collect();
-    for check in &rule.checks {
-        if let Test::Immutable(immutable) = &check.test {
-            statements.push((immutable, &check.site));
-        }
-    }
-    for (statement, site) in statements {
+    for (statement, site) in rule.immutables() {
         for path in &statement.paths {
             if let Some(help) = why_idle(statement, path) {
                 diagnostics

@@ -123,7 +123,6 @@ fn matters(file: &File, subject: &Subject<'_>) -> bool {
 
 /// Whether a rule or an `all` may select objects of `kind`.
 fn is_selected(kind: &KindPattern, rules: &RuleSet) -> bool {
-    let of_rules = rules.rules.iter().map(|rule| &rule.selection);
-    let of_lets = rules.others().map(|others| &others.selection);
-    of_rules.chain(of_lets).flat_map(|selection| &selection.kinds).any(|selected| selected.overlaps(kind))
+    let selections = rules.rules.iter().flat_map(Rule::selections);
+    selections.flat_map(|selection| &selection.kinds).any(|selected| selected.overlaps(kind))
 }

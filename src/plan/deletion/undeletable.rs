@@ -15,8 +15,7 @@ pub fn review(context: Context<'_>, object: &Object) -> Plan {
     if !is_concerned || has_consent(object) || object.is_terminating() {
         return Plan::default();
     }
-    // Checks mean the name that people wrote.
-    let seen = context.seen(&object.renamed(object.revision_of().unwrap_or(object.name())));
+    let seen = context.seen_by_checks(object);
     let findings = judge_deletion(context.rules, object, &seen, context.options.caller.as_ref());
     let mut plan = Plan { findings, ..Plan::default() };
     plan.waive(context, &seen);

@@ -30,6 +30,11 @@ impl<'c> Context<'c> {
         if self.options.mode.reads_server() { object.clone() } else { self.with_defaults(object) }
     }
 
+    /// The same for checks, which mean the name that people wrote.
+    pub fn seen_by_checks(&self, object: &Object) -> Object {
+        self.seen(&object.renamed(object.revision_of().unwrap_or(object.name())))
+    }
+
     /// A manifest as the server would store it.
     pub fn with_defaults(&self, manifest: &Object) -> Object {
         with_defaults(self.rules, self.catalog, manifest, None)

@@ -17,7 +17,7 @@
 //!
 //! Caveats:
 //!
-//! - A user with no annotation is left alone if it was created after the change. Times have whole seconds, and and the
+//! - A user with no annotation is left alone if it was created after the change. Times have whole seconds, and the
 //!   time of a change is that of its writer's last write. In doubt, the user is restarted.
 //! - A user that returns to an old pod template has the old checksum, and is restarted once more.
 

@@ -5,7 +5,6 @@ use std::collections::{BTreeSet, HashMap};
 use super::checksum::{Checksum, checksum_of, checksums};
 use crate::diagnostic::Severity;
 use crate::eval::Finding;
-use crate::ir::POD_ALIAS;
 use crate::object::diff::diff;
 use crate::object::{Key, Object, Path, Value};
 use crate::plan::deletion::waits::up_to_list;
@@ -49,13 +48,13 @@ impl State {
 
 /// Where the annotations of the pod template are. `None` for a Pod, which cannot be rolled.
 pub fn template_annotations(context: Context<'_>, user: &Object) -> Option<Path> {
-    let template = context.rules.alias(user, POD_ALIAS).filter(|template| !template.0.is_empty())?;
+    let template = context.rules.pod_template(user)?;
     Some(template.child("metadata").child("annotations"))
 }
 
 /// What `user` names inside its pod template.
 pub fn named_in_template(context: Context<'_>, user: &Object) -> BTreeSet<Key> {
-    let Some(template) = context.rules.alias(user, POD_ALIAS).filter(|template| !template.0.is_empty()) else {
+    let Some(template) = context.rules.pod_template(user) else {
         return BTreeSet::new();
     };
     let mut named = references(context.rules, user);

@@ -3,7 +3,7 @@
 use super::trigger::recreation_hash;
 use crate::diagnostic::Severity;
 use crate::eval::{Finding, FindingOrigin};
-use crate::ir::{POD_ALIAS, Rule};
+use crate::ir::Rule;
 use crate::object::{Object, Path, Value, marks};
 use crate::plan::model::{Context, Phase};
 use crate::plan::rotation::Choice;
@@ -108,7 +108,7 @@ impl<'r> Target<'r> {
 
 /// Dropping a checksum from a pod template would roll the workload, so it stays even when its rule has gone.
 fn repeat_checksums(context: Context<'_>, live: &Object, body: &mut Value) {
-    let Some(template) = context.rules.alias(live, POD_ALIAS).filter(|template| !template.0.is_empty()) else { return };
+    let Some(template) = context.rules.pod_template(live) else { return };
     let annotations = template.child("metadata").child("annotations");
     let Some(stored) = annotations.get(live.value()) else { return };
     for (key, checksum) in stored.entries_at(&[]).iter().filter(|(key, _)| key.starts_with(marks::CHECKSUM_PREFIX)) {
