@@ -46,6 +46,7 @@ mod source;
 #[cfg(feature = "cli")]
 mod suite;
 mod syntax;
+mod validation;
 mod wording;
 
 /// The binary's entry point. It is not part of the API.

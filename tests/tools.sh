@@ -3,7 +3,8 @@
 #
 # Prints a folder that holds the control plane, kubectl, helm (4), helm3 and kustomize, and any further tools named:
 # actionlint, conftest, shellcheck. Each comes from the first of these that has a fitting version: the folder in
-# KMOLT_TEST_BIN, an earlier run, PATH, conda-forge, its makers' release.
+# KMOLT_TEST_BIN, an earlier run, PATH, conda-forge, its makers' release. KMOLT_TEST_KUBERNETES, such as 1.30,
+# chooses an older control plane.
 set -euo pipefail
 
 home="$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/target/tools"
@@ -18,10 +19,20 @@ fail() {
   exit 2
 }
 
+case "${KMOLT_TEST_KUBERNETES:-1.34}" in
+  1.30) server=1.30.3 ;;
+  1.31) server=1.31.4 ;;
+  1.32) server=1.32.3 ;;
+  1.33) server=1.33.4 ;;
+  1.34) server="$kubernetes" ;;
+  *) fail "KMOLT_TEST_KUBERNETES is a version from 1.30 to 1.34" ;;
+esac
+[[ "$server" == "$kubernetes" ]] || bin="$home/bin-$server"
+
 # The conda-forge package of a tool.
 package() {
   case "$1" in
-    kube-apiserver | kube-controller-manager) echo "kubernetes-server=$kubernetes" ;;
+    kube-apiserver | kube-controller-manager) echo "kubernetes-server=$server" ;;
     kubectl) echo "kubernetes-client=$kubernetes" ;;
     helm) echo "kubernetes-helm=4" ;;
     helm3) echo "kubernetes-helm=3" ;;
@@ -34,7 +45,7 @@ package() {
 fits() {
   [[ -f "$2" && -x "$2" ]] || return 1
   case "$1" in
-    kube-apiserver | kube-controller-manager) [[ "$("$2" --version)" == *" v${kubernetes%.*}."* ]] ;;
+    kube-apiserver | kube-controller-manager) [[ "$("$2" --version)" == *" v${server%.*}."* ]] ;;
     kubectl) [[ "$("$2" version --client)" == "Client Version: v${kubernetes%.*}."* ]] ;;
     helm) [[ "$("$2" version --short)" == v4.* ]] ;;
     helm3) [[ "$("$2" version --short)" == v3.* ]] ;;
@@ -98,7 +109,8 @@ from_release() {
   esac
   case "$tool/$os" in
     kube-apiserver/linux | kube-controller-manager/linux | kubectl/*)
-      base="https://dl.k8s.io/release/v$kubernetes/bin/$os/$arch"
+      if [[ "$tool" == kubectl ]]; then version="$kubernetes"; else version="$server"; fi
+      base="https://dl.k8s.io/release/v$version/bin/$os/$arch"
       file="$tool" sums="$tool.sha256"
       ;;
     etcd/linux)

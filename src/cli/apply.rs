@@ -17,11 +17,11 @@ pub async fn apply(arguments: Apply) -> Exit {
     let config = arguments.rules.config()?;
     let manifests = read(&arguments, &config)?;
     let note = skipped_note(&manifests);
-    let mut options = arguments.change.options(Mode::Apply, &arguments.access, &manifests);
+    let mut options = arguments.change.options(Mode::Apply, &config, &arguments.access, &manifests);
     let groups = Groups::for_pruning(&options.pruning);
     let (cluster, project) = Cluster::open(&config, &arguments.access, &manifests.objects, groups).await?;
     let desired = project.place(manifests.objects, &cluster.namespace)?;
-    cluster.check_served(&desired)?;
+    cluster.check_served(&desired, &options)?;
     options.caller = cluster.caller(&project).await?;
 
     let reader = cluster.reader(project.context(&options, cluster.time_or_now(arguments.change.now)));

@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::Timestamp;
 
 use super::cluster_arguments::{Install, Run, Uninstall};
-use super::flags::{ChangeFlags, ClusterFlags, OutputFlags, RuleFlags, duration};
+use super::flags::{ChangeFlags, ClusterFlags, OutputFlags, RuleFlags, ValidateFlag, duration};
 
 /// Rules for how Kubernetes objects may change: a linter for CI and an evaluator for the cluster.
 #[derive(Parser)]
@@ -104,8 +104,11 @@ pub struct Check {
     #[command(flatten)]
     pub rules: RuleFlags,
     /// Judge what is live, in the namespace of -n or else in all
-    #[arg(long)]
+    #[arg(long, conflicts_with = "validate")]
     pub cluster: bool,
+
+    #[command(flatten)]
+    pub validation: ValidateFlag,
     /// Judge as if it were this time
     #[arg(long, value_name = "RFC3339")]
     pub now: Option<Timestamp>,
@@ -132,6 +135,10 @@ pub struct Plan {
     /// Compare with the cluster
     #[arg(long, group = "against")]
     pub cluster: bool,
+    /// With `server`, have the cluster try each write as `apply` does, and write nothing
+    #[arg(long, value_name = "STRATEGY", requires = "cluster", conflicts_with_all = ["live", "since"])]
+    pub dry_run: Option<DryRunStrategy>,
+
     /// Write the live objects as they would be afterwards, for --live to read
     #[arg(long, value_name = "FILE")]
     pub after: Option<PathBuf>,
@@ -144,6 +151,14 @@ pub struct Plan {
     pub output: OutputFlags,
     #[command(flatten)]
     pub access: ClusterFlags,
+}
+
+/// kubectl's words. Only `server` adds anything to a plan.
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum DryRunStrategy {
+    Server,
+    Client,
+    None,
 }
 
 #[derive(Args)]
@@ -180,6 +195,9 @@ pub struct Render {
     /// Print a YAML stream or a JSON `List`
     #[arg(short = 'o', long = "output", value_name = "FORMAT")]
     pub format: Option<ManifestFormat>,
+
+    #[command(flatten)]
+    pub validation: ValidateFlag,
     /// Render as if it were this time
     #[arg(long, value_name = "RFC3339")]
     pub now: Option<Timestamp>,
@@ -226,6 +244,9 @@ pub struct Test {
     /// Run only the tests whose name, or whose file's name, holds this text
     #[arg(long, value_name = "TEXT")]
     pub filter: Option<String>,
+
+    #[command(flatten)]
+    pub validation: ValidateFlag,
     #[command(flatten)]
     pub rules: RuleFlags,
     #[command(flatten)]

@@ -6,7 +6,7 @@ use super::arguments::Check;
 use super::connected::{Cluster, Groups};
 use super::exit::{Exit, Status};
 use super::flags::time_or_now;
-use super::inputs::{compile_offline, read_desired, skipped_note, warn_of_missing_schemas};
+use super::inputs::{compile_offline, read_desired, skipped_note, unvalidated_note, warn_of_missing_schemas};
 use super::terminal;
 use super::threads::block_on;
 use crate::cluster::survey;
@@ -19,7 +19,9 @@ use crate::report::{Entry, Format, Palette, Report};
 use crate::wording::{counted, listed};
 
 pub fn check(arguments: Check) -> Exit {
-    let config = arguments.rules.config()?.require_rules()?;
+    let config = arguments.rules.config()?;
+    let only_validates = !arguments.cluster && arguments.validation.off_by_default(&config).is_some();
+    let config = if only_validates { config } else { config.require_rules()? };
     if arguments.cluster { block_on(check_cluster(&arguments, &config)) } else { check_files(&arguments, &config) }
 }
 
@@ -29,7 +31,8 @@ fn check_files(arguments: &Check, config: &Config) -> Exit {
     let project = compile_offline(config, &manifests.objects)?;
     warn_of_missing_schemas(&project);
     let objects = project.place(manifests.objects, arguments.access.offline_namespace())?;
-    let options = Options::offline(arguments.access.caller());
+    let validator = arguments.validation.off_by_default(config);
+    let options = Options { validator, ..Options::offline(arguments.access.caller()) };
     let plan = plan::check(project.context(&options, time_or_now(arguments.now)), &objects);
     let exit = finish(arguments, &project, &plan, objects.len(), skipped);
     // The process is about to end, and freeing each object would take a good part of the run.
@@ -77,7 +80,7 @@ fn finish(arguments: &Check, project: &Project, plan: &Plan, objects: usize, ski
         entries: Entry::of_findings(&plan.findings),
         waived: &plan.waived,
         passed: selecting.difference(&failing).map(|name| (*name).to_owned()).collect(),
-        notes: skipped.into_iter().collect(),
+        notes: skipped.into_iter().chain(unvalidated_note(plan)).collect(),
         ..Report::default()
     };
     let tally = report.tally().unwrap_or("no findings".into());

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::authentication::v1::SelfSubjectReview;
 
 use super::flags::ClusterFlags;
+use super::terminal;
 use crate::cluster::{self, Api, ClusterError, Discovery, Reader, Resource, decode};
 use crate::eval::Caller;
 use crate::failure::Failure;
@@ -13,10 +14,11 @@ use crate::ir::Rule;
 use crate::needs::kinds_of;
 use crate::object::{GroupKind, Object, Path, value};
 use crate::plan::server::MANAGER;
-use crate::plan::{Context, Pruning};
+use crate::plan::{Context, Options, Pruning};
 use crate::project::config::Config;
 use crate::project::{Project, read_draft};
-use crate::schema::{Schema, from_crd};
+use crate::schema::{KubernetesVersion, Schema, from_crd};
+use crate::validation::is_removed;
 
 /// Which API groups are discovered.
 #[derive(Clone, Copy)]
@@ -36,6 +38,7 @@ impl Groups {
 pub struct Cluster {
     pub api: Api,
     pub discovery: Discovery,
+    pub kubernetes: KubernetesVersion,
     /// Of objects that name none.
     pub namespace: String,
 }
@@ -53,6 +56,16 @@ impl Cluster {
         let kinds: BTreeSet<&GroupKind> = desired.iter().map(Object::kind).collect();
 
         let (api, server) = access.connection().open().await?;
+        if let Some(caveat) = server.caveat() {
+            terminal::warn(&caveat);
+        } else if let Some(named) = config.kubernetes
+            && named != server.nearest()
+        {
+            terminal::warn(&format!(
+                "the cluster runs Kubernetes {}, which is used instead of {named}",
+                server.nearest()
+            ));
+        }
         let discovery = match groups {
             Groups::All => Discovery::of_all_groups(&api).await?,
             Groups::InUse => {
@@ -62,10 +75,10 @@ impl Cluster {
         };
         let is_wanted =
             |kind: &GroupKind| kinds.contains(kind) || patterns.iter().any(|pattern| pattern.matches_kind(kind));
-        let schemas = cluster::schemas::load(&api, &discovery, &server, draft.schemas.kubernetes, is_wanted).await?;
-        let project = draft.compile_with(&schemas).checked()?;
+        let schemas = cluster::schemas::load(&api, &discovery, &server, is_wanted).await?;
+        let project = draft.for_kubernetes(server.nearest()).compile_with(&schemas).checked()?;
         let namespace = access.namespace.clone().unwrap_or_else(|| api.default_namespace().into());
-        Ok((Cluster { api, discovery, namespace }, project))
+        Ok((Cluster { api, discovery, kubernetes: server.nearest(), namespace }, project))
     }
 
     /// The time of `--now`, or else the API server's.
@@ -77,14 +90,15 @@ impl Cluster {
         Reader { api: &self.api, discovery: &self.discovery, context, inventory: None }
     }
 
-    /// Refuses an object of a kind that is neither served nor defined among `desired`.
-    pub fn check_served(&self, desired: &[Object]) -> Result<(), Failure> {
+    /// Refuses an object of a kind that is neither served nor defined among `desired`, unless the plan will deny it.
+    pub fn check_served(&self, desired: &[Object], options: &Options) -> Result<(), Failure> {
         let crds = desired.iter().filter(|object| object.kind().is_crd());
         let defined: Vec<Schema> = crds.flat_map(|crd| from_crd(crd.value())).collect();
         let may_be_served = |object: &Object| {
             self.discovery.at(object.kind(), object.version()).is_some()
                 || defined.iter().any(|schema| schema.kind == *object.kind() && schema.version == object.version())
                 || self.discovery.why_unknown(&object.kind().group).is_some()
+                || (options.validator.is_some() && is_removed(object, self.kubernetes))
         };
         let Some(object) = desired.iter().find(|object| !may_be_served(object)) else { return Ok(()) };
         let mut error = ClusterError::not_served(object);

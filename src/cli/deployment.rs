@@ -98,7 +98,7 @@ fn was_interrupted(convergence: &Convergence) -> bool {
     errors.any(|error| !error.is_refusal() && !error.is_not_found())
 }
 
-fn failure_finding(step: &Step, error: &ClusterError) -> Finding {
+pub fn failure_finding(step: &Step, error: &ClusterError) -> Finding {
     let origin = step.rule.clone().map_or(FindingOrigin::Server, FindingOrigin::Rule);
     Finding::new(origin, Severity::Error, &step.object, format!("cannot {}: {error}", step.action.name()))
 }

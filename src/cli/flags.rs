@@ -1,6 +1,7 @@
 //! The flags that several commands share, and what they stand for.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
@@ -16,6 +17,8 @@ use crate::plan::{Conflicts, Mode, Options, Pruning};
 use crate::project::config::{Config, given_or};
 use crate::project::params::param_of_flag;
 use crate::report::Format;
+use crate::schema::KubernetesVersion;
+use crate::validation::Validator;
 
 #[derive(Args, Clone, Default)]
 pub struct RuleFlags {
@@ -28,12 +31,17 @@ pub struct RuleFlags {
     /// Replace the default of a `param`
     #[arg(long = "param", value_name = "NAME=VALUE")]
     pub params: Vec<String>,
+
+    /// The version of Kubernetes, from 1.30 to 1.34 [default: the cluster's, else 1.34]
+    #[arg(long, value_name = "VERSION")]
+    pub kubernetes: Option<KubernetesVersion>,
 }
 
 impl RuleFlags {
     /// The project's paths, each list replaced by the flags if they give one.
     pub fn config(&self) -> Result<Config, Failure> {
         let mut config = Config::find(Path::new(""))?.overridden(&self.rules, &self.schemas);
+        config.kubernetes = self.kubernetes.or(config.kubernetes);
         for flag in &self.params {
             config.params.push(param_of_flag(flag)?);
         }
@@ -45,6 +53,24 @@ impl RuleFlags {
         let flags = RuleFlags { rules: [paths, &self.rules].concat(), ..self.clone() };
         let config = flags.config()?;
         Ok(Config { rules: given_or(&config.rules, &[".".into()]), ..config })
+    }
+}
+
+#[derive(Args, Clone, Default)]
+pub struct ValidateFlag {
+    /// Deny what the API server would find invalid [default: true for plan and apply]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub validate: Option<bool>,
+}
+
+impl ValidateFlag {
+    /// For `check`, `render` and `test`, whose inputs are often fragments.
+    pub fn off_by_default(&self, config: &Config) -> Option<Arc<Validator>> {
+        (self.validate.or(config.validate) == Some(true)).then(Arc::default)
+    }
+
+    pub fn on_by_default(&self, config: &Config) -> Option<Arc<Validator>> {
+        (self.validate.or(config.validate) != Some(false)).then(Arc::default)
     }
 }
 
@@ -114,10 +140,13 @@ pub struct ChangeFlags {
     /// Take over fields and objects that belong to someone else
     #[arg(long)]
     pub force_conflicts: bool,
+
+    #[command(flatten)]
+    pub validation: ValidateFlag,
 }
 
 impl ChangeFlags {
-    pub fn options(&self, mode: Mode, access: &ClusterFlags, manifests: &Manifests) -> Options {
+    pub fn options(&self, mode: Mode, config: &Config, access: &ClusterFlags, manifests: &Manifests) -> Options {
         let pruning = match &access.namespace {
             _ if !self.prune => Pruning::Off,
             Some(namespace) => Pruning::Around(namespace.into()),
@@ -128,7 +157,14 @@ impl ChangeFlags {
             self.allow_empty && manifests.objects.is_empty() && matches!(omission, Omission::Empty(_))
         };
         let skipped_input = manifests.omissions.iter().find(|omission| !is_meant(omission)).map(Omission::to_string);
-        Options { owner, pruning, skipped_input, conflicts: conflicts(self.force_conflicts), ..Options::new(mode) }
+        Options {
+            owner,
+            pruning,
+            skipped_input,
+            conflicts: conflicts(self.force_conflicts),
+            validator: self.validation.on_by_default(config),
+            ..Options::new(mode)
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use crate::diagnostic::Code;
 use crate::failure::Failure;
 use crate::manifest::{Manifests, Omission};
 use crate::object::Object;
+use crate::plan::Plan;
 use crate::project::config::Config;
 use crate::project::file::name_of;
 use crate::project::{Project, read_draft, read_manifests};
@@ -72,4 +73,14 @@ pub fn skipped_note(manifests: &Manifests) -> Option<String> {
         }
     }
     (!sentences.is_empty()).then(|| sentences.join(" "))
+}
+
+pub fn unvalidated_note(plan: &Plan) -> Option<String> {
+    if plan.unvalidated.is_empty() {
+        return None;
+    }
+    let kinds = listed(&plan.unvalidated, 8, "and");
+    Some(format!(
+        "Not validated: {kinds}. Pass the CRDs, or a new snapshot of the cluster's schemas, with `--schemas`."
+    ))
 }

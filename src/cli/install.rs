@@ -48,16 +48,16 @@ async fn deploy(arguments: &Install, config: &Config) -> Exit {
     let (cluster, project) = Cluster::open(config, &arguments.access, &[], Groups::All).await?;
     let mut installation = generate(arguments, &project, &cluster.discovery)?;
     leave_out_missing_namespaces(&cluster.api, &mut installation).await?;
-    cluster.check_served(&installation.objects)?;
 
     // The user's rules are not about kmolt's own objects.
-    let without_rules = compile_offline(&Config::default(), [])?;
+    let without_rules = compile_offline(&Config { kubernetes: Some(cluster.kubernetes), ..Config::default() }, [])?;
     let options = Options {
         owner: Some(install::OWNER.into()),
         pruning: if arguments.crds_only { Pruning::Off } else { Pruning::Everywhere },
         conflicts: conflicts(arguments.force_conflicts),
         ..Options::new(Mode::Install)
     };
+    cluster.check_served(&installation.objects, &options)?;
     let reader = cluster.reader(without_rules.context(&options, cluster.api.clock().now()));
     let deployment =
         Deployment { consent: Consent::Given, output: &OutputFlags::default(), timeout: arguments.timeout };

@@ -8,6 +8,7 @@ mod cluster_arguments;
 mod connected;
 mod console;
 mod deployment;
+mod dry_run;
 mod eval;
 mod exit;
 mod explain;

@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::arguments;
+use super::arguments::DryRunStrategy;
 use super::connected::{Cluster, Groups};
+use super::dry_run::ask_server;
 use super::exit::{Exit, Status};
 use super::flags::time_or_now;
-use super::inputs::{compile_offline, require_objects, skipped_note, warn_of_missing_schemas};
+use super::inputs::{compile_offline, require_objects, skipped_note, unvalidated_note, warn_of_missing_schemas};
 use super::output_file::{Readers, write_file};
 use super::terminal;
 use super::threads::block_on;
@@ -31,12 +33,12 @@ pub fn plan(arguments: arguments::Plan) -> Exit {
     if !is_preview && !arguments.change.allow_empty {
         require_objects(&paths, &manifests)?;
     }
-    let notes = skipped_note(&manifests).into_iter().collect();
+    let mut notes: Vec<String> = skipped_note(&manifests).into_iter().collect();
 
     let mode = if arguments.cluster { Mode::ClusterPreview } else { Mode::Offline };
-    let options = arguments.change.options(mode, &arguments.access, &manifests);
+    let options = arguments.change.options(mode, &config, &arguments.access, &manifests);
     let (plan, world) = if arguments.cluster {
-        block_on(against_cluster(&arguments, &config, options, manifests.objects))?
+        block_on(against_cluster(&arguments, &config, options, manifests.objects, &mut notes))?
     } else {
         let live = match &arguments.since {
             Some(reference) => read_earlier(reference, &paths)?,
@@ -50,6 +52,7 @@ pub fn plan(arguments: arguments::Plan) -> Exit {
     // The process is about to end, and freeing each object would take a good part of the run.
     std::mem::forget(world);
 
+    notes.extend(unvalidated_note(&plan));
     let entries = Entry::of_findings(&plan.findings);
     let report =
         Report { command: "plan", entries, waived: &plan.waived, plan: Some(&plan), notes, ..Report::default() };
@@ -145,17 +148,21 @@ async fn against_cluster(
     config: &Config,
     mut options: Options,
     desired: Vec<Object>,
+    notes: &mut Vec<String>,
 ) -> Result<(Plan, World), Failure> {
     let groups = Groups::for_pruning(&options.pruning);
     let (cluster, project) = Cluster::open(config, &arguments.access, &desired, groups).await?;
     let desired = project.place(desired, &cluster.namespace)?;
-    cluster.check_served(&desired)?;
+    cluster.check_served(&desired, &options)?;
     options.caller = cluster.caller(&project).await?;
     let context = project.context(&options, cluster.time_or_now(arguments.change.now));
-    let Planned { plan, world, warnings } =
+    let Planned { mut plan, world, warnings } =
         plan_against_cluster(cluster.reader(context), &cluster.api, &desired).await?;
     for warning in &warnings {
         terminal::warn(warning);
+    }
+    if arguments.dry_run == Some(DryRunStrategy::Server) {
+        notes.extend(ask_server(cluster.reader(context), &mut plan).await?);
     }
     Ok((plan, world))
 }

@@ -21,6 +21,7 @@ pub fn test(arguments: Test) -> Exit {
         rules: &config.rules,
         params: &config.params,
         schemas: config.read_schemas()?,
+        validates: arguments.validation.off_by_default(&config).is_some(),
         filter: arguments.filter.as_deref().unwrap_or_default(),
         rule_files: RuleFiles::default(),
     };

@@ -76,6 +76,15 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     Some(Duration::from_secs(headers.get(header::RETRY_AFTER)?.to_str().ok()?.parse().ok()?))
 }
 
+/// Kubernetes 1.30.0 to 1.30.3 leave `items` out of an empty list of admission policies or bindings.
+fn is_list(page: &Value) -> bool {
+    let may_lack_items = matches!(
+        page.str_at(&["kind"]),
+        Some("ValidatingAdmissionPolicyList" | "ValidatingAdmissionPolicyBindingList")
+    );
+    page.get("items").is_some() || (may_lack_items && page.at(&["metadata", "resourceVersion"]).is_some())
+}
+
 /// The header reads `299 - "TEXT"`, with the escapes of a JSON string.
 fn warning_text(header: &HeaderValue) -> Option<String> {
     serde_json::from_slice(header.as_bytes().splitn(3, |byte| *byte == b' ').nth(2)?).ok()
@@ -234,7 +243,7 @@ impl Api {
             let accept = if listing.is_metadata_only { METADATA_ONLY } else { JSON };
             let page = self.send(Call { accept, ..Call::get(&url) }).await?;
             // Anything else that passed for an empty list would make everything look unreferenced.
-            if page.get("items").is_none() {
+            if !is_list(&page) {
                 return Err(ClusterError::other("the server's reply is not a list"));
             }
             kept.extend(page.items_at(&["items"]).iter().map(|item| keep(resource.typed(item.clone()))));

@@ -9,7 +9,7 @@ use super::api::{Api, Call};
 use super::clock::Clock;
 use super::error::ClusterError;
 use crate::object::Value;
-use crate::schema::KubernetesVersion;
+use crate::schema::{KubernetesVersion, minor_version};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A cluster that is not there at all should be reported soon.
@@ -34,19 +34,45 @@ pub struct Connection {
 pub struct ServerVersion {
     /// Like `v1.34.3`.
     pub release: String,
-    /// `None` if its schemas are not embedded.
-    pub kubernetes: Option<KubernetesVersion>,
+    /// The 34 of 1.34.
+    minor: u32,
 }
 
 impl ServerVersion {
+    pub async fn read(api: &Api) -> Result<ServerVersion, ClusterError> {
+        let mut call = Call::get("/version");
+        call.attempts = FIRST_REQUEST_ATTEMPTS;
+        Ok(ServerVersion::of(&api.send(call).await?))
+    }
+
     fn of(reply: &Value) -> ServerVersion {
-        // Managed clusters add suffixes to both.
-        let number = |field| reply.str_at(&[field]).unwrap_or_default().trim_end_matches('+');
+        // Managed clusters add suffixes.
         let release = reply.str_at(&["gitVersion"]).and_then(|version| version.split(['-', '+']).next());
-        ServerVersion {
-            release: release.unwrap_or_default().into(),
-            kubernetes: KubernetesVersion::from_name(&format!("{}.{}", number("major"), number("minor"))),
+        let release = release.unwrap_or_default();
+        // A server that emulates an earlier version serves that one's APIs.
+        let emulated = reply.str_at(&["emulationMinor"]).and_then(|minor| minor.trim_end_matches('+').parse().ok());
+        ServerVersion { release: release.into(), minor: emulated.or(minor_version(release)).unwrap_or(u32::MAX) }
+    }
+
+    /// The version whose facts fit the server best.
+    pub fn nearest(&self) -> KubernetesVersion {
+        KubernetesVersion::nearest(self.minor)
+    }
+
+    pub fn has_embedded_schemas(&self) -> bool {
+        self.nearest().minor() == self.minor
+    }
+
+    /// What to tell the user of a version that kmolt does not know.
+    pub fn caveat(&self) -> Option<String> {
+        if self.has_embedded_schemas() {
+            return None;
         }
+        Some(format!(
+            "kmolt does not know Kubernetes {}, so it uses the server's own schemas, with the defaults and checks of {}",
+            self.release,
+            self.nearest()
+        ))
     }
 }
 
@@ -76,10 +102,8 @@ impl Connection {
         }
         let address = config.cluster_url.to_string();
         let api = Api::over(kube::Client::try_from(config).map_err(unusable)?, Clock::over(jiff::Timestamp::now));
-        let mut call = Call::get("/version");
-        call.attempts = FIRST_REQUEST_ATTEMPTS;
-        let version = api.send(call).await.map_err(|error| error.during(address))?;
-        Ok((api, ServerVersion::of(&version)))
+        let version = ServerVersion::read(&api).await.map_err(|error| error.during(address))?;
+        Ok((api, version))
     }
 
     async fn read_kubeconfig(&self) -> Result<kube::Config, KubeconfigError> {

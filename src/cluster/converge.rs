@@ -4,14 +4,15 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use super::discovery::Discovery;
+use super::dry_run::{DryRun, Verdict};
 use super::error::ClusterError;
-use super::execute::Executor;
+use super::execute::{Executor, Progress};
 use super::outcome::Outcome;
 use super::planning::{Planned, plan_against_cluster};
 use super::reader::Reader;
 use super::safeguards::Safeguards;
 use crate::object::{Key, Object};
-use crate::plan::{Context, Plan, Step, World, expiry};
+use crate::plan::{Context, Mode, Plan, Step, World, expiry};
 
 const MAX_PASSES: u32 = 8;
 const PAUSE_PER_PASS: Duration = Duration::from_millis(50);
@@ -106,7 +107,14 @@ async fn run_pass(
     let deferred: Vec<Step> = steps.extract_if(.., |step| defers_reactions && step.stage.is_reaction()).collect();
     let outcomes = if is_approved {
         let executor = Executor::new(reader.api, reader.context, reader.discovery, safeguards);
-        executor.run(&steps, &|step, outcome| supervisor.progress(step, outcome)).await
+        let progress = |step: &Step, outcome: &Outcome| supervisor.progress(step, outcome);
+        // A single write is its own dry run, and a Bundle takes up a failed plan again by itself.
+        if steps.len() > 1 && reader.context.options.mode == Mode::Apply {
+            let dry_run = DryRun { api: reader.api, context: reader.context, discovery: reader.discovery, safeguards };
+            run_after_dry_run(&executor, dry_run, &steps, &progress).await
+        } else {
+            executor.run(&steps, &progress).await
+        }
     } else {
         vec![Outcome::NotTried; steps.len()]
     };
@@ -117,6 +125,43 @@ async fn run_pass(
     let has_deferred_reactions = !deferred.is_empty();
     steps.extend(deferred.into_iter().map(|step| (step, Outcome::NotTried)));
     Ok(Pass { plan, steps, is_approved, has_deferred_reactions, settled })
+}
+
+/// Nothing can be tried in a namespace that is not there, so those steps are tried once the namespaces and CRDs are.
+async fn run_after_dry_run(
+    executor: &Executor<'_>,
+    dry_run: DryRun<'_>,
+    steps: &[Step],
+    progress: Progress<'_>,
+) -> Vec<Outcome> {
+    let verdicts = dry_run.run(steps).await;
+    if let Some(outcomes) = outcomes_if_failed(&verdicts) {
+        return outcomes;
+    }
+    let (foundations, rest) = steps.split_at(steps.partition_point(|step| step.stage.is_foundation()));
+    let mut outcomes = executor.run(foundations, progress).await;
+    let has_new_ground =
+        foundations.iter().any(|step| step.object.kind().is("", "Namespace")) && outcomes.iter().all(Outcome::is_over);
+    // A changed CRD takes a moment to come into force, so its kind stays untried.
+    let has_new_schema = foundations.iter().any(|step| step.object.kind().is_crd() && step.live.is_some());
+    if has_new_ground
+        && !has_new_schema
+        && let Some(failed) = outcomes_if_failed(&dry_run.run_again(rest, &verdicts[foundations.len()..]).await)
+    {
+        outcomes.extend(failed);
+    } else {
+        outcomes.extend(executor.run(rest, progress).await);
+    }
+    outcomes
+}
+
+fn outcomes_if_failed(verdicts: &[Verdict]) -> Option<Vec<Outcome>> {
+    let outcome = |verdict: &Verdict| match verdict {
+        Verdict::Failed(error) => Outcome::Failed(error.clone()),
+        Verdict::Passed | Verdict::Untried => Outcome::NotTried,
+    };
+    let outcomes: Vec<Outcome> = verdicts.iter().map(outcome).collect();
+    outcomes.iter().any(|outcome| outcome.error().is_some()).then_some(outcomes)
 }
 
 fn settled_objects(plan: &Plan, steps: &[(Step, Outcome)], world: &World) -> Vec<Object> {

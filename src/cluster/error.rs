@@ -19,6 +19,9 @@ pub enum Cause {
     Forbidden,
     /// The server does not accept the object.
     Invalid,
+    /// A webhook with side effects, or an aggregated API, takes no dry runs.
+    NoDryRun,
+
     /// A `test` of a JSON Patch failed, or the patch does not fit the object.
     PatchRejected,
     AlreadyExists,
@@ -94,7 +97,29 @@ impl ClusterError {
 
     /// The step was understood and is not allowed, so trying again will not help.
     pub fn is_refusal(&self) -> bool {
-        self.is_forbidden() || matches!(self.cause, Cause::Invalid | Cause::PatchRejected | Cause::Protected)
+        self.is_forbidden()
+            || matches!(self.cause, Cause::Invalid | Cause::NoDryRun | Cause::PatchRejected | Cause::Protected)
+    }
+
+    /// Whether the server, or a webhook, says that an object called `name` is not there.
+    pub fn says_missing(&self, name: &str) -> bool {
+        let is_part_of_name = |c: char| c.is_alphanumeric() || c == '-';
+        let is_whole = |(start, _): (usize, &str)| {
+            !self.message[..start].ends_with(is_part_of_name)
+                && !self.message[start + name.len()..].starts_with(is_part_of_name)
+        };
+        let phrases = ["not found", "was found", "not be found", "not find", "not exist", "n't exist", "no such"];
+        phrases.iter().any(|phrase| self.message.contains(phrase)) && self.message.match_indices(name).any(is_whole)
+    }
+
+    /// Whether a webhook that is served from `namespace` could not be called.
+    pub fn is_about_webhook_in(&self, namespace: &str) -> bool {
+        self.message.contains("failed calling webhook") && self.message.contains(&format!(".{namespace}.svc"))
+    }
+
+    /// Whether another Service holds the port or the address.
+    pub fn is_about_allocation(&self) -> bool {
+        self.message.contains("is already allocated")
     }
 
     /// The message, if only this read failed. If no other request could succeed either, the error is returned.
@@ -113,6 +138,9 @@ fn classify(code: u16, body: &Value) -> Cause {
     match code {
         // The server answers 500 to an apply that does not fit the schema, though trying again cannot help.
         _ if message.contains("failed to create typed patch") => Cause::Invalid,
+        400 | 405 if message.contains("not support dry run") || message.contains("dryRun is not supported") => {
+            Cause::NoDryRun
+        }
         403 if message.contains("exceeded quota") => Cause::QuotaExceeded,
         403 if message.contains(" cannot ") && message.contains(" resource \"") => Cause::NoPermission,
         403 => Cause::Forbidden,

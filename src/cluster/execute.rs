@@ -32,7 +32,7 @@ const CRD_TIMEOUT: Duration = Duration::from_secs(30);
 /// One read of the evidence serves this many deletions, so that it is never old.
 const DELETIONS_PER_READ: usize = 256;
 
-type Progress<'p> = &'p dyn Fn(&Step, &Outcome);
+pub(super) type Progress<'p> = &'p dyn Fn(&Step, &Outcome);
 
 pub struct Executor<'e> {
     api: &'e Api,
@@ -312,7 +312,7 @@ fn is_deletion(step: &Step) -> bool {
 }
 
 /// The server quotes the values that it refuses.
-fn without_secrets(mut error: ClusterError, step: &Step) -> ClusterError {
+pub(super) fn without_secrets(mut error: ClusterError, step: &Step) -> ClusterError {
     let is_hidden = |change: &ShownChange| change.new.as_ref().is_some_and(|new| new.value().is_none());
     let sets_secret =
         matches!(step.write, Write::Set { .. } | Write::Status { .. }) && step.changes.iter().any(is_hidden);

@@ -73,7 +73,7 @@ impl Recreation<'_> {
     }
 
     /// Whether the server would change, or refuse to change, any of the paths.
-    async fn is_change_real(&self) -> Result<bool, ClusterError> {
+    pub async fn is_change_real(&self) -> Result<bool, ClusterError> {
         let dry_run = Writer { api: &self.writer.api.dry_run(), ..self.writer };
         match dry_run.patch(self.live, Patch::Merge, &self.write.probe, MANAGER).await {
             Ok(result) => {

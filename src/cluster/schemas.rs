@@ -10,7 +10,7 @@ use super::discovery::Discovery;
 use super::error::ClusterError;
 use super::resource::{Listing, Resource, group_url};
 use crate::object::{GroupKind, Key};
-use crate::schema::{Catalog, KubernetesVersion, Schema, from_crd, from_openapi};
+use crate::schema::{Schema, from_crd, from_openapi};
 
 /// OpenAPI documents are large, so fewer are read at once.
 const CONCURRENT_DOCUMENTS: usize = 4;
@@ -30,17 +30,15 @@ async fn published(api: &Api, resources: &[&Resource]) -> Result<Vec<Schema>, Cl
     stream::iter(urls).map(fetch).buffered(CONCURRENT_DOCUMENTS).try_concat().await
 }
 
-/// The schemas of the kinds that `is_wanted` accepts, where the embedded ones of `kubernetes` will not do.
+/// The schemas of the kinds that `is_wanted` accepts, where the embedded ones will not do.
 pub async fn load(
     api: &Api,
     discovery: &Discovery,
     server: &ServerVersion,
-    kubernetes: KubernetesVersion,
     is_wanted: impl Fn(&GroupKind) -> bool,
 ) -> Result<Vec<Schema>, ClusterError> {
-    let embedded = Catalog::new(kubernetes);
-    let is_built_in = |resource: &Resource| embedded.get(&resource.kind, &resource.version).is_some();
-    let is_known = |resource: &Resource| is_built_in(resource) && server.kubernetes == Some(kubernetes);
+    let is_built_in = |resource: &Resource| server.nearest().serves(&resource.kind, &resource.version);
+    let is_known = |resource: &Resource| is_built_in(resource) && server.has_embedded_schemas();
     let wanted: Vec<&Resource> =
         discovery.resources.iter().filter(|resource| is_wanted(&resource.kind) && !is_known(resource)).collect();
     let definitions: BTreeSet<Key> =

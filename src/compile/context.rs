@@ -48,6 +48,9 @@ pub struct Context<'c> {
     pub others_count: usize,
     /// About how much memory the regexes so far take.
     pub regex_bytes: usize,
+
+    /// Patterns were written for the API server, so they are read exactly as Go reads them.
+    pub has_go_patterns: bool,
 }
 
 impl<'c> Context<'c> {
@@ -70,6 +73,7 @@ impl<'c> Context<'c> {
             standard_defaults: HashMap::new(),
             others_count: 0,
             regex_bytes: 0,
+            has_go_patterns: false,
         };
         for file in files {
             for item in &file.items {

@@ -4,7 +4,7 @@ use regex::Regex;
 
 use super::scope::Scope;
 use crate::diagnostic::Code;
-use crate::ir::{Expr, Function, compile_regex};
+use crate::ir::{Expr, Function, compile_go_regex, compile_regex};
 use crate::object::network::{Cidr, parse_ip};
 use crate::object::{Quantity, Url, Version, time};
 use crate::source::Span;
@@ -27,7 +27,8 @@ impl Scope<'_, '_> {
         if self.context.regex_bytes > MAX_REGEX_BYTES {
             return None;
         }
-        let (regex, bytes) = match compile_regex(pattern) {
+        let compiled = if self.context.has_go_patterns { compile_go_regex(pattern) } else { compile_regex(pattern) };
+        let (regex, bytes) = match compiled {
             Ok(compiled) => compiled,
             Err(cause) => {
                 self.context.regex_bytes += FAILED_REGEX_BYTES;

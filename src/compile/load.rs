@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::diagnostic::{Code, Diagnostics};
+use crate::schema::KubernetesVersion;
 use crate::source::{Site, Source};
 use crate::syntax::{self, tree::Item};
 use crate::wording::listed;
@@ -23,6 +24,7 @@ standard_files!(
     "kubernetes",
     "kubernetes/apps",
     "kubernetes/batch",
+    "kubernetes/before-1.33",
     "kubernetes/cluster",
     "kubernetes/core",
     "kubernetes/networking",
@@ -87,10 +89,20 @@ pub enum Library {
 }
 
 /// Every file, the standard ones first and then by name.
-pub fn load(roots: &[Arc<Source>], loader: &dyn Loader, diagnostics: &mut Diagnostics) -> Vec<File> {
+pub fn load(
+    roots: &[Arc<Source>],
+    loader: &dyn Loader,
+    kubernetes: KubernetesVersion,
+    diagnostics: &mut Diagnostics,
+) -> Vec<File> {
     let mut walk = Walk { loader, diagnostics, files: BTreeMap::new(), chain: Vec::new() };
     if let Some(prelude) = loader.prelude().and_then(standard_file) {
         walk.visit(prelude, Library::Standard);
+    }
+    if kubernetes < KubernetesVersion::V1_33
+        && let Some(older) = standard_file("std/kubernetes/before-1.33")
+    {
+        walk.visit(older, Library::Standard);
     }
     for root in roots {
         walk.visit(root.clone(), Library::User);

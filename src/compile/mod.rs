@@ -39,7 +39,8 @@ pub use params::ParamValue;
 
 use self::context::Context;
 use self::load::{File, Import};
-use self::scope::Scope;
+use self::scope::{Local, Scope};
+use self::types::Ty;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::failure::Failure;
 use crate::ir::{Expr, RuleSet};
@@ -110,7 +111,7 @@ impl Compiled {
 
 pub fn compile(roots: &[Arc<Source>], loader: &dyn Loader, catalog: &Catalog, params: &[ParamValue]) -> Compiled {
     let mut diagnostics = Diagnostics::default();
-    let files = load::load(roots, loader, &mut diagnostics);
+    let files = load::load(roots, loader, catalog.kubernetes(), &mut diagnostics);
     names::check(&files, &mut diagnostics);
     let mut context = Context::new(&files, catalog, diagnostics);
     aliases::gather(&mut context, &files);
@@ -177,4 +178,24 @@ pub fn compile_expression(source: &Arc<Source>) -> Result<Expr, Vec<Diagnostic>>
     let mut context = Context::new(&[], &catalog, diagnostics);
     let (expression, _) = Scope::unchecked(&mut context, source).about_object(&parsed);
     if context.diagnostics.has_errors() { Err(context.diagnostics.0) } else { Ok(expression) }
+}
+
+/// A rule of a schema. It may read `oldSelf` and `variables`, and its patterns are the server's. Also returns about
+/// how many bytes those take.
+pub fn compile_schema_rule(text: &str, variables: &[&str]) -> Result<(Expr, usize), String> {
+    let first_error = |diagnostics: Diagnostics| diagnostics.0.into_iter().next().map(|first| first.message);
+    let source = Source::new("rule", text);
+    let mut diagnostics = Diagnostics::default();
+    let Some(parsed) = syntax::parse_expression(&source, &mut diagnostics) else {
+        return Err(first_error(diagnostics).unwrap_or("it does not parse".into()));
+    };
+    let catalog = Catalog::new(KubernetesVersion::NEWEST);
+    let mut context = Context { has_go_patterns: true, ..Context::new(&[], &catalog, diagnostics) };
+    let mut scope = Scope::unchecked(&mut context, &source);
+    scope.locals = variables.iter().map(|name| Local { name: (*name).into(), ty: Ty::Dyn }).collect();
+    let (expression, _) = scope.about_change(&parsed);
+    match first_error(context.diagnostics) {
+        Some(error) => Err(error),
+        None => Ok((expression, context.regex_bytes)),
+    }
 }

@@ -41,6 +41,7 @@ impl<'c> Scope<'_, 'c> {
         let mut rule = Rule {
             name: written.name.text.clone(),
             variant: 0,
+            kubernetes: self.context.catalog.kubernetes(),
             description: description_above(&file.source, written.span.start),
             selection: self.selection_of_target(&written.selection),
             lets: Vec::new(),

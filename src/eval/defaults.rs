@@ -4,7 +4,7 @@ use super::{Inputs, Scope, quirks};
 use crate::ir::{FieldDefault, Node, RuleSet};
 use crate::object::{Object, Path, Segment, Value, secret};
 use crate::schema::stored::{Storage, stored_form};
-use crate::schema::{Catalog, Shape};
+use crate::schema::{Catalog, Shape, Type};
 
 /// `object` in stored form, with every default filled in. `old` is what the server holds now, if this is an update.
 pub fn with_defaults(rules: &RuleSet, catalog: &Catalog, object: &Object, old: Option<&Value>) -> Object {
@@ -36,13 +36,21 @@ fn fill(rules: &RuleSet, catalog: &Catalog, object: &Object, old: Option<&Value>
             let field = shape.at(&path.0).unwrap_or(Shape::any());
             let filled = stored_form(&filled, field, storage);
             let is_dropped = field.omit_empty && filled.is_empty_collection();
-            if !is_dropped {
+            if !is_dropped && !(storage == Storage::GoTypes && is_empty_pointer(&path, &value, shape)) {
                 path.set(&mut value, filled);
             }
         }
     }
     quirks::apply(object.kind(), &mut value, old);
     object.with_value(value)
+}
+
+/// Whether the field is a pointer to an empty string, which gets no default. Other empty strings have been dropped,
+/// or are the default of their schema.
+fn is_empty_pointer(path: &Path, object: &Value, root: Shape<'_>) -> bool {
+    let Some((Segment::Field(name), holder)) = path.0.split_last() else { return false };
+    path.get(object).and_then(Value::as_str) == Some("")
+        && root.at(holder).is_some_and(|holder| holder.ty == Type::Struct && !holder.defaults.contains_key(name))
 }
 
 /// Each place that `default` fills, and with what.

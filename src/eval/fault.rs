@@ -10,9 +10,12 @@ pub enum Cause {
     Invalid,
     /// A field or a key is not there.
     Missing,
+    /// An operand is of a type that the operation does not take.
+    WrongType,
+
     /// Nothing may absorb this one, as `||` absorbs the others.
     TooCostly,
-    /// Other objects could not be read.
+    /// Other objects could not be read, or the value is a placeholder.
     Unavailable,
 }
 
@@ -36,6 +39,7 @@ impl Problem {
 
     pub fn expected(wanted: &str, found: &Value) -> Problem {
         Problem::new(format!("expected {wanted}, found {}", with_article(found.type_name())))
+            .caused_by(Cause::WrongType)
     }
 
     pub fn caused_by(self, cause: Cause) -> Problem {
@@ -58,7 +62,7 @@ impl Fault {
 
     /// Whether the object is to blame, rather than a limit or the cluster.
     pub fn is_about_the_object(&self) -> bool {
-        matches!(self.cause, Cause::Invalid | Cause::Missing)
+        matches!(self.cause, Cause::Invalid | Cause::Missing | Cause::WrongType)
     }
 
     pub fn is_missing_field(&self) -> bool {

@@ -18,6 +18,16 @@ pub(super) trait Environment {
 
     /// Puts `problem` into words. Only the environment knows whether its value may come from a Secret.
     fn fault(&self, problem: Problem, site: &Site) -> Fault;
+
+    fn call(
+        &self,
+        budget: &Budget,
+        function: Function,
+        arguments: &[Value],
+        regex: Option<&regex::Regex>,
+    ) -> Result<Value, Problem> {
+        functions::call(budget, function, arguments, regex)
+    }
 }
 
 /// How the parts of `&&`, `||`, `all` and `exists` combine.
@@ -161,7 +171,7 @@ impl<'i> Interpreter<'i> {
             }
             values[position] = self.value(argument)?;
         }
-        self.at(functions::call(self.budget, function, &values[..arguments.len()], regex), whole)
+        self.at(self.environment.call(self.budget, function, &values[..arguments.len()], regex), whole)
     }
 
     /// The value of an item of a literal; `None` for a `?item` that has none.

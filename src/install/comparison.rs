@@ -1,9 +1,11 @@
 //! `immutable` and `require` as CEL. Values travel as optionals, so that nothing here can fail.
 
 use super::cel::{FALSE, NEW, OLD, TRUE, and, has_key, items_where, iterable, key_of, not, or, quoted, step};
+use super::loops::Entries;
 use crate::ir::{Field, FieldType};
 use crate::object::diff::Additions;
 use crate::object::{Path, Segment, marks};
+use crate::schema::KubernetesVersion;
 
 fn key_literal(segment: &Segment) -> Option<String> {
     match segment {
@@ -21,10 +23,10 @@ fn ignored() -> Vec<Path> {
 }
 
 /// A test that nothing at `paths` differs between the old object and the new, `except` aside.
-pub fn unchanged(paths: &[Path], except: &[Path], additions: Additions) -> String {
+pub fn unchanged(paths: &[Path], except: &[Path], additions: Additions, kubernetes: KubernetesVersion) -> String {
     let except = [except, &ignored()].concat();
     let except: Vec<&[Segment]> = except.iter().map(|path| path.0.as_slice()).collect();
-    let root = Pair { old: OLD.into(), new: NEW.into(), at: Path::default(), except };
+    let root = Pair { old: OLD.into(), new: NEW.into(), at: Path::default(), except, kubernetes };
     and(paths.iter().map(|path| root.follow(&path.0, additions)))
 }
 
@@ -46,13 +48,14 @@ struct Pair<'p> {
     at: Path,
     /// What is left of the exceptions that lead through here.
     except: Vec<&'p [Segment]>,
+    kubernetes: KubernetesVersion,
 }
 
 impl<'p> Pair<'p> {
     fn child(&self, segment: &Segment, old: String, new: String) -> Pair<'p> {
         let leads_here = |first: &Segment| first.admits(segment) || (first.is_wildcard() && segment.is_wildcard());
         let except = self.except.iter().filter(|except| leads_here(&except[0])).map(|except| &except[1..]).collect();
-        Pair { old, new, at: self.at.join(std::slice::from_ref(segment)), except }
+        Pair { old, new, at: self.at.join(std::slice::from_ref(segment)), except, kubernetes: self.kubernetes }
     }
 
     fn named(&self, segment: &Segment) -> Pair<'p> {
@@ -121,8 +124,13 @@ impl<'p> Pair<'p> {
             if rest.is_empty() { child.is_unchanged_child(whole, TRUE) } else { child.follow(rest, additions) }
         });
         let compare = |has_the_key: String, is_skipped: String| {
-            let all_pairs =
-                format!("(size(a{depth}) > size(b{depth}) ? a{depth} : b{depth}).all(k{depth}, x{depth}, {same})");
+            let longer = Entries {
+                range: &format!("(size(a{depth}) > size(b{depth}) ? a{depth} : b{depth})"),
+                key: &format!("k{depth}"),
+                value: &format!("x{depth}"),
+                kubernetes: self.kubernetes,
+            };
+            let all_pairs = longer.all(&same);
             format!(
                 "[{}].all(a{depth}, [{}].all(b{depth}, {}))",
                 items_where(&self.old, &has_the_key),
@@ -153,7 +161,10 @@ impl<'p> Pair<'p> {
         let is_unchanged =
             self.test_child(&child, &|child| child.is_unchanged_child(descent, &format!("type({key}) == int")));
         let was_there = format!("{}.hasValue()", child.old);
-        let for_all = |value: &str, test: String| format!("{}.all({key}, x{key}, {test})", iterable(value));
+        let for_all = |value: &str, test: String| {
+            Entries { range: &iterable(value), key: &key, value: &format!("x{key}"), kubernetes: self.kubernetes }
+                .all(&test)
+        };
         let mut tests = vec![
             for_all(&self.old, or([is_skipped.clone(), is_unchanged.clone()])),
             for_all(&self.new, or([is_skipped, was_there, is_unchanged])),
@@ -203,25 +214,28 @@ impl<'p> Pair<'p> {
 }
 
 /// A test that `object` has `field`.
-pub fn is_present(object: &str, field: &Field) -> String {
-    present(object.into(), &field.path.0, field)
+pub fn is_present(object: &str, field: &Field, kubernetes: KubernetesVersion) -> String {
+    present(object.into(), &field.path.0, field, kubernetes)
 }
 
-fn present(value: String, rest: &[Segment], field: &Field) -> String {
+fn present(value: String, rest: &[Segment], field: &Field, kubernetes: KubernetesVersion) -> String {
     match rest.split_first() {
         Some((Segment::Item(key), rest)) => {
             let item = format!("x{}", rest.len());
             let items = items_where(&value, &has_key("item", key));
             let may_be_absent = field.optional || rest.iter().any(Segment::is_wildcard);
             let is_there = or([may_be_absent.to_string(), format!("size({items}) > 0")]);
-            and([is_there, format!("{items}.all({item}, {})", present(format!("optional.of({item})"), rest, field))])
+            and([
+                is_there,
+                format!("{items}.all({item}, {})", present(format!("optional.of({item})"), rest, field, kubernetes)),
+            ])
         }
         Some((Segment::Each | Segment::ByKey(_), rest)) => {
             let item = format!("x{}", rest.len());
-            let test = present(format!("optional.of({item})"), rest, field);
-            format!("{}.all(k{item}, {item}, {test})", iterable(&value))
+            let test = present(format!("optional.of({item})"), rest, field, kubernetes);
+            Entries { range: &iterable(&value), key: &format!("k{item}"), value: &item, kubernetes }.all(&test)
         }
-        Some((segment, rest)) => present(step(&value, segment), rest, field),
+        Some((segment, rest)) => present(step(&value, segment), rest, field, kubernetes),
         None => match field.ty {
             Some(ty) => format!("{value}.optMap(x, {}).orValue({})", has_type(ty), field.optional),
             None => or([field.optional.to_string(), format!("{value}.hasValue()")]),

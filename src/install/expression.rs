@@ -3,10 +3,12 @@
 use k8s_openapi::api::admissionregistration::v1::Variable;
 
 use super::cel::{OLD, bind, member, optional_member, quoted};
+use super::loops::Entries;
 use super::selection::has_revision_name;
 use super::versions;
 use crate::ir::{Binding, Expr, Function, Let, Loop, Node, Root, Style};
 use crate::object::{Special, Value, marks};
+use crate::schema::KubernetesVersion;
 
 /// Testing for errors repeats subexpressions, which multiplies when they nest.
 const MAX_WRITTEN_BYTES: usize = 2 << 20;
@@ -38,6 +40,7 @@ pub struct Writer<'w> {
     pub prefix: String,
     /// The objects may be revisions, whose name is the one that people wrote.
     pub sees_revisions: bool,
+    pub kubernetes: KubernetesVersion,
 }
 
 impl<'w> Writer<'w> {
@@ -115,7 +118,7 @@ impl<'w> Writer<'w> {
             Node::Map(entries) => this.map(entries),
             Node::Loop(each) => {
                 let parts: Vec<String> = each.filter.iter().chain([&each.body]).map(|part| this.value(part)).collect();
-                this.each(each, each.name(), &parts.join(", "))
+                this.each(each, each.name(), &parts.iter().map(String::as_str).collect::<Vec<_>>())
             }
         })
     }
@@ -147,10 +150,14 @@ impl<'w> Writer<'w> {
     }
 
     /// The macro `name` over the range and the variables of `each`.
-    pub(super) fn each(&mut self, each: &Loop, name: &str, body: &str) -> String {
-        let variables: Vec<String> =
-            (each.first_local..each.first_local + each.variables.len()).map(|index| format!("v{index}")).collect();
-        format!("{}.{name}({}, {body})", self.value(&each.range), variables.join(", "))
+    pub(super) fn each(&mut self, each: &Loop, name: &str, arguments: &[&str]) -> String {
+        let range = self.value(&each.range);
+        let first = format!("v{}", each.first_local);
+        if each.variables.len() == 1 {
+            return format!("{range}.{name}({first}, {})", arguments.join(", "));
+        }
+        let value = format!("v{}", each.first_local + 1);
+        Entries { range: &range, key: &first, value: &value, kubernetes: self.kubernetes }.call(name, arguments)
     }
 
     fn call(&mut self, function: Function, arguments: &[Expr]) -> String {
@@ -185,6 +192,9 @@ impl<'w> Writer<'w> {
             // A `version` is its sort key, and a `semver` or a quantity has these methods.
             (F::Major | F::Minor | F::Patch, _, [value]) if may_be_version() => {
                 let position = [F::Major, F::Minor].iter().position(|part| *part == function).unwrap_or(2);
+                if F::Semver.admissible_since() > Some(self.kubernetes) {
+                    return versions::number_in(value, position);
+                }
                 bind(
                     "a",
                     &format!("dyn({value})"),

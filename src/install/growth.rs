@@ -1,18 +1,21 @@
 //! `grow only` and `require … once set` as CEL: a test, and a message with the values. `eval/kept.rs` is the same in Rust.
 
 use super::cel::{FALSE, NEW, OLD, TRUE, and, bind, has_key, items_where, iterable, key_of, not, or, quoted, step};
+use super::loops::Entries;
 use super::versions::{is_version, sort_key};
 use crate::ir::{KeptField, Measure};
 use crate::object::{Path, Segment, marks};
+use crate::schema::KubernetesVersion;
 
 /// A test that nothing at `fields` has gone or is less.
-pub fn is_kept(fields: &[KeptField]) -> String {
-    and(fields.iter().map(|field| Walk { field, result: Written::Test }.start()))
+pub fn is_kept(fields: &[KeptField], kubernetes: KubernetesVersion) -> String {
+    and(fields.iter().map(|field| Walk { field, result: Written::Test, kubernetes }.start()))
 }
 
 /// The text that names each value that has gone or is less.
-pub fn losses(fields: &[KeptField]) -> String {
-    let parts: Vec<String> = fields.iter().map(|field| Walk { field, result: Written::Text }.start()).collect();
+pub fn losses(fields: &[KeptField], kubernetes: KubernetesVersion) -> String {
+    let parts: Vec<String> =
+        fields.iter().map(|field| Walk { field, result: Written::Text, kubernetes }.start()).collect();
     format!("({}).substring(2)", parts.join(" + "))
 }
 
@@ -36,6 +39,7 @@ struct Place {
 struct Walk<'w> {
     field: &'w KeptField,
     result: Written,
+    kubernetes: KubernetesVersion,
 }
 
 impl Walk<'_> {
@@ -53,9 +57,11 @@ impl Walk<'_> {
 
     /// `result` for each position or key `k` and value `x` of `range`.
     fn for_each(&self, range: &str, depth: usize, result: &str) -> String {
+        let entries =
+            Entries { range, key: &format!("k{depth}"), value: &format!("x{depth}"), kubernetes: self.kubernetes };
         match self.result {
-            Written::Test => format!("{range}.all(k{depth}, x{depth}, {result})"),
-            Written::Text => format!("{range}.transformList(k{depth}, x{depth}, {result}).join('')"),
+            Written::Test => entries.all(result),
+            Written::Text => entries.call("transformList", &[result]) + ".join('')",
         }
     }
 

@@ -30,7 +30,7 @@ impl Message {
         if let Test::Kept(kept) = &check.test
             && !may_hold_secret(translator, &check.test.paths())
         {
-            message.expression = Some(losses(&kept.fields));
+            message.expression = Some(losses(&kept.fields, translator.rule.kubernetes));
         }
         message
     }
@@ -78,7 +78,7 @@ pub fn avoid_force_phrases(validation: &mut Validation) {
 
 /// A message refuses nothing, so it may read the status.
 fn can_be_shown(rule: &Rule, value: &Expr) -> bool {
-    Uses { status: false, ..value.uses(&rule.lets) }.admission_obstacle().is_none()
+    Uses { status: false, ..value.uses(&rule.lets) }.admission_obstacle(rule.kubernetes).is_none()
         && !value.may_hold_version(&rule.lets)
 }
 

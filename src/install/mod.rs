@@ -6,6 +6,7 @@ mod draft;
 mod expression;
 mod growth;
 mod kinds;
+mod loops;
 mod message;
 mod metadata;
 mod param_cache;

@@ -26,7 +26,7 @@ pub enum PolicySize {
 pub fn obstacle(rule: &Rule, check: &Check) -> Option<&'static str> {
     match &check.test {
         Test::Require(fields) if fields.iter().any(|field| !field.path.starts_at("status")) => {
-            rule.selection_uses().admission_obstacle()
+            rule.selection_obstacle()
         }
         Test::Immutable(_) | Test::Kept(_) | Test::Require(_) | Test::Subresource(_) | Test::Assert(_) => {
             rule.admission_obstacle(check)
@@ -84,10 +84,10 @@ pub fn placement(rule: &Rule, catalog: &Catalog, settings: &Settings, size: Poli
 }
 
 /// What the policies make of the waivers, where that is not what the rule files say.
-pub fn waiver_notes(rules: &RuleSet, settings: &Settings) -> Vec<String> {
+pub fn waiver_notes(rules: &RuleSet, catalog: &Catalog, settings: &Settings) -> Vec<String> {
     let mut notes = Vec::new();
     for waiver in &rules.waivers {
-        let note = match (waiver.until, waiver_obstacle(waiver)) {
+        let note = match (waiver.until, waiver_obstacle(waiver, catalog.kubernetes())) {
             (Some(until), _) if waiver.has_expired(settings.now) => format!("ended on {until}, and lifts nothing"),
             (_, Some(reason)) => format!("lifts nothing at admission: it {reason}"),
             (Some(until), None) => format!("lasts at admission until you install again after {until}"),

@@ -56,7 +56,7 @@ pub fn generate(rules: &RuleSet, catalog: &Catalog, settings: &Settings, notes: 
             }
         }
     }
-    notes.extend(waiver_notes(rules, settings));
+    notes.extend(waiver_notes(rules, catalog, settings));
     objects
 }
 

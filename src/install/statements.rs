@@ -48,7 +48,14 @@ impl Translator<'_> {
             if rule.name == self.rule.name { String::new() } else { format!("rule_{}_", rule.name.replace('-', "_")) };
         let sees_revisions =
             self.rules.rules.iter().any(|other| other.rotate.is_some() && other.selection.overlaps(&rule.selection));
-        Writer { variables: &mut self.variables, lets: &rule.lets, this, prefix, sees_revisions }
+        Writer {
+            variables: &mut self.variables,
+            lets: &rule.lets,
+            this,
+            prefix,
+            sees_revisions,
+            kubernetes: rule.kubernetes,
+        }
     }
 
     pub fn selected(&mut self, rule: &Rule) -> Selected {
@@ -78,14 +85,14 @@ impl Translator<'_> {
     /// The request changes nothing that `immutable` fixes.
     pub fn respects(&mut self, rule: &Rule, immutable: &Immutable) -> String {
         let is_switched_off = self.guard_is_false(rule, immutable.guard.as_ref());
-        let mut tests = vec![unchanged(&immutable.paths, &immutable.except, additions(&[immutable]))];
+        let mut tests = vec![unchanged(&immutable.paths, &immutable.except, additions(&[immutable]), rule.kubernetes)];
         if immutable.fact_fields {
             let rules = self.rules;
             // The server refuses by itself what Kubernetes' own facts describe.
             for facts in rules.facts.iter().filter(|facts| !facts.is_built_in() && share_a_kind(facts, rule)) {
                 for fact in &facts.immutables {
                     let except = [fact.except.as_slice(), &immutable.except].concat();
-                    let is_unchanged = unchanged(&fact.paths, &except, additions(&[fact, immutable]));
+                    let is_unchanged = unchanged(&fact.paths, &except, additions(&[fact, immutable]), rule.kubernetes);
                     tests.push(or([
                         not(&is_kind(&facts.kinds)),
                         is_unchanged,
@@ -109,11 +116,11 @@ impl Translator<'_> {
             Test::Immutable(immutable) => self.respects(rule, immutable),
             Test::Kept(kept) => {
                 let is_switched_off = self.guard_is_false(rule, kept.guard.as_ref());
-                or([IS_CREATE.into(), is_kept(&kept.fields), is_switched_off])
+                or([IS_CREATE.into(), is_kept(&kept.fields, rule.kubernetes), is_switched_off])
             }
             Test::Require(fields) => {
                 let fields = fields.iter().filter(|field| !field.path.starts_at("status"));
-                and(fields.map(|field| is_present(object, field)))
+                and(fields.map(|field| is_present(object, field, rule.kubernetes)))
             }
             Test::Assert(expression) => {
                 let holds = self.writer(rule, object).comes_to(expression, true);

@@ -21,7 +21,7 @@ impl Writer<'_> {
             Node::Loop(each) if matches!(each.fold, Fold::All | Fold::Exists) => {
                 let body = this.comes_to(&each.body, wanted);
                 let quantifier = if (each.fold == Fold::All) == wanted { "all" } else { "exists" };
-                and([this.is_usable(&each.range), this.each(each, quantifier, &body)])
+                and([this.is_usable(&each.range), this.each(each, quantifier, &[&body])])
             }
             Node::Literal(Value::Bool(value)) => (*value == wanted).to_string(),
             Node::Call { .. } | Node::Has { .. } if wanted => and([this.evaluates(expression), this.value(expression)]),
@@ -73,9 +73,9 @@ impl Writer<'_> {
         let items = if body == TRUE {
             body
         } else if matches!(each.fold, Fold::OptMap | Fold::OptFlatMap) {
-            self.each(each, "optMap", &body) + ".orValue(true)"
+            self.each(each, "optMap", &[&body]) + ".orValue(true)"
         } else {
-            self.each(each, "all", &body)
+            self.each(each, "all", &[&body])
         };
         and([self.is_usable(&each.range), items])
     }

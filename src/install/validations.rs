@@ -230,7 +230,11 @@ impl<'b> Builder<'b> {
             "this is a revision, so {} may not change; change the object that it is a revision of",
             listed(&rotate.paths, 4, "and")
         ));
-        self.add(unchanged(&paths, &[], Additions::Reported), message, Reason::Forbidden);
+        self.add(
+            unchanged(&paths, &[], Additions::Reported, self.translator.rule.kubernetes),
+            message,
+            Reason::Forbidden,
+        );
 
         let mut labels = rule.selection.labels.0.clone();
         labels.retain(|requirement| requirement.key != marks::SOURCE);
@@ -241,7 +245,7 @@ impl<'b> Builder<'b> {
             format!("{}.orValue('') != 'true'", mark(OLD, marks::SOURCE)),
         ];
         if let Some(filter) = &rule.selection.filter
-            && rule.selection_uses().admission_obstacle().is_none()
+            && rule.selection_obstacle().is_none()
         {
             is_revision.push(self.translator.writer(rule, OLD).comes_to(filter, true));
         }

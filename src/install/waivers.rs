@@ -9,16 +9,19 @@ use super::expression::Writer;
 use super::selection::{has_labels, has_namespace, is_any_named, matches_glob, own_names};
 use crate::ir::{KindPattern, Rule, RuleSet, Selection, Waiver};
 use crate::object::{Glob, api_version};
+use crate::schema::KubernetesVersion;
 
 /// Why a policy cannot tell whether `waiver` applies, if it cannot.
-pub fn waiver_obstacle(waiver: &Waiver) -> Option<&'static str> {
-    waiver.selection.filter.as_ref()?.uses(&[]).admission_obstacle()
+pub fn waiver_obstacle(waiver: &Waiver, kubernetes: KubernetesVersion) -> Option<&'static str> {
+    waiver.selection.filter.as_ref()?.uses(&[]).admission_obstacle(kubernetes)
 }
 
 /// The waivers that the policies of `rule` hold, if they are installed `now`.
 pub fn admitted_waivers<'r>(rules: &'r RuleSet, rule: &Rule, now: Timestamp) -> impl Iterator<Item = &'r Waiver> {
     rules.waivers_of(&rule.name).filter(move |waiver| {
-        !waiver.has_expired(now) && waiver_obstacle(waiver).is_none() && waiver.selection.overlaps(&rule.selection)
+        !waiver.has_expired(now)
+            && waiver_obstacle(waiver, rule.kubernetes).is_none()
+            && waiver.selection.overlaps(&rule.selection)
     })
 }
 

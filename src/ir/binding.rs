@@ -7,7 +7,8 @@ use super::function::Function;
 use super::mask::is_known_list;
 use super::selection::Selection;
 use super::uses::Uses;
-use crate::object::Text;
+use crate::object::{Special, Text, Value};
+use crate::schema::KubernetesVersion;
 use crate::source::Site;
 
 #[derive(Debug, Serialize)]
@@ -107,8 +108,15 @@ fn uses_of_node(expression: &Expr, lets: &[Let]) -> Uses {
         Node::Call { function, arguments, .. } => {
             let prints_quantity = *function == Function::String && arguments.iter().any(makes_quantity);
             uses.own_functions = function.is_missing_at_admission() || prints_quantity;
+            uses.since = function.admissible_since();
         }
-        Node::Loop(each) => uses.own_functions = each.fold == Fold::SortBy,
+        Node::Loop(each) => {
+            uses.own_functions = each.fold == Fold::SortBy;
+            uses.since = (each.fold == Fold::TransformMap).then_some(KubernetesVersion::V1_33);
+        }
+        Node::Literal(Value::Special(special)) if **special == Special::Type("optional") => {
+            uses.since = Some(KubernetesVersion::V1_31);
+        }
         Node::Select { .. } | Node::Has { .. } | Node::Index { .. } => {
             if let Some((operand, "status")) = expression.as_field_access() {
                 uses.status = matches!(operand.node, Node::Root(Root::This));

@@ -1,5 +1,6 @@
 //! The operators and functions of expressions, with their signatures.
 
+use crate::schema::KubernetesVersion;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
     Operator,
@@ -183,6 +184,18 @@ impl Function {
     pub fn is_missing_at_admission(self) -> bool {
         use Function::{Distinct, First, Flatten, Hash, Last, Range, Reverse, Slice, Sort, Unwrap};
         matches!(self, Hash | Distinct | First | Flatten | Last | Range | Reverse | Slice | Sort | Unwrap)
+    }
+
+    /// The oldest version whose policies may call it, if some may not.
+    pub fn admissible_since(self) -> Option<KubernetesVersion> {
+        use Function::{Cidr, Ip, IsCanonical, IsCidr, IsIp, IsSemver, Semver};
+        // Methods need no entry, as their target comes from one of these.
+        match self {
+            Ip | IsIp | IsCanonical | Cidr | IsCidr => Some(KubernetesVersion::V1_31),
+            _ if self.name().starts_with("format.") => Some(KubernetesVersion::V1_32),
+            Semver | IsSemver => Some(KubernetesVersion::V1_34),
+            _ => None,
+        }
     }
 
     /// Whether the result may be one of the arguments, or part of one, whatever its type.

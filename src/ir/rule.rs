@@ -10,6 +10,7 @@ use super::message::Message;
 use super::selection::Selection;
 use super::uses::Uses;
 use crate::object::{Path, Text};
+use crate::schema::KubernetesVersion;
 use crate::source::Site;
 
 /// A rule whose aliases stand for different paths in different kinds is several of these, one for each set of paths.
@@ -47,6 +48,10 @@ pub struct Rule {
     pub conditions: Vec<Condition>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub whens: Vec<When>,
+    /// The version that it was compiled for.
+    #[serde(skip)]
+    pub kubernetes: KubernetesVersion,
+
     /// The rule's name.
     #[serde(skip)]
     pub site: Site,
@@ -83,7 +88,12 @@ impl Rule {
 
     /// The same for any statement that reads `uses`.
     pub fn obstacle_for(&self, uses: Uses) -> Option<&'static str> {
-        self.selection_uses().admission_obstacle().or(uses.admission_obstacle())
+        self.selection_obstacle().or(uses.admission_obstacle(self.kubernetes))
+    }
+
+    /// The same for its `where`.
+    pub fn selection_obstacle(&self) -> Option<&'static str> {
+        self.selection.filter.as_ref()?.uses(&[]).admission_obstacle(self.kubernetes)
     }
 
     /// Whether it has anything that a waiver can lift.
@@ -103,10 +113,6 @@ impl Rule {
     /// Whether the objects that refer to those that it selects matter to it.
     pub fn follows_references(&self) -> bool {
         self.grace.is_some() || self.restart.is_some()
-    }
-
-    pub fn selection_uses(&self) -> Uses {
-        self.selection.filter.as_ref().map(|filter| filter.uses(&[])).unwrap_or_default()
     }
 
     /// Every expression, those of the `let`s included.

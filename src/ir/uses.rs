@@ -1,5 +1,6 @@
 //! Which inputs an expression needs. That decides where it can run: at admission, or only in kmolt.
 
+use crate::schema::KubernetesVersion;
 /// What an expression reads, through `let`s too.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Uses {
@@ -14,6 +15,9 @@ pub struct Uses {
     pub version_text: bool,
     /// Functions that the API server lacks, such as `hash`.
     pub own_functions: bool,
+    /// The oldest version whose policies may hold it, if some may not.
+    pub since: Option<KubernetesVersion>,
+
     /// The order of a map's keys, which is sorted here and random in the API server.
     pub map_order: bool,
 }
@@ -30,6 +34,7 @@ impl Uses {
             version_text: self.version_text || other.version_text,
             own_functions: self.own_functions || other.own_functions,
             map_order: self.map_order || other.map_order,
+            since: self.since.max(other.since),
         }
     }
 
@@ -45,13 +50,18 @@ impl Uses {
 
     /// What keeps a check that reads this out of the API server. One that compares the status with the old
     /// one is about a change. Any other would keep a controller from reporting what it sees.
-    pub fn admission_obstacle(self) -> Option<&'static str> {
+    pub fn admission_obstacle(self, kubernetes: KubernetesVersion) -> Option<&'static str> {
         if self.others {
             Some("reads other objects")
         } else if self.status && !self.old {
             Some("reads `status`")
         } else if self.own_functions {
             Some("calls a function that the API server lacks (`hash`, or a newer list function such as `sort`)")
+        } else if self.since > Some(kubernetes) {
+            Some(
+                "calls a function that this version of Kubernetes lacks (`ip` and `cidr` need 1.31, `format` 1.32, \
+                  `transformMap` 1.33 and `semver` 1.34)",
+            )
         } else if self.version_text {
             Some("turns a `version` into text")
         } else if self.map_order {

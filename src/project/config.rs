@@ -1,4 +1,4 @@
-//! `kmolt.yaml`: the paths that commands use when none are given, and the values of params.
+//! `kmolt.yaml`: the paths and settings that commands use when none are given.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -33,6 +33,12 @@ pub struct Config {
     pub manifests: Vec<PathBuf>,
     #[serde(deserialize_with = "one_or_many")]
     pub tests: Vec<PathBuf>,
+    #[serde(deserialize_with = "kubernetes_version")]
+    pub kubernetes: Option<KubernetesVersion>,
+
+    /// `None` leaves it to each command.
+    pub validate: Option<bool>,
+
     #[serde(skip)]
     pub params: Vec<ParamValue>,
     /// The values come from the manifest reader, which knows where each is.
@@ -93,7 +99,7 @@ impl Config {
 
     /// The version whose built-in kinds the project is checked against.
     pub fn kubernetes(&self) -> KubernetesVersion {
-        KubernetesVersion::NEWEST
+        self.kubernetes.unwrap_or(KubernetesVersion::NEWEST)
     }
 
     pub fn read_schemas(&self) -> Result<Schemas, Failure> {
@@ -103,6 +109,12 @@ impl Config {
 
 pub fn given_or(given: &[PathBuf], otherwise: &[PathBuf]) -> Vec<PathBuf> {
     if given.is_empty() { otherwise.to_vec() } else { given.to_vec() }
+}
+
+/// It is read as text, since an unquoted `1.30` would be the number 1.3.
+fn kubernetes_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<KubernetesVersion>, D::Error> {
+    let name = Option::<String>::deserialize(deserializer)?;
+    name.map(|name| name.parse().map_err(D::Error::custom)).transpose()
 }
 
 /// Reads a list in one of kmolt's own YAML files, where a single item may stand without the brackets.

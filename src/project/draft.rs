@@ -11,13 +11,14 @@ use crate::failure::Failure;
 use crate::manifest::{self, ReadError};
 use crate::object::Object;
 use crate::plan::{Context, Options};
-use crate::schema::{Catalog, Schema};
+use crate::schema::{Catalog, KubernetesVersion, Schema};
 use crate::source::Source;
 
 /// Errors that a cluster's schemas may take away.
 const ABOUT_SCHEMAS: [Code; 3] = [Code::UnknownKind, Code::UnknownField, Code::Type];
 
 /// Rule text and schemas that have been read, and not yet compiled.
+#[derive(Clone)]
 pub struct Draft<L> {
     pub roots: Vec<Arc<Source>>,
     /// Follows imports.
@@ -30,6 +31,12 @@ impl<L: Loader> Draft<L> {
     /// The same, with the CRDs among `manifests` over all other schemas.
     pub fn with_crds<'o>(self, manifests: impl IntoIterator<Item = &'o Object>) -> Draft<L> {
         Draft { schemas: self.schemas.with_crds(manifests), ..self }
+    }
+
+    /// The same, for a cluster of this version.
+    pub fn for_kubernetes(mut self, kubernetes: KubernetesVersion) -> Draft<L> {
+        self.schemas.kubernetes = kubernetes;
+        self
     }
 
     /// The result may have errors.

@@ -113,7 +113,7 @@ impl Reloader {
     async fn load_files(&self) -> Result<(RuleText, Setup), Failure> {
         let current = self.shared.setup();
         let text = RuleText::read(&self.shared.settings.config)?;
-        let setup = Setup::load(&self.shared.api, &current.server, &text).await?;
+        let setup = Setup::load(&self.shared.api, &text).await?;
         // An editor that truncates before it writes must not have every workload rolled back to plain names.
         if setup.rules.rules.is_empty() && !current.rules.rules.is_empty() {
             return Err(Failure::new("the rule files hold no rules"));
@@ -127,7 +127,7 @@ impl Reloader {
     /// The rules in force, with the cluster's kinds as they are now.
     async fn rediscover(&mut self) -> Option<Setup> {
         let current = self.shared.setup();
-        match Setup::load(&self.shared.api, &current.server, &self.text).await {
+        match Setup::load(&self.shared.api, &self.text).await {
             Ok(setup) => {
                 if let Some(failure) = &setup.rule_errors {
                     log_failure(failure, "a CRD has changed under them, and they stay in force as they are");

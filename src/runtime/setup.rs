@@ -46,24 +46,26 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub async fn load(api: &Api, server: &ServerVersion, text: &RuleText) -> Result<Setup, Failure> {
-        let RuleText { draft, kinds, .. } = text;
+    pub async fn load(api: &Api, text: &RuleText) -> Result<Setup, Failure> {
+        // The control plane may have been upgraded since the last load.
+        let server = ServerVersion::read(api).await?;
+        let draft = text.draft.clone().for_kubernetes(server.nearest());
+        let kinds = &text.kinds;
         let mut own_groups: Vec<Text> = reports::groups().map(Text::from).collect();
         own_groups.extend([bundle::GROUP.into(), GroupKind::crd().group]);
         let discovery = Discovery::of_groups(api, kinds.iter().map(|kind| &kind.group).chain(&own_groups)).await?;
         let is_wanted = |kind: &GroupKind| kinds.iter().any(|pattern| pattern.matches_kind(kind));
-        let cluster_schemas =
-            cluster::schemas::load(api, &discovery, server, draft.schemas.kubernetes, is_wanted).await?;
+        let cluster_schemas = cluster::schemas::load(api, &discovery, &server, is_wanted).await?;
         let Project { compiled, catalog } = draft.compile_with(&cluster_schemas);
         Ok(Setup {
             rule_errors: compiled.has_errors().then(|| Failure::of_rules(&compiled.diagnostics)),
             rules: Arc::new(compiled.rules),
             catalog,
-            schemas: draft.schemas.clone(),
+            schemas: draft.schemas,
             cluster_schemas,
             discovery,
             kinds: kinds.clone(),
-            server: server.clone(),
+            server,
             clock: api.clock().clone(),
         })
     }

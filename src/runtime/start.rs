@@ -25,7 +25,10 @@ pub async fn run(settings: Settings) -> Result<(), Failure> {
     let stop = stop_signal()?;
     let text = RuleText::read(&settings.config)?;
     let (api, server) = settings.connection.open().await?;
-    let setup = Setup::load(&api, &server, &text).await?;
+    if let Some(caveat) = server.caveat() {
+        tracing::warn!("{caveat}");
+    }
+    let setup = Setup::load(&api, &text).await?;
     if let Some(failure) = &setup.rule_errors {
         return Err(failure.clone());
     }

@@ -33,8 +33,19 @@ impl Catalog {
         }
     }
 
+    pub fn kubernetes(&self) -> KubernetesVersion {
+        self.kubernetes
+    }
+
+    /// A built-in kind that came after this version of Kubernetes is known too, so that rules may name it.
     pub fn versions(&self, kind: &GroupKind) -> &[Schema] {
-        self.supplied.get(kind).or_else(|| self.kubernetes.schemas().get(kind)).map_or(&[], Vec::as_slice)
+        let known = self.supplied.get(kind).or_else(|| self.kubernetes.schemas().get(kind));
+        known.or_else(|| KubernetesVersion::NEWEST.schemas().get(kind)).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether the schema of this version of the kind came from the user or from a cluster.
+    pub fn is_supplied(&self, kind: &GroupKind, version: &str) -> bool {
+        self.supplied.contains_key(kind) && self.get(kind, version).is_some()
     }
 
     pub fn get(&self, kind: &GroupKind, version: &str) -> Option<&Schema> {
@@ -50,7 +61,9 @@ impl Catalog {
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Schema> {
-        let built_in = self.kubernetes.schemas().iter().filter(|(kind, _)| !self.supplied.contains_key(kind));
+        let own = self.kubernetes.schemas();
+        let later = KubernetesVersion::NEWEST.schemas().iter().filter(|(kind, _)| !own.contains_key(kind));
+        let built_in = own.iter().chain(later).filter(|(kind, _)| !self.supplied.contains_key(kind));
         self.supplied.iter().chain(built_in).flat_map(|(_, versions)| versions)
     }
 
@@ -61,7 +74,7 @@ impl Catalog {
 
     /// Whether Kubernetes itself defines `group`, so that all of its kinds are known.
     pub fn is_built_in_group(&self, group: &str) -> bool {
-        self.kubernetes.schemas().keys().any(|kind| kind.group == group)
+        KubernetesVersion::NEWEST.schemas().keys().any(|kind| kind.group == group)
     }
 
     pub fn is_namespaced(&self, kind: &GroupKind) -> Option<bool> {

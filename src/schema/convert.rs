@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::shape::Node;
+use super::shape::{Encoding, Node};
 use super::{Merge, Type, zero_values};
 use crate::object::{Text, Value};
 
@@ -43,6 +43,8 @@ impl<'d> Converter<'d> {
             self.nodes[index] = self.node(schema, is_built_in(name).then_some(name));
             if name.ends_with(".runtime.RawExtension") {
                 self.nodes[index].merge = Merge::Atomic;
+            } else if name.ends_with(".meta.v1.Time") || name.ends_with(".meta.v1.MicroTime") {
+                self.nodes[index].encoding = Some(Encoding::Time);
             }
         }
         index
@@ -88,6 +90,14 @@ impl<'d> Converter<'d> {
 
     fn add_field(&mut self, node: &mut Node, name: &Text, property: &'d Value, built_in: Option<&str>) {
         let mut index = self.convert(property);
+        // A field may merge otherwise than its type does, as a PersistentVolume's `claimRef` does.
+        if is_reference(property) && property.get("x-kubernetes-map-type").is_some() {
+            index = self.add(Node { merge: merge_of(property), ..self.nodes[index].clone() });
+        }
+        if built_in.is_some() && property.str_at(&["format"]) == Some("int32") {
+            self.nodes[index].encoding = Some(Encoding::Int32);
+        }
+
         let mut default = property.get("default").filter(|default| !default.is_null());
         let ty = self.nodes[index].ty;
         let drops_zero = built_in.is_some_and(|definition| zero_values::is_dropped(definition, name, ty));
@@ -152,7 +162,8 @@ fn merge_of(schema: &Value) -> Merge {
     }
 }
 
-fn is_freeze(validation: &Value) -> bool {
+/// Whether the entry of `x-kubernetes-validations` only says `self == oldSelf`.
+pub fn is_freeze(validation: &Value) -> bool {
     let rule: String = validation.str_at(&["rule"]).unwrap_or_default().split_whitespace().collect();
     ["self==oldSelf", "oldSelf==self", "(self==oldSelf)"].contains(&rule.as_str())
 }

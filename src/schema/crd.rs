@@ -2,15 +2,27 @@
 
 use super::built_in::object_meta;
 use super::convert::Converter;
+use super::kind::Definition;
 use super::shape::Node;
 use super::{Schema, Shape, Type};
 use crate::object::{GroupKind, Text, Value};
 
 /// One schema for each served version.
 pub fn from_crd(crd: &Value) -> Vec<Schema> {
-    let versions = crd.items_at(&["spec", "versions"]).iter();
-    let served = versions.filter(|version| version.get("served") != Some(&false.into()));
-    served.map(|version| from_version(crd, version)).collect()
+    served_versions(crd).map(|version| from_version(crd, version)).collect()
+}
+
+fn served_versions(crd: &Value) -> impl Iterator<Item = &Value> {
+    crd.items_at(&["spec", "versions"]).iter().filter(|version| version.get("served") != Some(&false.into()))
+}
+
+fn definition_of(crd: &Value, version: &Value) -> Definition {
+    let warning = version.str_at(&["deprecationWarning"]).unwrap_or_default();
+    Definition {
+        schema: version.at(&["schema", "openAPIV3Schema"]).cloned().unwrap_or_default(),
+        served: served_versions(crd).filter_map(|served| served.str_at(&["name"])).map(Text::from).collect(),
+        deprecation: version.is_true_at(&["deprecated"]).then(|| warning.into()),
+    }
 }
 
 fn from_version(crd: &Value, version: &Value) -> Schema {
@@ -32,6 +44,7 @@ fn from_version(crd: &Value, version: &Value) -> Schema {
         replicas: replicas_fields(version),
         custom: true,
         storage: version.is_true_at(&["storage"]),
+        definition: Some(definition_of(crd, version).into()),
         root,
         nodes: converter.nodes.into(),
     }

@@ -12,9 +12,10 @@ pub mod stored;
 pub mod transitions;
 mod zero_values;
 
-pub use built_in::KubernetesVersion;
+pub use built_in::{KubernetesVersion, minor_version};
 pub use catalog::Catalog;
+pub use convert::is_freeze;
 pub use crd::from_crd;
-pub use kind::Schema;
+pub use kind::{Definition, Schema};
 pub use openapi::from_openapi;
-pub use shape::{Merge, Shape, Type};
+pub use shape::{Encoding, Merge, Shape, Type};

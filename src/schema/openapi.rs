@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Schema;
 use super::convert::{Converter, is_built_in};
+use super::kind::Definition;
 use crate::object::{GroupKind, Text, Value};
 
 const KIND_EXTENSION: &str = "x-kubernetes-group-version-kind";
@@ -32,6 +33,8 @@ pub fn from_openapi(document: &Value) -> Vec<Schema> {
             scale: serves("scale"),
             custom: !is_built_in(name),
             storage: false,
+            definition: (!is_built_in(name))
+                .then(|| Definition { schema: definition.clone(), ..Definition::default() }.into()),
             replicas: Vec::new(),
             root: converter.definition(name),
             nodes: Arc::default(),

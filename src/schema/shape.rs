@@ -53,6 +53,14 @@ impl Type {
     }
 }
 
+/// The Go type of a built-in field, where it takes less than the JSON type does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Encoding {
+    Int32,
+    Time,
+}
+
 /// How a server-side apply treats a list or a map.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -97,6 +105,9 @@ pub struct Node {
     /// Bytes, written as base64.
     #[serde(skip_serializing_if = "is_default")]
     pub base64: bool,
+
+    #[serde(skip_serializing_if = "is_default")]
+    pub encoding: Option<Encoding>,
     /// A CRD validation says `self == oldSelf`.
     #[serde(skip_serializing_if = "is_default")]
     pub frozen: bool,
@@ -115,6 +126,7 @@ static ANYTHING: [Node; 1] = [Node {
     nullable: false,
     omit_empty: false,
     base64: false,
+    encoding: None,
     frozen: false,
     choices: Vec::new(),
 }];

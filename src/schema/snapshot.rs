@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Schema;
+use super::kind::Definition;
 use super::shape::Node;
 use crate::object::{GroupKind, Text};
 
@@ -27,6 +28,8 @@ struct KindRecord {
     custom: bool,
     storage: bool,
     shape: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    definition: Option<Arc<Definition>>,
 }
 
 #[derive(Deserialize)]
@@ -60,6 +63,7 @@ pub fn read(json: &str) -> Result<Vec<Schema>, String> {
         replicas: record.replicas,
         custom: record.custom,
         storage: record.storage,
+        definition: record.definition,
         root: record.shape,
         nodes: nodes.clone(),
     };
@@ -90,6 +94,7 @@ pub fn write(kubernetes_version: &str, schemas: &[Schema]) -> String {
         replicas: schema.replicas.clone(),
         custom: schema.custom,
         storage: schema.storage,
+        definition: schema.definition.as_ref().map(|definition| definition.without_descriptions().into()),
         shape: shapes.intern(&schema.nodes, schema.root, &mut HashMap::new()),
     };
     let kinds: Vec<String> = schemas.into_iter().map(record).map(|record| to_json(&record)).collect();

@@ -216,6 +216,9 @@ impl State {
         }
         if request.head.method == http::Method::DELETE {
             let Some(old) = old else { return (404, Value::Null) };
+            if request.query.contains_key("dryRun") {
+                return (200, Value::empty_map());
+            }
             let propagation = body.str_at(&["propagationPolicy"]).unwrap();
             self.oracle.before_delete(&self.cluster, knowledge, &old, propagation);
             self.cluster.delete(&old, propagation);

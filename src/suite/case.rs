@@ -26,6 +26,7 @@ pub struct Run<'r> {
     pub origin: Origin,
     pub params: Vec<ParamValue>,
     pub default_rules: &'r [PathBuf],
+    pub validates: bool,
     pub rule_files: &'r RuleFiles,
 }
 
@@ -50,6 +51,7 @@ impl Run<'_> {
         let options = Options {
             owner: case.owner.as_deref().map(Into::into),
             pruning: if case.prune { Pruning::Everywhere } else { Pruning::Off },
+            validator: self.validates.then(Arc::default),
             ..Options::offline(case.user.clone())
         };
         let context = project.context(&options, case.now.or(self.file.now).unwrap_or(DEFAULT_TIME));

@@ -29,6 +29,7 @@ pub struct Suite<'s> {
     pub rules: &'s [PathBuf],
     pub params: &'s [ParamValue],
     pub schemas: Schemas,
+    pub validates: bool,
     /// Part of the name of a test, or of its file.
     pub filter: &'s str,
     pub rule_files: RuleFiles,
@@ -84,6 +85,7 @@ impl Suite<'_> {
                 written,
                 origin,
                 default_rules: self.rules,
+                validates: self.validates,
                 rule_files: &self.rule_files,
             };
             let details = run.differences(schemas.clone(), &mut results.coverage)?;

@@ -15,4 +15,4 @@ pub mod tree;
 pub use expression::MAX_DEPTH;
 pub use format::format;
 pub use habits::{ITEM_WORDS, STATEMENT_WORDS};
-pub use parser::{MAX_FILE_BYTES, parse, parse_expression, parse_path};
+pub use parser::{MAX_FILE_BYTES, is_expression, parse, parse_expression, parse_path};

@@ -42,6 +42,11 @@ pub fn parse_expression(source: &Arc<Source>, diagnostics: &mut Diagnostics) -> 
     Some(builder.expression(expression))
 }
 
+/// Whether `text` has the syntax of one expression.
+pub fn is_expression(text: &str) -> bool {
+    first_pair(Rule::lone_expression, text).is_some()
+}
+
 /// A path, as a rule would write it.
 pub fn parse_path(text: &str) -> Option<Path> {
     let pair = first_pair(Rule::path, text)?;

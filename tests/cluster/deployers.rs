@@ -237,18 +237,6 @@ fn check_judges_what_is_live() {
 }
 
 #[test]
-fn the_built_in_schemas_are_what_pull_writes() {
-    let plane = crate::support::plane::Plane::start();
-    let pulled = Lab::on(&plane, "").folder.kmolt("schemas pull").exits(0).stdout;
-    let embedded = crate::support::read(in_repository("src/schema/kubernetes.json"));
-    // The first line names the patch release.
-    assert!(
-        pulled.lines().skip(1).eq(embedded.lines().skip(1)),
-        "run `kmolt schemas pull src/schema/kubernetes.json` against an empty 1.34 cluster"
-    );
-}
-
-#[test]
 fn what_the_server_rewrites_is_applied_once() {
     let lab = Lab::new("");
     let cron = |spec: Value| json!({"apiVersion": "cluster.x-k8s.io/v1beta1", "kind": "MachineSet", "metadata": {"name": "a"}, "spec": spec});

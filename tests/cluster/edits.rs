@@ -20,7 +20,7 @@ pub struct Edit {
 impl Editor {
     pub fn new(seed: u64) -> Editor {
         Editor {
-            snapshot: serde_json::from_str(&read(in_repository("src/schema/kubernetes.json"))).unwrap(),
+            snapshot: serde_json::from_str(&read(in_repository("src/schema/kubernetes/1.34.json"))).unwrap(),
             random: Rng::with_seed(seed),
         }
     }

@@ -11,7 +11,7 @@ use crate::support::{in_repository, read};
 type Module = Vec<String>;
 
 /// The layers of `docs/architecture.md`, lowest first. A module may import those before it.
-const LAYERS: [&str; 22] = [
+const LAYERS: [&str; 23] = [
     "wording",
     "object",
     "manifest",
@@ -23,6 +23,7 @@ const LAYERS: [&str; 22] = [
     "ir",
     "compile",
     "eval",
+    "validation",
     "plan",
     "needs",
     "report",

@@ -96,7 +96,29 @@ fn the_k0s_crds_are_judged_as_scenario_4_says() {
 }
 
 /// The cases that kmolt is meant to get right.
-const CASES: [&str; 12] = [
+const CASES: &[&str] = &[
+    "crd-ca-bundle-placeholder",
+    "crd-five-mistakes",
+    "crd-immutable-once-set",
+    "crd-stored-version",
+    "crd-upgrade-new-required",
+    "crd-version-dropped",
+    "crd-version-not-served",
+    "env-duplicate",
+    "env-value-number",
+    "httproute-redirect-with-backend",
+    "job-name-too-long",
+    "label-value-digest",
+    "merge-probe-handler",
+    "merge-volume-type",
+    "mount-without-volume",
+    "nodepool-enum",
+    "phantom-pv-claim-ref",
+    "probe-two-handlers",
+    "removed-api-version",
+    "request-above-limit",
+    "selector-not-matching-template",
+    "service-node-port-cluster-ip",
     "lint-guard-by-has-value",
     "lint-optional-crd-field",
     "lint-path-fits-one-kind",
@@ -122,4 +144,45 @@ fn the_cases_give_the_right_answer() {
         assert!(texts("contains").iter().all(|part| output.all().contains(part)), "{name}: {}", output.all());
         assert!(!texts("lacks").iter().any(|part| output.all().contains(part)), "{name}: {}", output.all());
     }
+}
+
+/// `KMOLT_CRD_CASES` names another folder of the same form.
+#[test]
+fn the_crd_suites_come_out_as_the_servers_verdicts() {
+    let suites = entries(std::env::var("KMOLT_CRD_CASES").unwrap_or_else(|_| in_shared("crd-cases")));
+    let mut refused = 0;
+    let mut total = 0;
+    let mut differences = Vec::new();
+    for suite in suites.iter().map(|file| serde_json::from_str::<Value>(&read(file)).unwrap()) {
+        // One plan judges a whole suite, with each case in a namespace of its own.
+        let crd = merged(&suite["crd"], json!({"spec": {"scope": "Namespaced"}}));
+        let cases = suite["cases"].as_array().unwrap();
+        let side = |name: &str| {
+            let objects = cases.iter().enumerate().filter(|(_, case)| !case[name].is_null());
+            let placed = objects.map(|(index, case)| {
+                let mut object = case[name].clone();
+                object["metadata"]["namespace"] = format!("case-{index}").into();
+                object
+            });
+            stream(&placed.collect::<Vec<_>>())
+        };
+        let folder = Folder::with(&[
+            ("crd.json", &crd.to_string()),
+            ("before.yaml", &side("before")),
+            ("after.yaml", &side("after")),
+        ]);
+        let report = folder.kmolt("plan --schemas crd.json --live before.yaml after.yaml -o json").json();
+        for (index, case) in cases.iter().enumerate() {
+            let is_denial = |finding: &Value| {
+                finding["object"]["namespace"] == format!("case-{index}") && finding["severity"] != "warn"
+            };
+            if report["findings"].as_array().unwrap().iter().any(is_denial) != case["refused"] {
+                differences.push(format!("{}: refused: {}", case["case"], case["refused"]));
+            }
+            refused += usize::from(case["refused"] == true);
+            total += 1;
+        }
+    }
+    println!("the server refused {refused} of {total}");
+    assert!(refused > 0 && differences.is_empty(), "{differences:#?}");
 }

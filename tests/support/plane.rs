@@ -197,6 +197,11 @@ impl Plane {
         Some(self.send("GET", path, "", &Value::Null)).filter(|reply| reply.code == 200).map(|reply| reply.body)
     }
 
+    /// Such as `1.34`.
+    pub fn version(&self) -> String {
+        format!("1.{}", text(&self.get("/version").unwrap()["minor"]))
+    }
+
     /// The path of the collection that `object` belongs in.
     pub fn collection_of(&self, object: &Value, namespace: &str) -> String {
         let api_version = text(&object["apiVersion"]);

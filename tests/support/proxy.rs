@@ -12,6 +12,9 @@ pub enum Fault {
     None,
     /// Answers with this status, and does not pass the request on.
     Fail(u16),
+    /// Answers with this body, and does not pass the request on.
+    Answer(&'static str),
+
     /// Passes the request on, then closes the connection without an answer.
     Cut,
     Stall(Duration),
@@ -118,6 +121,9 @@ impl Proxy {
                     "HTTP/1.1 {code} Injected\r\n{pause}Connection: close\r\n\r\n{{\"message\":\"injected fault\"}}"
                 )
                 .ok();
+            }
+            Fault::Answer(body) => {
+                return write!(stream, "HTTP/1.1 200 Injected\r\nConnection: close\r\n\r\n{body}").ok();
             }
             Fault::Stall(pause) => std::thread::sleep(pause),
             Fault::None | Fault::Cut | Fault::Hide(_) => {}

@@ -15,15 +15,15 @@ use crate::project::{Project, is_inline_rules, read_draft};
 use crate::source::Source;
 
 pub fn run(arguments: &Render, mut list: Value, objects: &[Object]) -> Exit {
-    let project = compile(arguments, &list, objects)?;
-    let (items, plan) = objects::render(arguments, &project, objects)?;
+    let (config, project) = compile(arguments, &list, objects)?;
+    let (items, plan) = objects::render(arguments, &config, &project, objects)?;
     list.set_at(&["results"], plan.findings.iter().map(result).collect::<Value>());
     list.set_at(&["items"], items);
     terminal::print(&manifest::to_yaml(&list))?;
     Ok(Status::failing_if(plan.fails()))
 }
 
-fn compile(arguments: &Render, list: &Value, objects: &[Object]) -> Result<Project, Failure> {
+fn compile(arguments: &Render, list: &Value, objects: &[Object]) -> Result<(Config, Project), Failure> {
     let (inline, paths): (Vec<String>, Vec<String>) =
         setting(list, "rules").into_iter().partition(|rules| is_inline_rules(rules));
     let mut flags = arguments.rules.clone();
@@ -36,7 +36,7 @@ fn compile(arguments: &Render, list: &Value, objects: &[Object]) -> Result<Proje
     for (index, text) in inline.into_iter().enumerate() {
         draft.roots.push(Source::new(&format!("functionConfig[{index}]"), text));
     }
-    draft.compile_offline()
+    Ok((config, draft.compile_offline()?))
 }
 
 /// One value or a list of them, in the function's `spec`, in a ConfigMap's `data`, or at the top.

@@ -58,8 +58,9 @@ fn render_stream(arguments: &Render, text: String) -> Exit {
 }
 
 fn print_rendered(arguments: &Render, objects: Vec<Object>) -> Exit {
-    let project = compile_offline(&arguments.rules.config()?.require_rules()?, &objects)?;
-    let (values, plan) = objects::render(arguments, &project, &objects)?;
+    let config = arguments.rules.config()?.require_rules()?;
+    let project = compile_offline(&config, &objects)?;
+    let (values, plan) = objects::render(arguments, &config, &project, &objects)?;
     // A deployer must get all of the objects or none.
     if plan.fails() {
         return Ok(Status::Findings);

@@ -4,22 +4,33 @@ use std::collections::BTreeSet;
 
 use crate::cli::arguments::Render;
 use crate::cli::flags::time_or_now;
+use crate::cli::inputs::unvalidated_note;
 use crate::cli::terminal;
 use crate::failure::Failure;
 use crate::object::{Object, Value};
 use crate::plan::{self, Options, Plan};
 use crate::project::Project;
+use crate::project::config::Config;
 use crate::report::Entry;
 
 const NAMESPACE: [&str; 2] = ["metadata", "namespace"];
 
 /// The rendered objects, in the order given. The findings are printed too.
-pub fn render(arguments: &Render, project: &Project, objects: &[Object]) -> Result<(Vec<Value>, Plan), Failure> {
+pub fn render(
+    arguments: &Render,
+    config: &Config,
+    project: &Project,
+    objects: &[Object],
+) -> Result<(Vec<Value>, Plan), Failure> {
     let given = arguments.access.namespace.clone();
     let placed = project.place(objects.to_vec(), &given.unwrap_or_else(|| likely_namespace(objects)))?;
-    let options = Options::offline(arguments.access.caller());
+    let validator = arguments.validation.off_by_default(config);
+    let options = Options { validator, ..Options::offline(arguments.access.caller()) };
     let (rendered, plan) = plan::render(project.context(&options, time_or_now(arguments.now)), &placed);
     terminal::note_entries(Entry::of_findings(&plan.findings));
+    if let Some(note) = unvalidated_note(&plan) {
+        terminal::note(&note);
+    }
     let values = if arguments.access.namespace.is_some() {
         rendered.iter().map(|object| object.value().clone()).collect()
     } else {

@@ -7,7 +7,7 @@ use crate::cluster::api::{Api, Call, JSON};
 use crate::cluster::error::ClusterError;
 use crate::cluster::permit::Permit;
 use crate::cluster::resource::Resource;
-use crate::object::value;
+use crate::object::{Object, value};
 use crate::plan::{Grounds, Propagation};
 
 impl Api {
@@ -24,6 +24,14 @@ impl Api {
         let version = if clearance.grounds() == Grounds::Uninstall { None } else { object.resource_version() };
         let options = value!({"preconditions": {"uid": object.uid(), "resourceVersion": version}, "propagationPolicy": propagation});
         self.send(Call::write(Method::DELETE, &resource.url_of(object), JSON, &options)).await?;
+        Ok(())
+    }
+
+    /// Asks whether `object` could be deleted. The server reads the options in the body, and a proxy those in the URL.
+    pub async fn dry_run_delete(&self, resource: &Resource, object: &Object) -> Result<(), ClusterError> {
+        let options = value!({"dryRun": ["All"], "preconditions": {"uid": object.uid()}});
+        self.send(Call::write(Method::DELETE, &format!("{}?dryRun=All", resource.url_of(object)), JSON, &options))
+            .await?;
         Ok(())
     }
 }

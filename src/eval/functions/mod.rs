@@ -14,9 +14,10 @@ mod versions;
 
 pub(super) use arithmetic::compare;
 pub(super) use lists::sorted_by_key;
+pub use named_formats::has_named_format;
 
 use super::budget::Budget;
-use super::fault::Problem;
+use super::fault::{Cause, Problem};
 use crate::ir::Function;
 use crate::object::Value;
 use crate::wording::with_article;
@@ -39,7 +40,8 @@ pub(super) fn call(
         .or_else(|| named_formats::call(function, arguments));
     outcome.unwrap_or_else(|| {
         let given: Vec<String> = arguments.iter().map(|argument| with_article(argument.type_name())).collect();
-        Err(Problem::new(format!("`{}` does not take {}", function.name(), given.join(" and "))))
+        Err(Problem::new(format!("`{}` does not take {}", function.name(), given.join(" and ")))
+            .caused_by(Cause::WrongType))
     })
 }
 

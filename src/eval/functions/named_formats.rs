@@ -7,15 +7,9 @@ use regex::Regex;
 
 use super::outcome::{Outcome, ok};
 use crate::ir::Function as F;
-use crate::object::{Special, Url, Value};
-
-const DNS_LABEL: &str = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
-const NAME: &str = "[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?";
+use crate::object::{Special, Url, Value, names};
 
 struct Patterns {
-    label: Regex,
-    subdomain: Regex,
-    name: Regex,
     uuid: Regex,
     base64: Regex,
     date: Regex,
@@ -25,9 +19,6 @@ struct Patterns {
 static PATTERNS: LazyLock<Option<Patterns>> = LazyLock::new(|| {
     let whole = |pattern: &str| Regex::new(&format!("^(?:{pattern})$")).ok();
     Some(Patterns {
-        label: whole(DNS_LABEL)?,
-        subdomain: whole(&format!("{DNS_LABEL}([.]{DNS_LABEL})*"))?,
-        name: whole(NAME)?,
         uuid: whole("[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}")?,
         base64: whole("([A-Za-z0-9+/]{4})*[A-Za-z0-9+/]{2}(==|[A-Za-z0-9+/][A-Za-z0-9+/=])")?,
         date: whole("[0-9]{4}-[0-9]{2}-[0-9]{2}")?,
@@ -44,13 +35,18 @@ pub fn call(function: F, arguments: &[Value]) -> Outcome {
         }
         (F::Validate, [format, Value::String(text)]) => {
             let Special::Format(name) = format.as_special()? else { return None };
-            if PATTERNS.as_ref()?.is_valid(name, text)? {
+            if has_named_format(name, text)? {
                 return ok(Value::optional(None));
             }
             ok(Value::optional(Some(vec![Value::from(format!("does not have the format {name}"))].into())))
         }
         _ => None,
     }
+}
+
+/// Whether `text` is valid for `format.NAME()`. `None` if there is no such format.
+pub fn has_named_format(name: &str, text: &str) -> Option<bool> {
+    PATTERNS.as_ref()?.is_valid(name, text)
 }
 
 fn format_of(function: F) -> Option<&'static str> {
@@ -64,16 +60,11 @@ impl Patterns {
             return self.is_valid(format, &without_trailing_dash(text));
         }
         Some(match format {
-            "dns1123Label" => text.len() <= 63 && self.label.is_match(text),
-            "dns1035Label" => {
-                self.is_valid("dns1123Label", text)? && text.starts_with(|c: char| c.is_ascii_lowercase())
-            }
-            "dns1123Subdomain" => text.len() <= 253 && self.subdomain.is_match(text),
-            "qualifiedName" => match text.split_once('/') {
-                Some((prefix, name)) => self.is_valid("dns1123Subdomain", prefix)? && self.name.is_match(name),
-                None => self.name.is_match(text),
-            },
-            "labelValue" => text.is_empty() || self.name.is_match(text),
+            "dns1123Label" => names::is_dns_label(text),
+            "dns1035Label" => names::is_dns_1035_label(text),
+            "dns1123Subdomain" => names::is_dns_subdomain(text),
+            "qualifiedName" => names::is_qualified_name(text),
+            "labelValue" => names::is_label_value(text),
             "uri" => Url::is_valid(text),
             "uuid" => self.uuid.is_match(text),
             "byte" => self.base64.is_match(text),

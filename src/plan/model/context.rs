@@ -1,6 +1,7 @@
 //! Everything that a plan depends on besides the objects.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -8,6 +9,7 @@ use crate::eval::{Caller, selects, with_defaults};
 use crate::ir::{RuleSet, Waiver};
 use crate::object::{Object, Text};
 use crate::schema::Catalog;
+use crate::validation::Validator;
 
 #[derive(Clone, Copy)]
 pub struct Context<'c> {
@@ -55,6 +57,9 @@ pub struct Options {
     /// What was skipped of the input, if that may have held objects. Nothing is pruned then.
     pub skipped_input: Option<String>,
     pub observation: Observation,
+
+    /// With one, an object that the server would find invalid is denied.
+    pub validator: Option<Arc<Validator>>,
 }
 
 /// How long this process has been looking at the cluster. A mark from before then may have missed a change.
@@ -77,6 +82,7 @@ impl Options {
             started_jobs: BTreeSet::new(),
             skipped_input: None,
             observation: Observation::default(),
+            validator: None,
         }
     }
 

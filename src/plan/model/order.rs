@@ -46,6 +46,11 @@ impl From<Phase> for Stage {
 }
 
 impl Stage {
+    /// Whether it is that of namespaces and CRDs, or an earlier one.
+    pub fn is_foundation(self) -> bool {
+        self <= Phase::Foundations.into()
+    }
+
     pub fn is_reaction(self) -> bool {
         matches!(self.phase, Phase::Reactions(_))
     }

@@ -1,5 +1,7 @@
 //! Findings and ordered steps.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use jiff::civil::Date;
 
@@ -7,7 +9,7 @@ use super::context::Context;
 use super::step::{Action, Grounds, Step};
 use crate::diagnostic::Severity;
 use crate::eval::{Bucket, Finding};
-use crate::object::{Key, Object, Text, marks};
+use crate::object::{GroupKind, Key, Object, Text, marks};
 
 /// Why a superseded revision is still there.
 #[derive(Clone, Debug)]
@@ -35,6 +37,9 @@ pub struct Plan {
     pub holds: Vec<Hold>,
     /// Live objects with no record of what was applied, so that a removed field cannot be seen.
     pub untracked: Vec<Key>,
+    /// The kinds of the objects that could not be validated, as their CRD is not known.
+    pub unvalidated: BTreeSet<GroupKind>,
+
     /// The desired objects under their stored names, in the order given.
     pub stored: Vec<Object>,
     /// How many desired objects need no step.
@@ -72,6 +77,7 @@ impl Plan {
         self.steps.extend(other.steps);
         self.holds.extend(other.holds);
         self.untracked.extend(other.untracked);
+        self.unvalidated.extend(other.unvalidated);
         self.selected.extend(other.selected);
         self.buckets.extend(other.buckets);
         self.unchanged += other.unchanged;

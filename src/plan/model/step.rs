@@ -115,6 +115,9 @@ pub struct Apply {
     pub takeover: Option<Value>,
     /// A merge patch that first empties the maps that become `{}`. An apply would turn them into null.
     pub emptying: Option<Value>,
+
+    /// All of it as a merge patch, if it takes several requests. A dry run of the last would not see the others.
+    pub as_one_patch: Option<Value>,
     pub force: bool,
 }
 

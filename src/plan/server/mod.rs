@@ -1,5 +1,6 @@
 //! What the API server does with an apply: who owns which field, how values merge, and so what counts as a change.
 
+mod emptied;
 mod fields;
 mod merge;
 mod owner;
@@ -8,6 +9,7 @@ mod predict;
 mod secrecy;
 mod takeover;
 
+pub use emptied::without_emptied_fields;
 pub use fields::Fields;
 pub use owner::{CLAIM_MANAGER, MANAGER, MARK_MANAGER, Owner, managed_fields, owners_of, rule_manager};
 pub use ownership::Ownership;

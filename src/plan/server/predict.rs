@@ -6,7 +6,7 @@ use super::owner::{MANAGER, Owner, owners_of};
 use super::ownership::Ownership;
 use super::takeover::{has_restored, was_applied_by_kmolt};
 use crate::eval::with_defaults;
-use crate::object::diff::{Change, aligned_diff, diff, differs_under};
+use crate::object::diff::{Change, aligned_diff, diff, differs_under, merge_patch};
 use crate::object::{Object, Path, Text, Value, marks, secret};
 use crate::plan::model::{Apply, Conflicts, Context};
 use crate::schema::stored::respelled;
@@ -20,6 +20,9 @@ pub struct Prediction {
     pub old: Object,
     pub new: Object,
     pub changes: Vec<Change>,
+
+    /// The successor before it gets its defaults.
+    pub merged: Value,
     /// Changed fields that someone else owns, with the owner's name.
     pub conflicts: Vec<(Path, Text)>,
     pub ownership: Ownership,
@@ -85,7 +88,7 @@ pub fn predict_with(context: Context<'_>, live: &Object, body: &Object, ownershi
         sent.remove_at(&REPLICAS);
     }
     let (merged, contested) = merge(old.value(), &sent, &ownership, shape);
-    let new = with_defaults(rules, catalog, &body.with_value(merged), Some(old.value()));
+    let new = with_defaults(rules, catalog, &body.with_value(merged.clone()), Some(old.value()));
     let new = new.with_value(respelled(new.value(), old.value(), shape));
     let changes = if old.value() == new.value() {
         Vec::new()
@@ -101,6 +104,7 @@ pub fn predict_with(context: Context<'_>, live: &Object, body: &Object, ownershi
         old,
         new,
         changes,
+        merged,
         conflicts,
         ownership,
         restored_scale: None,
@@ -131,7 +135,10 @@ impl Prediction {
             let applier = Owner::applier(MANAGER, self.body.api_version(), self.ownership.ours.clone());
             self.ownership.after(&applier, &[])
         });
-        Apply { body: self.body.value().clone(), takeover, emptying: self.emptying_patch(), force: self.needs_force() }
+        let emptying = self.emptying_patch();
+        let as_one_patch =
+            (takeover.is_some() || emptying.is_some()).then(|| merge_patch(self.old.value(), self.new.value()));
+        Apply { body: self.body.value().clone(), takeover, emptying, as_one_patch, force: self.needs_force() }
     }
 
     /// A merge patch that removes the fields of each map that is applied as `{}`. Only custom resources need it.

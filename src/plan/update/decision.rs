@@ -6,11 +6,11 @@ use super::judgement::{Comparison, judge_target};
 use super::recreation::plan_recreation;
 use super::resumption::{deny_resumption, resume, review_records};
 use super::target::Target;
-use super::validity::validity_findings;
+use super::validity::{Request, judge_validity};
 use super::{expiry, kept};
 use crate::diagnostic::Severity;
 use crate::eval::{FindingOrigin, Joins, judge_crd};
-use crate::object::{Object, Path, Segment, marks, secret};
+use crate::object::{Object, Path, Segment, marks};
 use crate::plan::deletion::provenance::{has_own_marks, written_on_another};
 use crate::plan::model::record::{Inheritance, Record};
 use crate::plan::model::{Action, Conflicts, Context, Plan, Step, World, Write};
@@ -22,6 +22,9 @@ const HOOK_ANNOTATIONS: [&str; 2] = ["helm.sh/hook", "argocd.argoproj.io/hook"];
 pub fn check_target(context: Context<'_>, joins: &Joins, target: &Target<'_>) -> Plan {
     let mut plan = judge_alone(context, target);
     judge_target(context, joins, target, None, &mut plan);
+    if context.options.validator.is_some() {
+        judge_validity(context, target, Request::Create, &mut plan);
+    }
     plan
 }
 
@@ -46,7 +49,8 @@ pub fn plan_target(context: Context<'_>, world: &World, joins: &Joins, target: &
         update.plan.findings.extend(kept::restored_scale(target, prediction));
     }
     let records = review_records(context, world, target, trigger.as_ref());
-    match (live, prediction) {
+    let mut reuse = None;
+    match (live, &prediction) {
         (None, _) if expiry::is_among(&target.manifest, &context.options.started_jobs) => {}
         (None, previous) => {
             if records.pending.is_some() {
@@ -56,34 +60,40 @@ pub fn plan_target(context: Context<'_>, world: &World, joins: &Joins, target: &
         }
         (Some(live), Some(prediction)) if target.previous.is_none() => match trigger {
             Some(trigger) => {
-                update.deny_conflicts(&prediction);
-                plan_recreation(context, world, target, live, &prediction, &trigger, &mut update.plan);
+                update.deny_conflicts(prediction);
+                plan_recreation(context, world, target, live, prediction, &trigger, &mut update.plan);
             }
             None => {
                 update.plan.findings.extend(warn_of_small_claims(context, world, target, &prediction.old));
-                update.patch(live, &prediction);
+                update.patch(live, prediction);
             }
         },
         // The content has gone back to an old revision, and the comparison was with the one in use.
         (Some(reused), _) => {
             update.plan.findings.extend(kept::keys_that_reuse_loses(context, target, reused));
-            update.patch(reused, &update.compare_with(reused).prediction);
+            let prediction = reuse.insert(update.compare_with(reused).prediction);
+            update.patch(reused, prediction);
         }
     }
     let mut plan = update.plan;
-    if plan.steps.iter().any(|step| step.action != Action::Mark)
-        && secret::malformed_place(target.written.value()).is_none()
-    {
-        let mut invalid =
-            Plan { findings: validity_findings(context, target).into_iter().collect(), ..Plan::default() };
-        if !invalid.findings.is_empty() {
-            invalid.waive(context, &context.with_defaults(&target.written));
-        }
-        plan.merge(invalid);
-    }
+    let request = request_of(&plan, target, reuse.as_ref().or(prediction.as_ref()));
+    judge_validity(context, target, request, &mut plan);
     plan.unchanged = usize::from(plan.steps.is_empty());
     plan.merge(records.plan);
     plan
+}
+
+/// What the steps of `plan` ask of the server for `target`.
+fn request_of<'p>(plan: &Plan, target: &Target<'_>, prediction: Option<&'p Prediction>) -> Request<'p> {
+    let own = plan.steps.iter().find(|step| step.action != Action::Mark && step.object.key() == target.manifest.key());
+    match (own.map(|step| &step.write), prediction) {
+        (Some(Write::Apply(_)), Some(prediction)) => Request::Update(prediction),
+        (Some(_), _) => Request::Create,
+        (None, Some(prediction)) if prediction.changes.is_empty() && prediction.old.uid().is_none() => {
+            Request::Unchanged(prediction)
+        }
+        (None, _) => Request::None,
+    }
 }
 
 /// The findings that need neither the rules' checks nor a live object.

@@ -7,6 +7,7 @@ pub mod expiry;
 mod inheritance;
 mod judgement;
 mod kept;
+mod misfits;
 mod recreation;
 mod refusal;
 mod released_fingerprint;
@@ -15,6 +16,7 @@ mod resumption;
 mod target;
 mod trigger;
 mod validity;
+mod written_path;
 
 pub use decision::{check_target, plan_target};
 pub use expansion::claim_kind;

@@ -1,64 +1,203 @@
-//! Findings about a manifest that the server may refuse whatever is live.
+//! Findings about an object that the API server would find invalid.
 
+use super::misfits::misfit_findings;
 use super::target::Target;
+use super::written_path::written_path;
 use crate::diagnostic::Severity;
 use crate::eval::{Finding, FindingOrigin};
-use crate::object::{Path, Segment, Text, marks};
-use crate::plan::model::Context;
-use crate::schema::Catalog;
-use crate::schema::stored::{Misfit, misfits};
-use crate::wording::{nearest, with_article};
+use crate::object::{Object, Path, Value, marks, secret};
+use crate::plan::model::{Context, Plan};
+use crate::plan::server::{Prediction, body_of, secrecy_of, without_emptied_fields};
+use crate::schema::Shape;
+use crate::schema::stored::Storage;
+use crate::validation::{Problem, Validator, Verdict, api_problem, manifest_problems, null_problems};
 
-pub fn validity_findings(context: Context<'_>, target: &Target<'_>) -> Vec<Finding> {
-    let written = &target.written;
-    let misfits = misfits(&marks::without_server_fields(written.value()), context.catalog.shape_of(written));
-    let of_fields = misfits.into_iter().map(|misfit| finding_of(target, misfit));
-    unknown_type(context.catalog, target).into_iter().chain(of_fields).collect()
+/// For one object. A manifest that is indented wrongly can have hundreds.
+const MAX_FINDINGS: usize = 20;
+
+/// What the server is asked to do with a desired object.
+#[derive(Clone, Copy)]
+pub enum Request<'r> {
+    Create,
+    Update(&'r Prediction),
+
+    /// Nothing is sent, as the manifest is the same as the earlier one. Its problems only warn.
+    Unchanged(&'r Prediction),
+
+    /// Nothing is sent, and the server has the object already.
+    None,
 }
 
-/// Kubernetes' own groups are known whole, so any other kind in them is misspelt, removed or newer than the schemas.
-fn unknown_type(catalog: &Catalog, target: &Target<'_>) -> Option<Finding> {
-    let written = &target.written;
-    let kind = written.kind();
-    if catalog.of(written).is_some() {
-        return None;
+/// Adds the findings to `plan`.
+pub fn judge_validity(context: Context<'_>, target: &Target<'_>, request: Request<'_>, plan: &mut Plan) {
+    // That has a finding of its own, and any other might show its values.
+    if secret::malformed_place(target.written.value()).is_some() {
+        return;
     }
-    // A CRD's group has a dot.
-    let has_wrong_group =
-        !kind.group.contains('.') && catalog.all().any(|schema| !schema.custom && schema.kind.kind == kind.kind);
-    if !catalog.is_built_in_group(&kind.group) && !has_wrong_group {
-        return None;
-    }
-    let message = format!("no `{}` is known in `{}`", kind.kind, written.api_version());
-    let finding = target.finding(FindingOrigin::Server, Severity::Warn, message).at([Path::of(&["kind"])]);
-    Some(finding.help("check `apiVersion` and `kind`, or pass the cluster's `--schemas`"))
-}
-
-/// The cluster may be newer than the schemas, so most of these only warn.
-fn finding_of(target: &Target<'_>, misfit: Misfit) -> Finding {
-    match misfit {
-        Misfit::Undeclared { path, declared } => {
-            let message = format!("the schema has no `{path}`, so the server may refuse it");
-            let help = help_for_undeclared(&path, &declared);
-            target.finding(FindingOrigin::Server, Severity::Warn, message).at([path]).help(help)
+    let findings = match (&context.options.validator, request) {
+        (Some(validator), _) => {
+            if !has_constraints(context, &target.written) && !matches!(request, Request::None) {
+                plan.unvalidated.insert(target.written.kind().clone());
+            }
+            Validation { context, validator, target }.findings(request)
         }
-        Misfit::Repeated { path } => {
-            // Only a server-side apply is sure to refuse it, and another deployer may not use one.
-            let severity = if target.is_applied_by_kmolt { Severity::Deny } else { Severity::Warn };
-            let message = format!("`{path}` repeats an earlier item, which a server-side apply refuses");
-            target.finding(FindingOrigin::Server, severity, message).at([path]).help("remove one of the two")
-        }
-        Misfit::WrongType { path, expected, found } => {
-            let message = format!("`{path}` must be {}, not {}", with_article(expected.name()), with_article(found));
-            target.finding(FindingOrigin::Server, Severity::Warn, message).at([path])
-        }
+        (None, Request::Create | Request::Update(_)) => misfit_findings(context, target),
+        (None, Request::Unchanged(_) | Request::None) => Vec::new(),
+    };
+    if !findings.is_empty() {
+        let mut invalid = Plan { findings, ..Plan::default() };
+        invalid.waive(context, &context.with_defaults(&target.written));
+        plan.merge(invalid);
     }
 }
 
-fn help_for_undeclared(path: &Path, declared: &[Text]) -> String {
-    let name = path.0.last().and_then(Segment::as_field);
-    match name.and_then(|name| nearest(name, declared.iter().map(Text::as_str))) {
-        Some(near) => format!("did you mean `{near}`?"),
-        None => "if the cluster is newer, pass its schemas with `--schemas`".into(),
+/// A kind that Kubernetes does not serve has a finding instead.
+fn has_constraints(context: Context<'_>, object: &Object) -> bool {
+    match context.catalog.of(object) {
+        Some(schema) => !schema.custom || schema.definition.is_some(),
+        None => api_problem(context.catalog, object).is_some(),
+    }
+}
+
+struct Validation<'v> {
+    context: Context<'v>,
+    validator: &'v Validator,
+    target: &'v Target<'v>,
+}
+
+impl Validation<'_> {
+    fn findings(&self, request: Request<'_>) -> Vec<Finding> {
+        let mut problems: Vec<Problem> = api_problem(self.context.catalog, &self.target.written).into_iter().collect();
+        // The schema of a version that is not served says nothing.
+        if problems.iter().all(|problem| problem.verdict != Verdict::Refused) {
+            problems.extend(match request {
+                Request::Create => self.problems(None),
+                Request::Update(prediction) => self.problems(Some(prediction)),
+                Request::Unchanged(prediction) => {
+                    self.problems(Some(prediction)).into_iter().map(as_unchanged).collect()
+                }
+                Request::None => Vec::new(),
+            });
+        }
+        let left_out = problems.split_off(problems.len().min(MAX_FINDINGS));
+        if let Some(worst) = left_out.iter().min_by_key(|problem| problem.verdict != Verdict::Refused) {
+            problems.push(Problem::new(
+                worst.verdict,
+                Path::default(),
+                format!("has {} more problems", left_out.len()),
+            ));
+        }
+        problems.iter().map(|problem| self.finding(problem)).collect()
+    }
+
+    fn finding(&self, problem: &Problem) -> Finding {
+        let written = &self.target.written;
+        let severity = if problem.verdict == Verdict::Refused { Severity::Deny } else { Severity::Warn };
+        let message = problem.message(&secrecy_of(self.context.rules, written));
+        let finding = self.target.finding(FindingOrigin::Server, severity, message);
+        let paths = if problem.path.0.is_empty() { Vec::new() } else { vec![problem.path.clone()] };
+        Finding { help: problem.help.clone(), ..finding.at(paths) }
+    }
+
+    fn problems(&self, prediction: Option<&Prediction>) -> Vec<Problem> {
+        let Validation { context, target, .. } = *self;
+        let schema = context.catalog.of(&target.written);
+        let shape = context.catalog.shape_of(&target.written);
+        let manifest = self.with_own_status(marks::without_server_fields(target.written.value()));
+        let mut problems = manifest_problems(&manifest, shape, Storage::of(schema));
+        if Storage::of(schema) == Storage::Json && !target.is_applied_by_kmolt {
+            problems.extend(null_problems(&manifest, shape, &Path::default()));
+        }
+        let mut of_object = match prediction {
+            Some(prediction) => self.problems_of_update(prediction),
+            None => self.problems_of_create(),
+        };
+        of_object.retain(|later| !problems.iter().any(|earlier| is_explained_by(later, earlier)));
+        of_object.retain(|problem| !is_written_as_null(&problem.path, &manifest, shape));
+        problems.extend(of_object);
+        settle_failed_rules(&mut problems, Storage::of(schema));
+        problems
+    }
+
+    fn problems_of_create(&self) -> Vec<Problem> {
+        let body = body_of(&self.target.manifest);
+        let new = self.context.with_defaults(&body.with_value(self.with_own_status(body.value().clone())));
+        self.in_manifest(self.validator.problems(self.context.catalog, &new, None), &new)
+    }
+
+    fn problems_of_update(&self, prediction: &Prediction) -> Vec<Problem> {
+        let catalog = self.context.catalog;
+        let old = &prediction.old;
+        let new = without_emptied_fields(self.context, prediction);
+        let new = new.with_value(self.with_own_status(new.value().clone()));
+        let mut problems = self.validator.problems(catalog, &new, Some(old));
+        if problems.is_empty() {
+            return problems;
+        }
+        // A server has accepted the old object, so it has other feature gates or spares what it already holds.
+        if old.uid().is_some() && Storage::of(catalog.of(old)) == Storage::GoTypes {
+            let accepted = self.validator.problems(catalog, old, None);
+            problems.retain(|problem| !accepted.contains(problem));
+        }
+        let mut problems = self.in_manifest(problems, &new);
+        let alone = self.problems_of_create();
+        let as_create = self.in_manifest(self.validator.problems(catalog, &new, None), &new);
+        for problem in problems.iter_mut().filter(|problem| as_create.contains(problem) && !alone.contains(problem)) {
+            problem.help = Some(
+                "the manifest alone is valid, but a field that it does not own stays on the live object; remove that first"
+                    .into(),
+            );
+        }
+        problems
+    }
+
+    /// Without the status subresource, a custom resource's `status` is a field like any other.
+    fn with_own_status(&self, mut value: Value) -> Value {
+        let written = &self.target.written;
+        if let Some(status) = written.value().get("status")
+            && self.context.catalog.of(written).is_some_and(|schema| schema.definition.is_some() && !schema.status)
+        {
+            value.set_at(&["status"], status.without_nulls());
+        }
+        value
+    }
+
+    /// Gives each problem the path that its place in `stored` has in the manifest.
+    fn in_manifest(&self, mut problems: Vec<Problem>, stored: &Object) -> Vec<Problem> {
+        let written = &self.target.written;
+        for problem in &mut problems {
+            problem.path =
+                written_path(&problem.path, stored.value(), written.value(), self.context.catalog.shape_of(written));
+        }
+        problems
+    }
+}
+
+fn as_unchanged(problem: Problem) -> Problem {
+    if problem.verdict != Verdict::Refused {
+        return problem;
+    }
+    Problem { verdict: Verdict::Doubtful, ..problem }
+        .help("the earlier manifest is the same, so this is only a warning")
+}
+
+/// A value that does not decode, or an item that is repeated, fails the later checks too.
+fn is_explained_by(later: &Problem, earlier: &Problem) -> bool {
+    earlier.verdict == Verdict::Refused && earlier.path.covers(&later.path)
+}
+
+/// kmolt drops nulls from a manifest, but the server keeps one in a `nullable` field, which then counts as set.
+fn is_written_as_null(path: &Path, manifest: &Value, shape: Shape<'_>) -> bool {
+    path.get(manifest).is_some_and(Value::is_null) && shape.at(&path.0).is_some_and(|field| field.nullable)
+}
+
+/// A rule that fails to evaluate is usually due to another problem. If there is none, the server refuses a custom
+/// resource for it, and a fact has met something that it was not written for.
+fn settle_failed_rules(problems: &mut Vec<Problem>, storage: Storage) {
+    if problems.iter().any(|problem| problem.verdict == Verdict::Refused) {
+        problems.retain(|problem| problem.verdict == Verdict::Refused || problem.verdict == Verdict::Doubtful);
+    }
+    for problem in problems.iter_mut().filter(|problem| problem.verdict == Verdict::RuleFailed) {
+        problem.verdict = if storage == Storage::Json { Verdict::Refused } else { Verdict::Unchecked };
     }
 }

@@ -105,8 +105,7 @@ async fn discover(
 
     let is_in_setup = |kind: &GroupKind| setup.has_rules_about(kind) && !setup.catalog.versions(kind).is_empty();
     let is_wanted = |kind: &GroupKind| kinds.contains(kind) && !is_in_setup(kind);
-    let more =
-        cluster::schemas::load(&shared.api, &discovery, &setup.server, setup.schemas.kubernetes, is_wanted).await?;
+    let more = cluster::schemas::load(&shared.api, &discovery, &setup.server, is_wanted).await?;
     let catalog = setup.schemas.clone().with_crds(objects).catalog(&[setup.cluster_schemas.as_slice(), &more].concat());
     Ok((discovery, catalog))
 }
