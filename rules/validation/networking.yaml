@@ -52,7 +52,10 @@ service-addresses:
         cases:
           - {if: self == self.trim(), is: cidr}
   rules:
-    - rule: "!has(self.clusterIPs) || self.clusterIPs[0] == self.?clusterIP.orValue('')"
+    - rule: >-
+        !has(self.clusterIPs) || self.clusterIPs[0] == self.?clusterIP.orValue('')
+        || oldSelf.?clusterIPs == self.?clusterIPs
+      optionalOldSelf: true
       fieldPath: .clusterIPs
       message: must start with `clusterIP`
 

@@ -36,7 +36,8 @@ fn fill(rules: &RuleSet, catalog: &Catalog, object: &Object, old: Option<&Value>
             let field = shape.at(&path.0).unwrap_or(Shape::any());
             let filled = stored_form(&filled, field, storage);
             let is_dropped = field.omit_empty && filled.is_empty_collection();
-            if !is_dropped && !(storage == Storage::GoTypes && is_empty_pointer(&path, &value, shape)) {
+            let stays_empty = storage == Storage::GoTypes && is_empty_pointer(&path, &value, shape);
+            if !is_dropped && !stays_empty {
                 path.set(&mut value, filled);
             }
         }

@@ -156,6 +156,7 @@ impl State {
         let kind = match rest.first() {
             None => return (200, resource_list(kinds)),
             Some(&"customresourcedefinitions") => return (200, crd_list()),
+            Some(&"resourcequotas") => return (200, value!({"items": []})),
             Some(plural) => kinds
                 .iter()
                 .find(|kind| plural.strip_suffix('s').is_some_and(|name| name.eq_ignore_ascii_case(kind)))

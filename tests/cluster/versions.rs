@@ -1,5 +1,7 @@
 //! What differs between versions of Kubernetes. `tests/versions` runs these on each.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::lab::Lab;
@@ -76,6 +78,58 @@ fn a_plan_for_the_servers_version_gives_the_servers_verdict() {
         compare(object, &live);
     }
     assert!(differences.is_empty(), "{}", differences.join("\n"));
+}
+
+/// The server clears some fields when the type changes, and refuses others.
+#[test]
+fn a_plan_gives_the_servers_verdict_on_each_change_of_a_services_type() {
+    let lab = Lab::new("");
+    let ports = json!([{"port": 80}]);
+    let specs = [
+        json!({"ports": ports}),
+        json!({"clusterIP": "None"}),
+        json!({"ports": ports, "externalTrafficPolicy": "Local"}),
+        json!({"ports": ports, "externalIPs": ["192.0.2.1"], "externalTrafficPolicy": "Local"}),
+        json!({"ports": ports, "sessionAffinity": "ClientIP", "ipFamilyPolicy": "PreferDualStack"}),
+        json!({"ports": ports, "loadBalancerClass": "example.com/a"}),
+        json!({"type": "NodePort", "ports": ports, "externalTrafficPolicy": "Local"}),
+        json!({"type": "LoadBalancer", "ports": ports, "externalTrafficPolicy": "Local"}),
+        json!({"type": "LoadBalancer", "ports": ports, "loadBalancerClass": "example.com/a", "loadBalancerSourceRanges": ["10.0.0.0/8"]}),
+        json!({"type": "ExternalName", "externalName": "example.com"}),
+        json!({"type": "ExternalName", "externalName": "example.com", "ipFamilyPolicy": "PreferDualStack"}),
+    ];
+    let service = |name: &str, spec: &Value| json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec});
+    let send = |object: &Value, query: &str| {
+        let path = lab.path(&format!("services/{}?fieldManager=kmolt{query}", text(&object["metadata"]["name"])));
+        lab.plane.send("PATCH", &path, "apply-patch+yaml", object)
+    };
+    let mut earlier = Vec::new();
+    let mut desired = Vec::new();
+    for (before, old) in specs.iter().enumerate() {
+        for (after, new) in specs.iter().enumerate() {
+            let name = format!("from-{before}-to-{after}");
+            // Where the old one is refused, the new one is a create.
+            if send(&service(&name, old), "").code == 201 {
+                earlier.push(service(&name, old));
+            }
+            desired.push(service(&name, new));
+        }
+    }
+    let name_of = |object: &Value| text(&object["metadata"]["name"]);
+    let refused: BTreeSet<String> =
+        desired.iter().filter(|new| !matches!(send(new, "&dryRun=All").code, 200 | 201)).map(name_of).collect();
+    lab.folder.write("earlier.yaml", stream(&earlier));
+    for against in ["--cluster", "--live earlier.yaml"] {
+        let report = lab.folder.piped(&format!("plan {against} -o json -"), stream(&desired)).exits(1).json();
+        let denials = report["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] == "deny");
+        let denied: BTreeSet<String> = denials.map(|finding| text(&finding["object"]["name"])).collect();
+        assert!(
+            denied == refused,
+            "{against}: wrongly denied {:?}, missed {:?}",
+            &denied - &refused,
+            &refused - &denied
+        );
+    }
 }
 
 #[test]

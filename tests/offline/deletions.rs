@@ -7,9 +7,13 @@ use crate::support::{Folder, Output, merged, read, run, stream};
 const ROTATE: &str = "rule keys for Secret { rotate on data change\n collect after 0s }";
 const PRUNE: &str = "--owner shop --prune --allow-empty";
 
+/// The objects here are fragments, so they are not validated.
 fn plan(rules: &str, flags: &str, live: &[Value], desired: &[Value]) -> Output {
     let folder = Folder::with(&[("rules.molt", rules), ("live.yaml", &stream(live))]);
-    folder.piped(&format!("plan -r rules.molt --live live.yaml --now 2030-01-01T00:00:00Z {flags} -"), stream(desired))
+    folder.piped(
+        &format!("plan -r rules.molt --validate=false --live live.yaml --now 2030-01-01T00:00:00Z {flags} -"),
+        stream(desired),
+    )
 }
 
 #[track_caller]
@@ -123,7 +127,9 @@ fn a_rendered_revision_is_collected_unless_its_manifest_had_a_keep_mark() {
 fn a_copy_of_a_revision_is_neither_repointed_nor_collected() {
     let folder = Folder::with(&[("rules.molt", ROTATE), ("none.yaml", "")]);
     let desired = |value| [secret("key", value), user("Deployment", "key")];
-    folder.piped("plan -r rules.molt --live none.yaml --after after.json -", stream(&desired("a"))).exits(0);
+    folder
+        .piped("plan -r rules.molt --validate=false --live none.yaml --after after.json -", stream(&desired("a")))
+        .exits(0);
     let after: Value = serde_json::from_str(&read(folder.path("after.json"))).unwrap();
     let mut live = after["items"].as_array().unwrap().clone();
     live.push(with_metadata(&live[0], json!({"name": "clone"})));

@@ -60,7 +60,7 @@ fn follow_history(live: &[Value], history: &[Vec<Value>], flags: &str) -> usize 
     let mut steps = 0;
     for (hour, desired) in history.iter().enumerate() {
         let command = format!(
-            "plan -r rules.molt --live live.json --after live.json -o json --now 2030-01-01T0{hour}:00:00Z {flags} -"
+            "plan -r rules.molt --validate=false --live live.json --after live.json -o json --now 2030-01-01T0{hour}:00:00Z {flags} -"
         );
         steps += folder.piped(&command, stream(desired)).exits(0).steps().len();
         assert_eq!(folder.piped(&command, stream(desired)).exits(0).json()["steps"], json!([]), "hour {hour}");
@@ -107,7 +107,8 @@ fn plan_in_random_order(live: &[Value], desired: &[Value], seed: u64) -> String 
             folder.write(&format!("{side}/{index}.yaml"), text);
         }
     }
-    let plan = folder.kmolt("plan -r rules --live live desired --now 2030-01-01T00:00:00Z").exits(0).stdout;
+    let plan =
+        folder.kmolt("plan -r rules --validate=false --live live desired --now 2030-01-01T00:00:00Z").exits(0).stdout;
     // A finding names the file that its object happens to be in.
     plan.lines().filter(|line| !line.starts_with("  at ")).collect::<Vec<_>>().join("\n")
 }

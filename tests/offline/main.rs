@@ -20,4 +20,5 @@ mod samples;
 mod statements;
 #[path = "../support/mod.rs"]
 mod support;
+mod validation;
 mod waivers;

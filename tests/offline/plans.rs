@@ -12,9 +12,12 @@ fn user(kind: &str, name: &str) -> Value {
     json!({"apiVersion": "apps/v1", "kind": kind, "metadata": {"name": "web"}, "spec": {"template": {"spec": {"volumes": [{"name": "a", "configMap": {"name": name}}]}}}})
 }
 
+/// The objects here are fragments, so they are not validated.
 fn plan(rules: &str, flags: &str, live: &[Value], desired: &[Value]) -> crate::support::Output {
-    Folder::with(&[("rules.molt", rules), ("live.yaml", &stream(live))])
-        .piped(&format!("plan -r rules.molt --live live.yaml --now 2030-01-01T00:00:00Z {flags} -"), stream(desired))
+    Folder::with(&[("rules.molt", rules), ("live.yaml", &stream(live))]).piped(
+        &format!("plan -r rules.molt --validate=false --live live.yaml --now 2030-01-01T00:00:00Z {flags} -"),
+        stream(desired),
+    )
 }
 
 const ROTATE: &str = "rule config for ConfigMap { rotate on data change }";
@@ -25,7 +28,7 @@ fn the_tour_in_each_format() {
     for format in ["text", "json", "markdown"] {
         let output = Folder::new()
             .kmolt(&format!(
-                "plan -r {tour}/rules.molt --live {tour}/live.yaml {tour}/desired.yaml --exit-code -o {format}"
+                "plan -r {tour}/rules.molt --schemas {tour}/crds.yaml --live {tour}/live.yaml {tour}/desired.yaml --exit-code -o {format}"
             ))
             .exits(3);
         insta::assert_snapshot!(format!("tour_{format}"), output.all());

@@ -8,9 +8,10 @@ fn web(containers: Value) -> Value {
     json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}, "spec": {"template": {"spec": {"containers": containers}}}})
 }
 
+/// The objects here are fragments, so they are not validated.
 fn plan(rules: &str, flags: &str, live: &[Value], desired: &[Value]) -> Output {
     let folder = Folder::with(&[("r.molt", rules), ("live.yaml", &stream(live))]);
-    folder.piped(&format!("plan -r r.molt --live live.yaml {flags} -"), stream(desired))
+    folder.piped(&format!("plan -r r.molt --validate=false --live live.yaml {flags} -"), stream(desired))
 }
 
 #[test]
