@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Instant;
 
-use crate::support::{Folder, Output, read, run, tool};
+use crate::support::{Folder, Output, entries, read, run, tool};
 use crate::{KMOLT, quantile, workload};
 
 /// The median of `runs` times in seconds, and the last output.
@@ -95,4 +95,26 @@ pub fn scale() {
     }
     let line = "plan -r rotate.molt --owner bench --prune --live live.yaml desired.yaml";
     compare_sizes(&[1000, 10_000].map(workload::tenants), "1,000 namespaces with the same names", line);
+}
+
+pub fn validate() {
+    let folder = workload::folder(10_000);
+    folder.write("none.yaml", "");
+    for file in entries(folder.path("manifests")) {
+        let name = file.file_name().unwrap().to_string_lossy();
+        folder.write(&format!("earlier/{name}"), read(&file).replace("3.2.1", "3.2.0"));
+    }
+    for (work, live) in [("unchanged", "manifests"), ("new images", "earlier"), ("all new", "none.yaml")] {
+        let time = |flag| {
+            let (seconds, output) =
+                timed(&folder, KMOLT, &format!("plan --validate={flag} --live {live} manifests"), 1);
+            output.exits(0);
+            seconds
+        };
+        let [with, without] = medians((0..5).map(|_| [time(true), time(false)]).collect());
+        println!(
+            "plan, 30,000 objects, {work}: {with:.2} s; without validation {without:.2} s; {:.2}x",
+            with / without
+        );
+    }
 }

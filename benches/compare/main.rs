@@ -10,11 +10,12 @@ mod workload;
 /// The release binary, as users build it: without the features that test dependencies switch on.
 const KMOLT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/release/kmolt");
 
-const PARTS: [(&str, fn()); 8] = [
+const PARTS: [(&str, fn()); 9] = [
     ("check", files::check),
     ("render", files::render),
     ("start", files::start),
     ("scale", files::scale),
+    ("validate", files::validate),
     ("apply", cluster::apply),
     ("admission", cluster::admission),
     ("reaction", cluster::reaction),

@@ -28,7 +28,8 @@ fn fill(rules: &RuleSet, catalog: &Catalog, object: &Object, old: Option<&Value>
     let mut value = object.value().clone();
     secret::fold_string_data(&mut value);
     value = stored_form(&value, shape, storage);
-    for default in rules.facts_of(object).flat_map(|facts| &facts.defaults) {
+    let defaults = rules.facts_of(object).flat_map(|facts| facts.defaults.iter().map(move |default| (facts, default)));
+    for (facts, default) in defaults {
         if (default.uses.old && old.is_none()) || (wanted == Defaults::VisibleToRules && !default.is_visible) {
             continue;
         }
@@ -36,7 +37,7 @@ fn fill(rules: &RuleSet, catalog: &Catalog, object: &Object, old: Option<&Value>
             let field = shape.at(&path.0).unwrap_or(Shape::any());
             let filled = stored_form(&filled, field, storage);
             let is_dropped = field.omit_empty && filled.is_empty_collection();
-            let stays_empty = storage == Storage::GoTypes && is_empty_pointer(&path, &value, shape);
+            let stays_empty = is_empty_pointer(&path, &value, shape) && facts.is_built_in();
             if !is_dropped && !stays_empty {
                 path.set(&mut value, filled);
             }

@@ -51,7 +51,8 @@ impl Rules {
         self.run_check(from_serialized("objects", objects)?)
     }
 
-    /// Plans `desired` against `live` at the time `now`, as `kmolt plan --live` does. Both are YAML streams.
+    /// Plans `desired` against `live` at the time `now`, as `kmolt plan --validate=false --live` does. Both are
+    /// YAML streams.
     ///
     /// `live` is taken to be all that there is. If a rule rotates or collects, include everything that may refer to a
     /// revision, or the plan may collect one that is in use.
