@@ -28,12 +28,23 @@ fn fill(rules: &RuleSet, catalog: &Catalog, object: &Object, old: Option<&Value>
     let mut value = object.value().clone();
     secret::fold_string_data(&mut value);
     value = stored_form(&value, shape, storage);
+    let mut absent: &[Segment] = &[];
     let defaults = rules.facts_of(object).flat_map(|facts| facts.defaults.iter().map(move |default| (facts, default)));
     for (facts, default) in defaults {
         if (default.uses.old && old.is_none()) || (wanted == Defaults::VisibleToRules && !default.is_visible) {
             continue;
         }
+        // Most defaults are for parts that the object lacks, and neighbours share the way there.
+        if !absent.is_empty() && default.holder.0.starts_with(absent) {
+            continue;
+        }
+        let reached = reach(&value, &default.holder.0);
+        if reached < default.holder.0.len() {
+            absent = &default.holder.0[..=reached];
+            continue;
+        }
         for (path, filled) in missing(default, &value, old) {
+            absent = &[];
             let field = shape.at(&path.0).unwrap_or(Shape::any());
             let filled = stored_form(&filled, field, storage);
             let is_dropped = field.omit_empty && filled.is_empty_collection();
@@ -45,6 +56,16 @@ fn fill(rules: &RuleSet, catalog: &Catalog, object: &Object, old: Option<&Value>
     }
     quirks::apply(object.kind(), &mut value, old);
     object.with_value(value)
+}
+
+/// How many segments of `pattern` lead to anything in `value`.
+fn reach(value: &Value, pattern: &[Segment]) -> usize {
+    let Some((first, rest)) = pattern.split_first() else { return 0 };
+    if !first.is_pattern() {
+        return first.child_of(value).map_or(0, |child| 1 + reach(child, rest));
+    }
+    let selected = value.children().filter(|(place, child)| first.selects(place, child));
+    selected.map(|(_, child)| 1 + reach(child, rest)).max().unwrap_or(0)
 }
 
 /// Whether the field is a pointer to an empty string, which gets no default. Other empty strings have been dropped,

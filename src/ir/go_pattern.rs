@@ -3,11 +3,14 @@
 
 use regex::Regex;
 
-use super::pattern::compile_regex;
+use super::pattern::compile_within;
+
+/// Real CRDs repeat Unicode classes hundreds of times, which costs Go little and the `regex` crate megabytes.
+const SIZES: [usize; 4] = [16 << 10, 256 << 10, 4 << 20, 32 << 20];
 
 /// The regex and about how many bytes it takes, or what is wrong with the pattern.
 pub fn compile_go_regex(pattern: &str) -> Result<(Regex, usize), String> {
-    compile_regex(&translated(pattern))
+    compile_within(&translated(pattern), &SIZES)
 }
 
 fn translated(pattern: &str) -> String {
@@ -110,6 +113,7 @@ mod tests {
             (r"^a{2,}\p{Lu}$", "aaÉ", "aÉ"),
             (r"^\Qa.b\E\/$", "a.b/", "axb/"),
             (r"^[\x41-\x43]$", "B", "D"),
+            (r"^[\p{S}\p{L}]{1,120}$", "é", "1"),
         ] {
             let (regex, _) = compile_go_regex(pattern).unwrap();
             assert!(regex.is_match(matching) && !regex.is_match(other), "{pattern}");

@@ -8,10 +8,15 @@ const SIZES: [usize; 4] = [8 << 10, 64 << 10, 512 << 10, 2 << 20];
 
 /// The regex and about how many bytes it takes, or what is wrong with the pattern.
 pub fn compile_regex(pattern: &str) -> Result<(Regex, usize), String> {
+    compile_within(pattern, &SIZES)
+}
+
+/// The same, for a pattern that may take as much as the last of `sizes`.
+pub(super) fn compile_within(pattern: &str, sizes: &[usize; 4]) -> Result<(Regex, usize), String> {
     let translated = with_ascii_classes(pattern);
     let build = |size| RegexBuilder::new(&translated).size_limit(size).build().map(|regex| (regex, size));
-    let mut compiled = build(SIZES[0]);
-    for size in &SIZES[1..] {
+    let mut compiled = build(sizes[0]);
+    for size in &sizes[1..] {
         if compiled.is_err() {
             compiled = build(*size);
         }

@@ -7,6 +7,10 @@ pub const SOPS_FIELD: &str = "sops";
 
 /// Whether `text` has a `${VAR}` of Flux or envsubst, is a SOPS value, or has a `<path:…>` of argocd-vault-plugin.
 pub fn is_placeholder(text: &str) -> bool {
+    // Every string of every object comes by here, and nearly all end at this cheaper test.
+    if !text.bytes().any(|byte| matches!(byte, b'$' | b'[' | b'<')) {
+        return false;
+    }
     let has_variable = text.split_once("${").is_some_and(|(_, rest)| rest.contains('}'));
     has_variable || text.starts_with("ENC[") || text.contains("<path:")
 }

@@ -58,7 +58,7 @@ pub struct Constraints {
     pub keys: Option<Box<Constraints>>,
     pub cases: Vec<Case>,
 
-    /// What the pattern or the `anyOf` asks for, in words.
+    /// What the pattern asks for, in words.
     pub means: Option<Text>,
 
     /// The position in `VARIABLES` of the name that rules below know this value by.

@@ -1,13 +1,13 @@
-//! The files of `rules/validation/`, which the binary embeds and reads when the first object is validated.
+//! The files of `rules/validation/`, which the binary embeds. Each entry is parsed when it is first needed.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use super::constraints::{Constraints, Dialect};
 use super::programs::RegexBudget;
 use super::reader::Reader;
 use crate::manifest;
-use crate::object::{GroupKind, Text, Value};
+use crate::object::{GroupKind, Value};
 use crate::schema::KubernetesVersion;
 
 macro_rules! files {
@@ -31,28 +31,43 @@ const FILES: &[&str] = files!(
     "workloads"
 );
 
-pub static FACTS: LazyLock<Facts> = LazyLock::new(Facts::read);
+pub static FACTS: LazyLock<Facts> = LazyLock::new(Facts::index);
 
 /// Constraints by name. A kind's name is `Kind` or `group/Kind`, and any other starts with a small letter.
 pub struct Facts {
-    types: HashMap<Text, Constraints>,
+    entries: HashMap<&'static str, Entry>,
     pub regex_budget: RegexBudget,
 }
 
+/// One key at the top of a file.
+struct Entry {
+    text: &'static str,
+    constraints: OnceLock<Constraints>,
+}
+
+/// The name and the text of each entry. A line that starts with a letter starts one.
+fn entries_of(file: &'static str) -> Vec<(&'static str, &'static str)> {
+    let line_starts = file.match_indices('\n').map(|(offset, _)| offset + 1);
+    let mut starts: Vec<usize> = line_starts.filter(|start| file[*start..].starts_with(char::is_alphabetic)).collect();
+    starts.push(file.len());
+    let texts = starts.windows(2).map(|pair| &file[pair[0]..pair[1]]);
+    texts.filter_map(|text| Some((text.split_once(':')?.0, text))).collect()
+}
+
 impl Facts {
-    fn read() -> Facts {
-        let mut reader = Reader::new(Dialect::Facts, KubernetesVersion::NEWEST);
-        let mut types = HashMap::new();
-        for file in FILES {
-            for (name, fact) in embedded(file).entries_at(&[]) {
-                types.insert(name.clone(), reader.read(fact));
-            }
-        }
-        Facts { types, regex_budget: RegexBudget::default() }
+    fn index() -> Facts {
+        let entries = FILES.iter().flat_map(|file| entries_of(file));
+        let entries = entries.map(|(name, text)| (name, Entry { text, constraints: OnceLock::new() })).collect();
+        Facts { entries, regex_budget: RegexBudget::default() }
     }
 
     pub fn named(&self, name: &str) -> Option<&Constraints> {
-        self.types.get(name)
+        let Entry { text, constraints } = self.entries.get(name)?;
+        let read = || {
+            Reader::new(Dialect::Facts, KubernetesVersion::NEWEST)
+                .read(embedded(text).get(name).unwrap_or(&Value::Null))
+        };
+        Some(constraints.get_or_init(read))
     }
 
     pub fn of_kind(&self, kind: &GroupKind) -> Option<&Constraints> {
@@ -71,6 +86,7 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
+    use crate::object::Text;
     use crate::schema::{Catalog, Shape, Type};
 
     const KEYWORDS: &str = "is as type required forbidden exactlyOne atMostOne atLeastOne enum minimum maximum \
@@ -95,7 +111,10 @@ mod tests {
         for file in FILES {
             manifest::read_documents(&file[..40].into(), (*file).into()).unwrap();
         }
-        assert_eq!(all_facts().len(), FACTS.types.len());
+        assert_eq!(all_facts().len(), FACTS.entries.len());
+        for (name, fact) in all_facts() {
+            assert_eq!(embedded(FACTS.entries[name.as_str()].text).get(&name), Some(&fact));
+        }
     }
 
     #[test]
@@ -127,8 +146,8 @@ mod tests {
                 used.extend(constraints.types);
             });
         }
-        let defined = FACTS.types.keys().filter(|name| name.starts_with(char::is_lowercase) && !name.contains('/'));
-        assert_eq!(used, defined.cloned().collect());
+        let defined = FACTS.entries.keys().filter(|name| name.starts_with(char::is_lowercase) && !name.contains('/'));
+        assert_eq!(used, defined.map(|name| Text::from(*name)).collect());
     }
 
     /// Adds each field that `constraints` name, with whether `shape` has it. A shared type may fit one of its uses only.
@@ -172,8 +191,8 @@ mod tests {
                 find_fields(facts, schema.shape(), 0, &mut found);
             }
         }
-        let named = FACTS.types.keys().filter(|name| name.starts_with(char::is_uppercase) || name.contains('/'));
-        assert_eq!(kinds, named.map(Text::to_string).collect());
+        let named = FACTS.entries.keys().filter(|name| name.starts_with(char::is_uppercase) || name.contains('/'));
+        assert_eq!(kinds, named.map(ToString::to_string).collect());
         let fitting: BTreeSet<*const Text> =
             found.iter().filter(|(_, fits)| *fits).map(|(name, _)| *name as *const Text).collect();
         let unknown: Vec<_> = found.iter().filter(|(name, _)| !fitting.contains(&(*name as *const Text))).collect();

@@ -13,10 +13,10 @@ use crate::object::Text;
 pub const VARIABLES: [&str; 3] = ["object", "pod", "container"];
 
 /// For the compiled patterns of one CRD version, those inside its rules included.
-const MAX_REGEX_BYTES: usize = 128 << 20;
+const MAX_REGEX_BYTES: usize = 256 << 20;
 
 /// A pattern that fails counts too, because finding that out can take long.
-const FAILED_REGEX_BYTES: usize = 2 << 20;
+const FAILED_REGEX_BYTES: usize = 16 << 20;
 
 /// How much memory the patterns of one schema take so far.
 #[derive(Debug, Default)]

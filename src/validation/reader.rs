@@ -32,7 +32,7 @@ impl Reader {
             items: size(schema, "minItems", "maxItems"),
             entries: size(schema, "minProperties", "maxProperties"),
             pattern: schema.str_at(&["pattern"]).map(|text| self.pattern(text)),
-            any_of: self.read_all(schema, "anyOf"),
+
             ..Constraints::default()
         };
         match self.dialect {
@@ -50,6 +50,7 @@ impl Reader {
             multiple_of: schema.get("multipleOf").and_then(Value::as_number),
             format: schema.str_at(&["format"]).and_then(|name| Format::of_crd(name, self.kubernetes)),
             all_of: self.read_all(schema, "allOf"),
+            any_of: self.read_all(schema, "anyOf"),
             one_of: self.read_all(schema, "oneOf"),
             not: self.read_one(schema.get("not")),
             rules: rules.filter_map(|rule| self.rule(rule)).collect(),

@@ -194,8 +194,12 @@ impl<'w> Walk<'w> {
             let problems = self.try_branch(place, branch);
             self.problems.extend(problems);
         }
-        self.check_alternatives(place, constraints, Alternatives::AnyOf);
-        self.check_alternatives(place, constraints, Alternatives::OneOf);
+        if !constraints.any_of.is_empty() {
+            self.check_alternatives(place, &constraints.any_of, Alternatives::AnyOf);
+        }
+        if !constraints.one_of.is_empty() {
+            self.check_alternatives(place, &constraints.one_of, Alternatives::OneOf);
+        }
         let Some(branch) = &constraints.not else { return };
         let problems = self.try_branch(place, branch);
         if problems.is_empty() && !self.may_fit_by_placeholder(place) {
@@ -214,11 +218,7 @@ impl<'w> Walk<'w> {
         self.has_placeholders && place.value.holds_placeholder()
     }
 
-    fn check_alternatives(&mut self, place: Place<'_>, constraints: &Constraints, kind: Alternatives) {
-        let branches = if kind == Alternatives::AnyOf { &constraints.any_of } else { &constraints.one_of };
-        if branches.is_empty() {
-            return;
-        }
+    fn check_alternatives(&mut self, place: Place<'_>, branches: &[Constraints], kind: Alternatives) {
         let mut fitting = 0;
         let mut reasons = Vec::new();
         for branch in branches {
@@ -230,10 +230,9 @@ impl<'w> Walk<'w> {
             }
         }
         reasons.dedup();
-        let text = match (fitting, &constraints.means) {
-            (0, Some(meaning)) => format!("must be {meaning}"),
-            (0, None) => format!("fits none of the alternatives of its CRD ({})", reasons.join("; or ")),
-            (2.., _) if kind == Alternatives::OneOf && !self.may_fit_by_placeholder(place) => {
+        let text = match fitting {
+            0 => format!("fits none of the alternatives of its CRD ({})", reasons.join("; or ")),
+            2.. if kind == Alternatives::OneOf && !self.may_fit_by_placeholder(place) => {
                 format!("fits {fitting} of the alternatives of its CRD, where only one may")
             }
             _ => return,

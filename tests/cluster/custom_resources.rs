@@ -108,6 +108,7 @@ const UPDATES: &str = r#"
 [{source: {git: a, image: b}}, {source: {git: a, image: b}, low: 1}, false]
 [{source: {image: a, tag: abc}}, {source: {image: b, tag: abc}}, true]
 [{left: [a]}, {left: []}, false]
+[{policy: {mode: b}}, {policy: {}}, false]
 "#;
 
 fn table(lines: &str) -> Vec<Value> {

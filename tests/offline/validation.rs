@@ -207,3 +207,10 @@ fn a_crds_own_defaults_and_deprecations_count() {
     deprecated["spec"]["versions"][0]["deprecationWarning"] = "use a Widget".into();
     check("", &[deprecated, thing(json!({}))]).exits(0).says("deprecated").says("use a Widget");
 }
+
+#[test]
+fn a_map_that_an_update_empties_is_a_warning() {
+    let definition = things(json!({"type": "object", "properties": {"size": {"type": "integer"}}}));
+    let folder = Folder::with(&[("old.yaml", &stream(&[definition, thing(json!({"size": 1}))]))]);
+    folder.piped("plan --live old.yaml -", thing(json!({})).to_string()).exits(0).says("`spec` is left with no fields");
+}

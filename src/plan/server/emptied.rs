@@ -5,22 +5,52 @@ use crate::eval::with_defaults;
 use crate::object::{Object, Path, Segment, Value};
 use crate::plan::model::Context;
 use crate::schema::stored::{Storage, counterpart};
-use crate::schema::{Merge, Shape};
+use crate::schema::{Merge, Shape, Type};
 
-/// The successor as the server validates it. A custom resource keeps its emptied maps, as kmolt patches those first.
-pub fn without_emptied_fields(context: Context<'_>, Prediction { old, new, merged, .. }: &Prediction) -> Object {
-    let mut paths = emptied(old.value(), merged, context.catalog.shape_of(new), &Path::default());
-    if Storage::of(context.catalog.of(new)) == Storage::Json {
-        paths.retain(|path| path.get(merged).is_some_and(|value| value.as_list().is_some()));
-    }
-    if paths.is_empty() {
-        return new.clone();
-    }
+/// The successor as the server validates it.
+pub struct Emptied {
+    pub successor: Object,
+
+    /// The maps of a custom resource that another deployer's apply would leave as null, which the server refuses.
+    pub null_maps: Vec<Path>,
+}
+
+pub fn without_emptied_fields(context: Context<'_>, Prediction { old, new, merged, .. }: &Prediction) -> Emptied {
+    let shape = context.catalog.shape_of(new);
+    let is_custom = Storage::of(context.catalog.of(new)) == Storage::Json;
     let mut value = merged.clone();
-    for path in &paths {
+    let mut null_maps = Vec::new();
+    let mut has_removed = false;
+    for path in emptied(old.value(), merged, shape, &Path::default()) {
+        if is_custom
+            && !path.starts_at("metadata")
+            && path.get(merged).is_some_and(|emptied| emptied.as_map().is_some())
+        {
+            // kmolt patches such a map first, so that it stays.
+            if context.options.mode.applies() || shape.at(&path.0).is_none_or(|map| map.nullable || map.ty == Type::Any)
+            {
+                continue;
+            }
+            if !has_default(&path, shape) {
+                null_maps.push(path);
+                continue;
+            }
+        }
         path.remove(&mut value);
+        has_removed = true;
     }
-    with_defaults(context.rules, context.catalog, &new.with_value(value), Some(old.value()))
+    if !has_removed {
+        return Emptied { successor: new.clone(), null_maps };
+    }
+    Emptied {
+        successor: with_defaults(context.rules, context.catalog, &new.with_value(value), Some(old.value())),
+        null_maps,
+    }
+}
+
+fn has_default(path: &Path, root: Shape<'_>) -> bool {
+    let Some((Segment::Field(name), holder)) = path.0.split_last() else { return false };
+    root.at(holder).is_some_and(|holder| holder.defaults.contains_key(name))
 }
 
 fn emptied(old: &Value, new: &Value, shape: Shape<'_>, at: &Path) -> Vec<Path> {

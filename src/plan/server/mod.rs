@@ -9,7 +9,7 @@ mod predict;
 mod secrecy;
 mod takeover;
 
-pub use emptied::without_emptied_fields;
+pub use emptied::{Emptied, without_emptied_fields};
 pub use fields::Fields;
 pub use owner::{CLAIM_MANAGER, MANAGER, MARK_MANAGER, Owner, managed_fields, owners_of, rule_manager};
 pub use ownership::Ownership;

@@ -7,7 +7,7 @@ use crate::diagnostic::Severity;
 use crate::eval::{Finding, FindingOrigin};
 use crate::object::{Object, Path, Value, marks, secret};
 use crate::plan::model::{Context, Plan};
-use crate::plan::server::{Prediction, body_of, secrecy_of, without_emptied_fields};
+use crate::plan::server::{Emptied, Prediction, body_of, secrecy_of, without_emptied_fields};
 use crate::schema::Shape;
 use crate::schema::stored::Storage;
 use crate::validation::{Problem, Validator, Verdict, api_problem, manifest_problems, null_problems};
@@ -128,9 +128,13 @@ impl Validation<'_> {
     fn problems_of_update(&self, prediction: &Prediction) -> Vec<Problem> {
         let catalog = self.context.catalog;
         let old = &prediction.old;
-        let new = without_emptied_fields(self.context, prediction);
-        let new = new.with_value(self.with_own_status(new.value().clone()));
+        let Emptied { successor, null_maps } = without_emptied_fields(self.context, prediction);
+        let new = successor.with_value(self.with_own_status(successor.value().clone()));
         let mut problems = self.validator.problems(catalog, &new, Some(old));
+        problems.extend(null_maps.into_iter().map(|path| {
+            let text = "is left with no fields, which the server refuses from another tool's server-side apply";
+            Problem::new(Verdict::Doubtful, path, text).help("leave it out")
+        }));
         if problems.is_empty() {
             return problems;
         }
