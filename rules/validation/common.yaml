@@ -119,6 +119,17 @@ object:
             - rule: "!format.dns1123SubdomainPrefix().validate(self).hasValue()"
               message: must be the start of a name of small letters, digits, `-` and `.`
 
+# The older groups also restrict the names of finalizers.
+core-object:
+  is: object
+  fields:
+    metadata:
+      fields:
+        finalizers:
+          each:
+            pattern: '/|^(kubernetes|orphan|foregroundDeletion)$'
+            means: a name with a domain, such as `example.com/cleanup`
+
 embedded-object:
   is: any-object
   required: [apiVersion, kind]

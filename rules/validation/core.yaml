@@ -1,7 +1,7 @@
 # Configuration, namespaces, limits and the smaller kinds.
 
 ConfigMap:
-  is: object
+  is: core-object
   fields:
     data: {keys: data-key}
     binaryData: {keys: data-key}
@@ -15,7 +15,7 @@ ConfigMap:
       message: may hold at most 1 MiB of data
 
 Secret:
-  is: object
+  is: core-object
   fields:
     data:
       keys: data-key
@@ -49,7 +49,7 @@ Secret:
           fields: {annotations: {required: [kubernetes.io/service-account.name]}}
 
 Namespace:
-  is: object
+  is: core-object
   fields:
     metadata:
       fields:
@@ -67,7 +67,7 @@ Namespace:
 security-level: {enum: [privileged, baseline, restricted]}
 security-version: {pattern: '^(latest|v1\.(0|[1-9][0-9]*))$', means: "`latest` or a version such as `v1.30`"}
 
-ServiceAccount: object
+ServiceAccount: core-object
 
 quota-amounts:
   keys:
@@ -78,7 +78,7 @@ quota-amounts:
   each: count
 
 ResourceQuota:
-  is: object
+  is: core-object
   fields:
     spec:
       fields:
@@ -103,7 +103,7 @@ limit-amounts:
     means: a standard resource such as `cpu` or `storage`, or a name with a domain
 
 LimitRange:
-  is: object
+  is: core-object
   fields:
     spec:
       fields:

@@ -3,7 +3,7 @@
 service-name: {format: dns-1035-label}
 
 Service:
-  is: object
+  is: core-object
   fields:
     metadata: {fields: {name: service-name}}
     spec:
@@ -37,7 +37,8 @@ Service:
         - where: {sessionAffinity: [ClientIP]}
           fields:
             sessionAffinityConfig: {fields: {clientIP: {fields: {timeoutSeconds: {minimum: 1, maximum: 86400}}}}}
-        - since: "1.31"
+        - {since: "1.31", before: "1.34", fields: {trafficDistribution: {enum: [PreferClose]}}}
+        - since: "1.34"
           fields: {trafficDistribution: {enum: [PreferClose, PreferSameZone, PreferSameNode]}}
 
 service-addresses:
@@ -58,6 +59,10 @@ service-addresses:
       optionalOldSelf: true
       fieldPath: .clusterIPs
       message: must start with `clusterIP`
+    - rule: "oldSelf.hasValue() || self.?ipFamilyPolicy.orValue('') != 'SingleStack' || size(self.?ipFamilies.orValue([])) < 2"
+      optionalOldSelf: true
+      fieldPath: .ipFamilies
+      message: may have two families only with a dual-stack `ipFamilyPolicy`
 
 cluster-ip:
   cases:
@@ -122,7 +127,7 @@ service-of-its-type:
           message: may not be set
 
 Endpoints:
-  is: object
+  is: core-object
   fields:
     subsets:
       each:
@@ -167,7 +172,7 @@ discovery.k8s.io/EndpointSlice:
       fields: {endpoints: {each: {fields: {addresses: {each: {is: routable-ip, format: ipv6}}}}}}
 
 networking.k8s.io/Ingress:
-  is: object
+  is: core-object
   fields:
     spec:
       atLeastOne: [rules, defaultBackend]
@@ -239,7 +244,7 @@ networking.k8s.io/IngressClass:
             - {where: {scope: [Cluster]}, forbidden: [namespace]}
 
 networking.k8s.io/NetworkPolicy:
-  is: object
+  is: core-object
   fields:
     spec:
       fields:

@@ -1,7 +1,7 @@
 # Pods and their templates.
 
 Pod:
-  is: object
+  is: core-object
   fields:
     metadata: pod-metadata
     spec:
@@ -34,7 +34,7 @@ host-network-container:
             message: must equal `containerPort`
 
 PodTemplate:
-  is: object
+  is: core-object
   fields: {template: pod-template}
 
 pod-metadata:
@@ -200,6 +200,14 @@ spread-constraint:
   cases:
     - {where: {whenUnsatisfiable: [ScheduleAnyway]}, forbidden: [minDomains]}
     - {where: {matchLabelKeys: set}, required: [labelSelector]}
+    - before: "1.34"
+      where: {matchLabelKeys: set}
+      rules:
+        - rule: >-
+            self.matchLabelKeys.all(key, !self.?labelSelector.?matchLabels[?key].hasValue()
+              && self.?labelSelector.?matchExpressions.orValue([]).all(test, test.key != key))
+          fieldPath: .matchLabelKeys
+          message: may not repeat a key of the `labelSelector`
 
 weight: {minimum: 1, maximum: 100}
 

@@ -32,7 +32,7 @@ claim-spec:
             - {unless: {apiGroup: set}, fields: {kind: {enum: [PersistentVolumeClaim]}}}
 
 PersistentVolumeClaim:
-  is: object
+  is: core-object
   fields: {spec: claim-spec}
 
 secret-reference:
@@ -40,7 +40,7 @@ secret-reference:
   fields: {name: dns-subdomain, namespace: dns-label}
 
 PersistentVolume:
-  is: object
+  is: core-object
   fields:
     spec:
       is: shared-sources

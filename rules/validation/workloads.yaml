@@ -30,14 +30,14 @@ lasting-template:
       fields: {restartPolicy: {enum: [Always]}}
 
 apps/ReplicaSet:
-  is: object
+  is: core-object
   fields:
     spec:
       is: controller-spec
       fields: {template: [pod-template, lasting-template]}
 
 ReplicationController:
-  is: object
+  is: core-object
   fields:
     spec:
       required: [selector, template]
@@ -48,7 +48,7 @@ ReplicationController:
           message: must match the `selector`
 
 apps/Deployment:
-  is: object
+  is: core-object
   fields:
     spec:
       is: controller-spec
@@ -71,7 +71,7 @@ apps/Deployment:
           message: must be more than `minReadySeconds`
 
 apps/DaemonSet:
-  is: object
+  is: core-object
   fields:
     spec:
       is: controller-spec
@@ -90,7 +90,7 @@ apps/DaemonSet:
                       message: must have exactly one of `maxUnavailable` and `maxSurge` above zero
 
 apps/StatefulSet:
-  is: object
+  is: core-object
   fields:
     metadata: {fields: {name: dns-label}}
     spec:
@@ -204,7 +204,7 @@ pod-failure-rule:
         fields: {type: qualified-name, status: {enum: ["True", "False", Unknown]}}
 
 batch/Job:
-  is: object
+  is: core-object
   fields:
     spec:
       is: job-spec
@@ -222,7 +222,7 @@ batch/Job:
       fields: {metadata: {fields: {name: {maxLength: 63}}}}
 
 batch/CronJob:
-  is: object
+  is: core-object
   fields:
     metadata: {fields: {name: {maxLength: 52}}}
     spec:

@@ -18,6 +18,7 @@ pub async fn apply(arguments: Apply) -> Exit {
     let manifests = read(&arguments, &config)?;
     let note = skipped_note(&manifests);
     let mut options = arguments.change.options(Mode::Apply, &config, &arguments.access, &manifests);
+    options.dry_runs_first = !arguments.skip_dry_run;
     let groups = Groups::for_pruning(&options.pruning);
     let (cluster, project) = Cluster::open(&config, &arguments.access, &manifests.objects, groups).await?;
     let desired = project.place(manifests.objects, &cluster.namespace)?;

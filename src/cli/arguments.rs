@@ -171,6 +171,10 @@ pub struct Apply {
     /// Do not ask before deleting
     #[arg(short, long)]
     pub yes: bool,
+    /// Start writing without trying every step first. A replacement is still tried before its delete
+    #[arg(long)]
+    pub skip_dry_run: bool,
+
     /// Wait until the objects are ready
     #[arg(long)]
     pub wait: bool,

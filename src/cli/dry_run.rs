@@ -4,16 +4,22 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::deployment::failure_finding;
-use crate::cluster::{Budget, DryRun, Reader, Safeguards, Verdict};
+use crate::cluster::{Budget, DryRun, Planned, Reader, Safeguards, Verdict, plan_asking_server};
 use crate::failure::Failure;
-use crate::plan::Plan;
+use crate::object::Object;
 use crate::wording::{counted, listed};
 
-/// Adds the server's refusals to `plan`, and stops it if there are any. Returns a note on what was not tried.
-pub async fn ask_server(reader: Reader<'_>, plan: &mut Plan) -> Result<Option<String>, Failure> {
+/// The plan as `apply` would make it, stopped if the server refuses any step. What was not tried goes into `notes`.
+pub async fn plan_with_dry_run(
+    reader: Reader<'_>,
+    desired: &[Object],
+    notes: &mut Vec<String>,
+) -> Result<Planned, Failure> {
     let Reader { api, discovery, context, .. } = reader;
     let safeguards =
         Safeguards { auditor: api, budget: &Budget::unlimited(), timeout: Duration::ZERO, desired_state: None };
+    let mut planned = plan_asking_server(reader, safeguards, desired).await?;
+    let plan = &mut planned.plan;
     let verdicts = DryRun { api, context, discovery, safeguards }.run(&plan.steps).await;
 
     let mut untried = BTreeSet::new();
@@ -34,12 +40,12 @@ pub async fn ask_server(reader: Reader<'_>, plan: &mut Plan) -> Result<Option<St
         plan.findings.extend(refusals);
         plan.stop();
     }
-    if untried.is_empty() {
-        return Ok(None);
+    if !untried.is_empty() {
+        let count = counted(untried.len(), "object");
+        notes.push(format!(
+            "The server could not try {count} before the other steps are taken: {}.",
+            listed(&untried, 5, "and")
+        ));
     }
-    let count = counted(untried.len(), "object");
-    Ok(Some(format!(
-        "The server could not try {count} before the other steps are taken: {}.",
-        listed(&untried, 5, "and")
-    )))
+    Ok(planned)
 }

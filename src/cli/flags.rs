@@ -32,7 +32,7 @@ pub struct RuleFlags {
     #[arg(long = "param", value_name = "NAME=VALUE")]
     pub params: Vec<String>,
 
-    /// The version of Kubernetes, from 1.30 to 1.34 [default: the cluster's, else 1.34]
+    /// The version of Kubernetes, from 1.30 to 1.34 [default: that of the cluster or the snapshot, else 1.34]
     #[arg(long, value_name = "VERSION")]
     pub kubernetes: Option<KubernetesVersion>,
 }

@@ -55,6 +55,7 @@ async fn deploy(arguments: &Install, config: &Config) -> Exit {
         owner: Some(install::OWNER.into()),
         pruning: if arguments.crds_only { Pruning::Off } else { Pruning::Everywhere },
         conflicts: conflicts(arguments.force_conflicts),
+        dry_runs_first: true,
         ..Options::new(Mode::Install)
     };
     cluster.check_served(&installation.objects, &options)?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::arguments;
 use super::arguments::DryRunStrategy;
 use super::connected::{Cluster, Groups};
-use super::dry_run::ask_server;
+use super::dry_run::plan_with_dry_run;
 use super::exit::{Exit, Status};
 use super::flags::time_or_now;
 use super::inputs::{compile_offline, require_objects, skipped_note, unvalidated_note, warn_of_missing_schemas};
@@ -156,13 +156,14 @@ async fn against_cluster(
     cluster.check_served(&desired, &options)?;
     options.caller = cluster.caller(&project).await?;
     let context = project.context(&options, cluster.time_or_now(arguments.change.now));
-    let Planned { mut plan, world, warnings } =
-        plan_against_cluster(cluster.reader(context), &cluster.api, &desired).await?;
+    let reader = cluster.reader(context);
+    let Planned { plan, world, warnings } = if arguments.dry_run == Some(DryRunStrategy::Server) {
+        plan_with_dry_run(reader, &desired, notes).await?
+    } else {
+        plan_against_cluster(reader, &cluster.api, &desired).await?
+    };
     for warning in &warnings {
         terminal::warn(warning);
-    }
-    if arguments.dry_run == Some(DryRunStrategy::Server) {
-        notes.extend(ask_server(cluster.reader(context), &mut plan).await?);
     }
     Ok((plan, world))
 }

@@ -4,15 +4,15 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use super::discovery::Discovery;
-use super::dry_run::{DryRun, Verdict};
+use super::dry_run::{DryRun, Verdict, plan_asking_server};
 use super::error::ClusterError;
 use super::execute::{Executor, Progress};
 use super::outcome::Outcome;
-use super::planning::{Planned, plan_against_cluster};
+use super::planning::Planned;
 use super::reader::Reader;
 use super::safeguards::Safeguards;
 use crate::object::{Key, Object};
-use crate::plan::{Context, Mode, Plan, Step, World, expiry};
+use crate::plan::{Context, Plan, Step, World, expiry};
 
 const MAX_PASSES: u32 = 8;
 const PAUSE_PER_PASS: Duration = Duration::from_millis(50);
@@ -99,7 +99,7 @@ async fn run_pass(
     supervisor: &impl Supervisor,
     is_last: bool,
 ) -> Result<Pass, ClusterError> {
-    let Planned { mut plan, world, warnings } = plan_against_cluster(reader, safeguards.auditor, desired).await?;
+    let Planned { mut plan, world, warnings } = plan_asking_server(reader, safeguards, desired).await?;
     let is_approved = !plan.stopped && supervisor.approve(&plan, &warnings).await?;
     // Reactions must see what the server made of the other steps, not our guess at it, so they wait for the next pass.
     let mut steps = std::mem::take(&mut plan.steps);
@@ -108,8 +108,8 @@ async fn run_pass(
     let outcomes = if is_approved {
         let executor = Executor::new(reader.api, reader.context, reader.discovery, safeguards);
         let progress = |step: &Step, outcome: &Outcome| supervisor.progress(step, outcome);
-        // A single write is its own dry run, and a Bundle takes up a failed plan again by itself.
-        if steps.len() > 1 && reader.context.options.mode == Mode::Apply {
+        // A single write is its own dry run.
+        if steps.len() > 1 && reader.context.options.dry_runs_first {
             let dry_run = DryRun { api: reader.api, context: reader.context, discovery: reader.discovery, safeguards };
             run_after_dry_run(&executor, dry_run, &steps, &progress).await
         } else {

@@ -117,6 +117,12 @@ impl ClusterError {
         self.message.contains("failed calling webhook") && self.message.contains(&format!(".{namespace}.svc"))
     }
 
+    /// The binding of the admission policy that refuses the request, if one does.
+    pub fn refusing_binding(&self) -> Option<&str> {
+        let (_, rest) = self.message.split_once("ValidatingAdmissionPolicy '")?.1.split_once("' with binding '")?;
+        Some(rest.split_once('\'')?.0)
+    }
+
     /// Whether another Service holds the port or the address.
     pub fn is_about_allocation(&self) -> bool {
         self.message.contains("is already allocated")

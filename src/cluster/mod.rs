@@ -33,7 +33,7 @@ pub use budget::Budget;
 pub use clock::Clock;
 pub use connection::{Connection, ServerVersion, crypto_provider};
 pub use discovery::Discovery;
-pub use dry_run::{DryRun, Verdict};
+pub use dry_run::{DryRun, Verdict, plan_asking_server};
 pub use error::{Cause, ClusterError};
 pub use evidence::Audit;
 pub use execute::Executor;

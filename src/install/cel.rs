@@ -67,14 +67,29 @@ pub fn bind(name: &str, value: &str, body: &str) -> String {
     format!("[{value}].map({name}, {body})[0]")
 }
 
+/// `optional.optMap(name, body)`. Before Kubernetes 1.32 the type checker fails on most targets but a variable.
+pub fn opt_map(optional: &str, name: &str, body: &str) -> String {
+    on_optional(optional, &format!("optMap({name}, {body})"))
+}
+
+/// The same for `optFlatMap`.
+pub fn opt_flat_map(optional: &str, name: &str, body: &str) -> String {
+    on_optional(optional, &format!("optFlatMap({name}, {body})"))
+}
+
+/// It ends in a call, because the server finds nothing with a `.?` or a `[?` that directly follows an index.
+fn on_optional(optional: &str, call: &str) -> String {
+    bind("opt", optional, &format!("opt.{call}")) + ".or(optional.none())"
+}
+
 /// The list or map in an optional. Anything else, such as the null that an emptied map can become, has no children.
 pub fn iterable(value: &str) -> String {
-    format!("{value}.optMap(c, type(c) == map || type(c) == list ? c : dyn([])).orValue(dyn([]))")
+    opt_map(value, "c", "type(c) == map || type(c) == list ? c : dyn([])") + ".orValue(dyn([]))"
 }
 
 /// The items, of the list in an optional, for which `test` holds of `item`.
 pub fn items_where(list: &str, test: &str) -> String {
-    format!("{list}.optMap(c, type(c) == list ? c : dyn([])).orValue(dyn([])).filter(item, {test})")
+    format!("{}.orValue(dyn([])).filter(item, {test})", opt_map(list, "c", "type(c) == list ? c : dyn([])"))
 }
 
 /// The field of an item by which it is picked or paired, as an optional.

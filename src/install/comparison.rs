@@ -1,6 +1,6 @@
 //! `immutable` and `require` as CEL. Values travel as optionals, so that nothing here can fail.
 
-use super::cel::{FALSE, NEW, OLD, TRUE, and, has_key, items_where, iterable, key_of, not, or, quoted, step};
+use super::cel::{FALSE, NEW, OLD, TRUE, and, has_key, items_where, iterable, key_of, not, opt_map, or, quoted, step};
 use super::loops::Entries;
 use crate::ir::{Field, FieldType};
 use crate::object::diff::Additions;
@@ -108,7 +108,7 @@ impl<'p> Pair<'p> {
             let Segment::Item(key) = first else { continue };
             let mut excepted = child.clone();
             excepted.except.extend(self.except.iter().filter(|except| except[0] == *first).map(|except| &except[1..]));
-            let is_the_item = |side: &String| format!("{side}.optMap(item, {}).orValue(true)", has_key("item", key));
+            let is_the_item = |side: &String| opt_map(side, "item", &has_key("item", key)) + ".orValue(true)";
             tests.push(and([is_the_item(&child.old), is_the_item(&child.new), test(&excepted)]));
         }
         or(tests)
@@ -237,7 +237,7 @@ fn present(value: String, rest: &[Segment], field: &Field, kubernetes: Kubernete
         }
         Some((segment, rest)) => present(step(&value, segment), rest, field, kubernetes),
         None => match field.ty {
-            Some(ty) => format!("{value}.optMap(x, {}).orValue({})", has_type(ty), field.optional),
+            Some(ty) => format!("{}.orValue({})", opt_map(&value, "x", &has_type(ty)), field.optional),
             None => or([field.optional.to_string(), format!("{value}.hasValue()")]),
         },
     }

@@ -2,11 +2,11 @@
 
 use k8s_openapi::api::admissionregistration::v1::Variable;
 
-use super::cel::{OLD, bind, member, optional_member, quoted};
+use super::cel::{OLD, bind, member, opt_flat_map, opt_map, optional_member, quoted};
 use super::loops::Entries;
 use super::selection::has_revision_name;
 use super::versions;
-use crate::ir::{Binding, Expr, Function, Let, Loop, Node, Root, Style};
+use crate::ir::{Binding, Expr, Fold, Function, Let, Loop, Node, Root, Style};
 use crate::object::{Special, Value, marks};
 use crate::schema::KubernetesVersion;
 
@@ -146,13 +146,17 @@ impl<'w> Writer<'w> {
 
     /// Like `dynamic`, for the value inside an optional.
     fn optional_dynamic(&mut self, optional: &Expr) -> String {
-        format!("{}.optMap(o, dyn(o))", self.value(optional))
+        opt_map(&self.value(optional), "o", "dyn(o)")
     }
 
     /// The macro `name` over the range and the variables of `each`.
     pub(super) fn each(&mut self, each: &Loop, name: &str, arguments: &[&str]) -> String {
         let range = self.value(&each.range);
         let first = format!("v{}", each.first_local);
+        if matches!(each.fold, Fold::OptMap | Fold::OptFlatMap) {
+            let write = if name == "optMap" { opt_map } else { opt_flat_map };
+            return write(&range, &first, &arguments.join(", "));
+        }
         if each.variables.len() == 1 {
             return format!("{range}.{name}({first}, {})", arguments.join(", "));
         }

@@ -1,6 +1,9 @@
 //! `grow only` and `require … once set` as CEL: a test, and a message with the values. `eval/kept.rs` is the same in Rust.
 
-use super::cel::{FALSE, NEW, OLD, TRUE, and, bind, has_key, items_where, iterable, key_of, not, or, quoted, step};
+use super::cel::{
+    FALSE, NEW, OLD, TRUE, and, bind, has_key, items_where, iterable, key_of, not, opt_flat_map, opt_map, or, quoted,
+    step,
+};
 use super::loops::Entries;
 use super::versions::{is_version, sort_key};
 use crate::ir::{KeptField, Measure};
@@ -190,9 +193,8 @@ impl Walk<'_> {
 
 /// The optional `value`, unless it cannot be indexed as the one in `other` is.
 fn same_type(value: &str, other: &str) -> String {
-    format!(
-        "{value}.optFlatMap(c, {other}.optMap(o, type(o) == type(c)).orValue(false) ? optional.of(c) : optional.none())"
-    )
+    let is_same = opt_map(other, "o", "type(o) == type(c)");
+    opt_flat_map(value, "c", &format!("{is_same}.orValue(false) ? optional.of(c) : optional.none()"))
 }
 
 fn is_number(value: &str) -> String {

@@ -15,6 +15,7 @@ mod policies;
 mod rbac;
 mod release;
 mod removal;
+mod replicas;
 mod route;
 mod selection;
 mod settings;

@@ -5,8 +5,9 @@
 
 use super::cel::{NEW, OLD, TRUE, bind, optional_member, or, quoted};
 use super::kinds::known_kinds;
+use super::replicas::ReplicasField;
 use crate::ir::reads::{Mask, Reads};
-use crate::ir::{KindPattern, Rule};
+use crate::ir::{KindPattern, Rule, RuleSet};
 use crate::object::{Path, Segment, api_version};
 use crate::schema::{Catalog, Schema};
 
@@ -50,7 +51,7 @@ pub enum Route<'c> {
     },
     Scale {
         schema: &'c Schema,
-        replicas: Path,
+        replicas: ReplicasField,
     },
     /// The creation of an Eviction, which deletes a Pod without a `DELETE`.
     Eviction(&'c Schema),
@@ -66,7 +67,7 @@ pub enum Parent {
 }
 
 /// The subresources through which an object of `rule` can change.
-pub fn subresource_routes<'c>(rule: &Rule, catalog: &'c Catalog) -> Vec<Route<'c>> {
+pub fn subresource_routes<'c>(rules: &RuleSet, rule: &Rule, catalog: &'c Catalog) -> Vec<Route<'c>> {
     let mut routes = Vec::new();
     let mut with_status = Vec::new();
     let mut status_changes = vec![Path::of(&["status"])];
@@ -79,7 +80,7 @@ pub fn subresource_routes<'c>(rule: &Rule, catalog: &'c Catalog) -> Vec<Route<'c
             status_changes.extend(BESIDE_STATUS.iter().map(|place| Path::of(place)));
         }
         for schema in schemas {
-            routes.extend(routes_of_kind(pattern, schema, catalog));
+            routes.extend(routes_of_kind(rules, pattern, schema, catalog));
         }
     }
     if !with_status.is_empty() {
@@ -88,12 +89,17 @@ pub fn subresource_routes<'c>(rule: &Rule, catalog: &'c Catalog) -> Vec<Route<'c
     routes
 }
 
-fn routes_of_kind<'c>(pattern: &KindPattern, any_version: &'c Schema, catalog: &'c Catalog) -> Vec<Route<'c>> {
+fn routes_of_kind<'c>(
+    rules: &RuleSet,
+    pattern: &KindPattern,
+    any_version: &'c Schema,
+    catalog: &'c Catalog,
+) -> Vec<Route<'c>> {
     let kind = &any_version.kind;
     let versions = catalog.versions(kind).iter().filter(|schema| pattern.matches_version(kind, &schema.version));
     let mut routes = Vec::new();
     if let Some(schema) = versions.filter(|schema| schema.scale).max_by_key(|schema| schema.storage)
-        && let Some(replicas) = schema.replicas_path()
+        && let Some(replicas) = ReplicasField::of(schema, rules, catalog.kubernetes())
     {
         routes.push(Route::Scale { schema, replicas });
     }
@@ -134,7 +140,7 @@ impl Route<'_> {
     fn changes(&self) -> Option<&[Path]> {
         match self {
             Route::Subresource { changes, .. } => Some(changes),
-            Route::Scale { replicas, .. } => Some(std::slice::from_ref(replicas)),
+            Route::Scale { replicas, .. } => Some(std::slice::from_ref(&replicas.path)),
             Route::Object | Route::Delete | Route::Eviction(_) => None,
         }
     }
@@ -166,7 +172,7 @@ impl Route<'_> {
             Path::of(&["apiVersion"]),
         ];
         match self {
-            Route::Scale { replicas, .. } => known.push(replicas.clone()),
+            Route::Scale { replicas, .. } => known.push(replicas.path.clone()),
             Route::Eviction(_) => return Parent::Params,
             Route::Object | Route::Delete | Route::Subresource { .. } => return Parent::NotNeeded,
         }
@@ -185,7 +191,7 @@ impl Route<'_> {
             Route::Scale { schema, replicas } => {
                 // A Scale leaves out a count of 0.
                 let scaled = |scale: &str| {
-                    with_field(&stored(schema, parent), &replicas.0, &format!("{scale}.?spec.?replicas.orValue(0)"))
+                    replicas.set_in(&stored(schema, parent), &format!("{scale}.?spec.?replicas.orValue(0)"))
                 };
                 (scaled(NEW), scaled(OLD))
             }
@@ -217,19 +223,4 @@ fn stored(schema: &Schema, parent: Parent) -> String {
         }
     };
     format!("dyn({{'apiVersion': dyn({api_version}), 'kind': dyn({kind}), {rest}}})")
-}
-
-/// The map `holder`, with `value` at `path`.
-fn with_field(holder: &str, path: &[Segment], value: &str) -> String {
-    let Some((Segment::Field(name), rest)) = path.split_first() else { return value.into() };
-    let map = format!("m{}", rest.len());
-    let inner = with_field(&format!("{}.orValue(dyn({{}}))", optional_member(&map, name)), rest, value);
-    let name = quoted(name);
-    bind(
-        &map,
-        &format!("dyn({holder})"),
-        &format!(
-            "dyn(({map}.filter(f, f != {name}) + [{name}]).transformMapEntry(i, f, {{f: f == {name} ? dyn({inner}) : {map}[f]}}))"
-        ),
-    )
 }

@@ -3,7 +3,7 @@
 use k8s_openapi::api::admissionregistration::v1::RuleWithOperations;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 
-use super::cel::{FALSE, NEW, TRUE, and, not, or, quoted};
+use super::cel::{FALSE, NEW, TRUE, and, not, opt_flat_map, opt_map, or, quoted};
 use super::kinds::known_kinds;
 use super::metadata::{NAME, NAMESPACE};
 use crate::ir::{KindPattern, Selection};
@@ -114,7 +114,8 @@ pub fn has_revision_name(metadata: &str) -> String {
     let hash = format!("{metadata}.?labels[?'{}']", marks::REVISION);
     let plain = format!("{metadata}.?annotations[?'{}']", marks::REVISION_OF);
     let prefix = format!("p.find('^.{{0,{}}}[^.-]')", marks::NAME_PREFIX_LENGTH - 1);
-    format!("{hash}.optFlatMap(h, {plain}.optMap(p, {name} in [string(p), {prefix} + '-' + string(h)])).orValue(false)")
+    let is_named_so = opt_map(&plain, "p", &format!("{name} in [string(p), {prefix} + '-' + string(h)]"));
+    opt_flat_map(&hash, "h", &is_named_so) + ".orValue(false)"
 }
 
 pub fn is_kind(kinds: &[KindPattern]) -> String {
@@ -195,10 +196,10 @@ fn has_label(object: &str, Requirement { key, test }: &Requirement) -> String {
     let label = format!("{object}.metadata.?labels[?{}]", quoted(key));
     let is_listed = |values: &[Text]| {
         let literals: Vec<String> = values.iter().map(|value| quoted(value)).collect();
-        format!("{label}.optMap(x, x in [{}]).orValue(false)", literals.join(", "))
+        opt_map(&label, "x", &format!("x in [{}]", literals.join(", "))) + ".orValue(false)"
     };
     let compared = |operator, bound| {
-        format!("{label}.optMap(x, x.matches('^[0-9]{{1,18}}$') && int(x) {operator} {bound}).orValue(false)")
+        opt_map(&label, "x", &format!("x.matches('^[0-9]{{1,18}}$') && int(x) {operator} {bound}")) + ".orValue(false)"
     };
     match test {
         Test::Exists => format!("{label}.hasValue()"),

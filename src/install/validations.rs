@@ -53,7 +53,7 @@ pub fn drafts<'b>(rules: &'b RuleSet, catalog: &'b Catalog, rule: &'b Rule, now:
         read: Reads::default(),
     };
     let mut drafts = Vec::new();
-    for route in [Route::Object].into_iter().chain(subresource_routes(rule, catalog)) {
+    for route in [Route::Object].into_iter().chain(subresource_routes(rules, rule, catalog)) {
         drafts.extend(builder(&route).denials());
         drafts.extend(builder(&route).warnings());
     }

@@ -20,6 +20,7 @@ use super::{completion, navigation, positions};
 use crate::failure::Failure;
 use crate::project::Schemas;
 use crate::project::config::Config;
+use crate::schema::KubernetesVersion;
 
 struct Server<'s> {
     connection: Connection,
@@ -110,7 +111,7 @@ impl Server<'_> {
         let config = found.overridden(&[], self.schemas);
         let schemas = config.read_schemas().unwrap_or_else(|failure| {
             self.warn(failure);
-            Schemas::new(config.kubernetes(), Vec::new())
+            Schemas::new(config.kubernetes.unwrap_or(KubernetesVersion::NEWEST), Vec::new())
         });
         self.documents.insert(uri.into(), Document { path, text, rules: config.rules, schemas });
     }

@@ -97,13 +97,9 @@ impl Config {
         Ok(self)
     }
 
-    /// The version whose built-in kinds the project is checked against.
-    pub fn kubernetes(&self) -> KubernetesVersion {
-        self.kubernetes.unwrap_or(KubernetesVersion::NEWEST)
-    }
-
     pub fn read_schemas(&self) -> Result<Schemas, Failure> {
-        Ok(Schemas::new(self.kubernetes(), read_schemas(&self.schemas)?))
+        let given = read_schemas(&self.schemas)?;
+        Ok(Schemas::new(self.kubernetes.or(given.kubernetes).unwrap_or(KubernetesVersion::NEWEST), given.schemas))
     }
 }
 

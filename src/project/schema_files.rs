@@ -6,24 +6,29 @@ use super::disk::Disk;
 use super::file::{FileSource, InputFile, MANIFESTS};
 use crate::failure::Failure;
 use crate::manifest::{self, Manifests};
-use crate::schema::{Schema, from_crd, from_openapi, snapshot};
+use crate::schema::snapshot::Snapshot;
+use crate::schema::{from_crd, from_openapi, snapshot};
 
-pub fn read_schemas(paths: &[PathBuf]) -> Result<Vec<Schema>, Failure> {
+/// All of them together, with the version of Kubernetes of the last snapshot among them.
+pub fn read_schemas(paths: &[PathBuf]) -> Result<Snapshot, Failure> {
     let mut schemas = Vec::new();
+    let mut kubernetes = None;
     for path in paths {
         let before = schemas.len();
         for file in Disk.find(path, MANIFESTS)? {
-            schemas.extend(read(&file)?);
+            let more = read(&file)?;
+            schemas.extend(more.schemas);
+            kubernetes = more.kubernetes.or(kubernetes);
         }
         if schemas.len() == before {
             let help = "pass `apiextensions.k8s.io/v1` CRDs, OpenAPI v3 documents, or what `kmolt schemas pull` wrote";
             return Err(Failure::new(format!("`{}` holds no schemas", path.display())).help(help));
         }
     }
-    Ok(schemas)
+    Ok(Snapshot { schemas, kubernetes })
 }
 
-fn read(file: &impl InputFile) -> Result<Vec<Schema>, Failure> {
+fn read(file: &impl InputFile) -> Result<Snapshot, Failure> {
     let name = file.name();
     let text = file.text()?;
     if text.trim_start().starts_with('{') && text.contains(&format!("\"{}\"", snapshot::FORMAT_KEY)) {
@@ -39,5 +44,5 @@ fn read(file: &impl InputFile) -> Result<Vec<Schema>, Failure> {
     }
     let crds = manifests.objects.iter().filter(|object| object.kind().is_crd());
     schemas.extend(crds.flat_map(|crd| from_crd(crd.value())));
-    Ok(schemas)
+    Ok(Snapshot { schemas, kubernetes: None })
 }

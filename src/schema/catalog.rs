@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use super::built_in::KubernetesVersion;
 use super::crd::from_crd;
 use super::kind::Schema;
 use super::shape::Shape;
+use super::version::KubernetesVersion;
 use crate::object::{Glob, GroupKind, Object, value};
 
 #[derive(Clone, Debug)]

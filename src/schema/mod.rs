@@ -10,12 +10,13 @@ mod shape;
 pub mod snapshot;
 pub mod stored;
 pub mod transitions;
+mod version;
 mod zero_values;
 
-pub use built_in::{KubernetesVersion, minor_version};
 pub use catalog::Catalog;
 pub use convert::is_freeze;
 pub use crd::from_crd;
 pub use kind::{Definition, Schema};
 pub use openapi::from_openapi;
 pub use shape::{Encoding, Merge, Shape, Type};
+pub use version::{KubernetesVersion, minor_version};

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Schema;
 use super::kind::Definition;
 use super::shape::Node;
+use super::version::{KubernetesVersion, minor_version};
 use crate::object::{GroupKind, Text};
 
 const FORMAT: u64 = 1;
@@ -36,11 +37,21 @@ struct KindRecord {
 struct File {
     #[serde(rename = "kmoltSchemas")]
     format: u64,
+    #[serde(default)]
+    kubernetes: String,
     kinds: Vec<KindRecord>,
     shapes: Vec<Node>,
 }
 
-pub fn read(json: &str) -> Result<Vec<Schema>, String> {
+#[derive(Debug, Default)]
+pub struct Snapshot {
+    pub schemas: Vec<Schema>,
+
+    /// The nearest to that of the cluster, if it says.
+    pub kubernetes: Option<KubernetesVersion>,
+}
+
+pub fn read(json: &str) -> Result<Snapshot, String> {
     let file: File = serde_json::from_str(json).map_err(|error| match declared_format(json) {
         Some(format) if format != FORMAT => other_format(format),
         _ => format!("the snapshot is damaged: {error}"),
@@ -67,7 +78,8 @@ pub fn read(json: &str) -> Result<Vec<Schema>, String> {
         root: record.shape,
         nodes: nodes.clone(),
     };
-    Ok(file.kinds.into_iter().map(schema).collect())
+    let kubernetes = minor_version(&file.kubernetes).map(KubernetesVersion::nearest);
+    Ok(Snapshot { schemas: file.kinds.into_iter().map(schema).collect(), kubernetes })
 }
 
 /// The format of a snapshot that may not parse as this format.

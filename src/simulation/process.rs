@@ -70,7 +70,7 @@ impl Kmolt {
     ) -> Result<Convergence, ClusterError> {
         server.lock().unwrap().log.push(format!("apply {edition:?} {input:?} {conditions:?}"));
         let mut desired = edition.manifests(self.part);
-        let mut options = Options { owner: Some("me".into()), ..Options::new(Mode::Apply) };
+        let mut options = Options { owner: Some("me".into()), dry_runs_first: true, ..Options::new(Mode::Apply) };
         let mut keys: Vec<Key> = Vec::new();
         if self.part == Part::Pruning {
             keys.extend(desired.iter().map(|object| object.key().clone()));

@@ -63,7 +63,7 @@ impl Suite<'_> {
         let of_file = params_in(document, origin, &source);
         let folder = path.parent().unwrap_or(Path::new(""));
         let own_schemas: Vec<PathBuf> = file.schemas.iter().map(|schemas| folder.join(schemas)).collect();
-        let schemas = self.schemas.clone().with(read_schemas(&own_schemas)?);
+        let schemas = self.schemas.clone().with(read_schemas(&own_schemas)?.schemas);
 
         for (index, case) in file.tests.iter().enumerate() {
             if !case.name.contains(self.filter) && !name.contains(self.filter) {

@@ -277,7 +277,7 @@ fn a_repeated_list_key_stops_an_apply_before_any_write() {
         json!({"name": "main", "image": "web:1", "env": [{"name": "A", "value": "1"}, {"name": "A", "value": "2"}]});
     let web = merged(&deployment(), json!({"spec": {"template": {"spec": {"containers": [container]}}}}));
     lab.kubectl("apply --server-side -f -", std::slice::from_ref(&web)).exits(1).says("duplicate entries");
-    lab.try_apply("", &[config("info"), web]).exits(1).says("env[1]` repeats an earlier item");
+    lab.try_apply("", &[config("info"), web]).exits(1).says("env[1]` repeats the `name`");
     assert_eq!(lab.names("configmaps"), [""; 0]);
 }
 

@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use crate::lab::Lab;
-use crate::objects::{claim, config, crd, deployment, job, policy, secret};
+use crate::objects::{claim, config, crd, cron, deployment, job, policy, secret};
 use crate::support::{eventually, merged, text};
 
 fn named(object: &Value, name: &str) -> Value {
@@ -141,4 +141,53 @@ fn an_object_that_another_deployer_wrote_is_tried_as_it_will_end_up() {
         lab.apply(&[config("info"), with_probe(json!({"httpGet": {"port": 80}}))]),
         ["create ConfigMap", "patch Deployment"]
     );
+}
+
+/// A schema that is stricter than the server's stands in for a mutating webhook.
+#[test]
+fn the_server_overrules_a_denial_that_is_wrong_for_it() {
+    let lab = Lab::new("");
+    let spec = json!({"type": "object", "required": ["filled"], "properties": {"filled": {"type": "string"}, "schedule": {"type": "string"}}});
+    let strict =
+        crd("cdi.kubevirt.io/v1beta1/DataImportCron", Some(json!({"type": "object", "properties": {"spec": spec}})));
+    lab.folder.write("strict.json", strict.to_string());
+    let flags = "--schemas strict.json";
+    let desired = [config("info"), cron("@daily")];
+    lab.plan(flags, &desired).exits(1).says("`spec.filled` is required");
+    lab.plan(&format!("{flags} --dry-run=server"), &desired).exits(0);
+
+    let invalid = merged(&deployment(), json!({"spec": {"replicas": -1}}));
+    let report = lab.try_apply(flags, &[cron("@daily"), invalid]).exits(1).json();
+    assert_eq!(messages(&report), ["`spec.replicas` must be at least 0, but is -1"]);
+    assert_eq!(lab.names("dataimportcrons"), [""; 0]);
+    assert_eq!(lab.try_apply(&format!("{flags} --deny-warnings"), &desired).exits(0).steps().len(), 2);
+}
+
+#[test]
+fn a_policys_refusal_counts_unless_the_plan_writes_its_params() {
+    let lab = Lab::new("");
+    let rules =
+        json!([{"apiGroups": ["apps"], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["deployments"]}]);
+    let [mut definition, mut binding] =
+        policy(&lab.namespace, rules, json!([{"expression": "params.data.LEVEL == 'debug'"}]));
+    definition["spec"]["paramKind"] = json!({"apiVersion": "v1", "kind": "ConfigMap"});
+    definition["spec"]["matchConstraints"]["namespaceSelector"] =
+        json!({"matchLabels": {"kubernetes.io/metadata.name": lab.namespace}});
+    binding["spec"]["paramRef"] = json!({"name": "settings", "parameterNotFoundAction": "Deny"});
+    lab.put(&definition);
+    lab.put(&binding);
+    eventually("the policy is in force", || lab.kubectl("create --dry-run=server -f -", &[deployment()]).code == 1);
+
+    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": lab.namespace, "annotations": {"a": "b"}}});
+    lab.plan("--dry-run=server", &[namespace, named(&config("debug"), "other"), deployment()]).exits(1);
+    lab.plan("--dry-run=server", &[config("debug"), deployment()]).exits(0).says("could not try 1 object");
+}
+
+#[test]
+fn two_services_cannot_have_one_node_port() {
+    let lab = Lab::new("");
+    let spec = json!({"type": "NodePort", "ports": [{"port": 80, "nodePort": 32613}]});
+    let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "a"}, "spec": spec});
+    lab.try_apply("", &[named(&service, "b"), service]).exits(1).says("asks for the node port 32613 too");
+    assert_eq!(lab.names("services"), [""; 0]);
 }

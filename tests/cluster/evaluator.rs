@@ -214,7 +214,7 @@ fn a_secrets_value_shows_nowhere() {
     shown += &lab.folder.kmolt("explain -r rules.molt next.yaml").exits(0).all();
     shown += &lab.folder.kmolt("apply -r rules.molt next.yaml").exits(1).says("must be a string").all();
     let refused = merged(&secret("refused", plain), json!({"type": "kubernetes.io/tls"}));
-    shown += &lab.try_apply("", &[refused]).exits(1).says("cannot create").all();
+    shown += &lab.try_apply("--validate=false", &[refused]).exits(1).says("cannot create").all();
     let evaluator = lab.evaluator("--log-level debug");
     evaluator.await_log("cannot set");
     eventually("it has all been reported", || !lab.events("RuleError").is_empty() && !lab.list("reports").is_empty());

@@ -80,8 +80,13 @@ fn nothing_is_written_unless_every_claim_can_grow() {
     let set = lab.uid("statefulsets/db");
     lab.try_apply("--yes", &[set_of(&lab, "500Mi")]).exits(1).says("a claim cannot shrink");
     let beside = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "beside"}});
-    let refused = lab.try_apply("--yes", &[set_of(&lab, "2Gi"), beside]).says("nothing was written").says("data-db-7");
-    assert_ne!(refused.code, 0);
+    for flags in ["--yes", "--yes --skip-dry-run"] {
+        let refused = lab
+            .try_apply(flags, &[set_of(&lab, "2Gi"), beside.clone()])
+            .says("did not pass a dry run")
+            .says("data-db-7");
+        assert_ne!(refused.code, 0);
+    }
     assert_eq!(sizes(&lab), ["1Gi"; 4]);
     assert_eq!(lab.names("configmaps"), [""; 0]);
 

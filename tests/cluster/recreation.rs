@@ -27,9 +27,12 @@ fn an_invalid_replacement_deletes_nothing() {
     lab.apply(&[job("migrate:1")]);
     let uid = lab.uid("jobs/migrate");
     for mistake in [json!({"restartPolicy": "Always"}), json!({"restartPolicies": "Never"})] {
-        lab.try_apply("--yes", &[merged(&job("migrate:2"), json!({"spec": {"template": {"spec": mistake}}}))])
-            .exits(1)
-            .says("nothing was deleted");
+        lab.try_apply(
+            "--yes --validate=false",
+            &[merged(&job("migrate:2"), json!({"spec": {"template": {"spec": mistake}}}))],
+        )
+        .exits(1)
+        .says("nothing was deleted");
     }
     assert_eq!(lab.uid("jobs/migrate"), uid);
 }
@@ -42,7 +45,7 @@ fn the_old_objects_own_port_and_quota_do_not_stop_it() {
     eventually("the quota is in force", || lab.get("resourcequotas/one")["status"]["used"]["services"] == "0");
     lab.apply(&[service("a", 80)]);
     eventually("the quota is used up", || lab.get("resourcequotas/one")["status"]["used"]["services"] == "1");
-    lab.try_apply("--yes", &[service("b", 99_999)]).exits(1).says("nothing was deleted");
+    lab.try_apply("--yes --validate=false", &[service("b", 99_999)]).exits(1).says("nothing was deleted");
     assert_eq!(lab.apply(&[service("b", 80)]), ["recreate Service"]);
 }
 

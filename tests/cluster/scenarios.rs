@@ -168,7 +168,7 @@ fn a_failed_repoint_keeps_the_old_template(plane: &Plane) {
     lab.proxy.inject(|exchange| {
         if exchange.is_write() && exchange.path.contains("machinedeployments") { Fault::Fail(403) } else { Fault::None }
     });
-    let steps = lab.try_apply("--yes", &[template("workers", 4)]).exits(1).json()["steps"].clone();
+    let steps = lab.try_apply("--yes --skip-dry-run", &[template("workers", 4)]).exits(1).json()["steps"].clone();
     assert_eq!(
         steps.as_array().unwrap().iter().map(|step| &step["result"]).collect::<Vec<_>>(),
         ["done", "failed", "not-tried"]

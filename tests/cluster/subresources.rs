@@ -90,8 +90,8 @@ rule pods for Pod named "lone" {
         patch("ephemeralcontainers", json!({"spec": {"ephemeralContainers": [{"name": "debug", "image": "sh"}]}})),
         403
     );
-    assert_eq!(patch("resize", cpu("100m")), 403);
-    assert_eq!(patch("resize", cpu("1")), 200);
+    let resized = [patch("resize", cpu("100m")), patch("resize", cpu("1"))];
+    assert_eq!(resized, if plane.version().as_str() >= "1.33" { [403, 200] } else { [404, 404] });
     let evict = || {
         plane
             .send(
@@ -160,7 +160,9 @@ fn the_overview_and_the_packs_hold_at_admission() {
 
     lab.folder.write("rules.molt", "import \"std/safe-changes\"\nimport \"std/workloads\"");
     let notes = lab.install_policies("--param requiredRequests=[] --param requiredLimits=[]").stdout;
-    assert_eq!(notes.lines().filter(|line| line.contains("NOT enforced")).count(), 1, "{notes}");
+    let has_semver = plane.version() == "1.34";
+    let left_out = if has_semver { 1 } else { 3 };
+    assert_eq!(notes.lines().filter(|line| line.contains("NOT enforced")).count(), left_out, "{notes}");
     kubectl("set image deployment/web main=web:latest").exits(1).says("the image of main is not pinned");
     kubectl("set image deployment/web main=web:3").exits(0);
     kubectl("scale deployment/web --replicas 2").exits(0);
@@ -169,8 +171,10 @@ fn the_overview_and_the_packs_hold_at_admission() {
     let label =
         |version: &str| kubectl(&format!("label --overwrite statefulset/db app.kubernetes.io/version={version}"));
     assert_eq!(label("v1.5.0-r9").exits(0).stderr, "");
-    label("1.4").exits(1).says("goes back from v1.5.0 to 1.4");
-    label("1.8").exits(0).says("further than maxMinorSteps");
+    if has_semver {
+        label("1.4").exits(1).says("goes back from v1.5.0 to 1.4");
+        label("1.8").exits(0).says("further than maxMinorSteps");
+    }
     let retention = json!({"spec": {"persistentVolumeClaimRetentionPolicy": {"whenScaled": "Delete"}}});
     kubectl(&format!("patch statefulset/db -p {retention}")).exits(1).says("lets its claims be deleted");
     kubectl(&format!("label namespace {} pod-security.kubernetes.io/enforce=baseline", lab.namespace)).exits(0);

@@ -37,6 +37,12 @@ fn a_plan_for_the_servers_version_gives_the_servers_verdict() {
     let set = merged(&stateful_set("1Gi"), json!({"spec": {"serviceName": "db"}}));
     let indexed = merged(&job("a"), json!({"spec": {"completionMode": "Indexed", "completions": 2}}));
     let flow = "apiVersion: flowcontrol.apiserver.k8s.io/v1beta3\nkind: FlowSchema\nmetadata: {name: a}\nspec: {priorityLevelConfiguration: {name: a}}";
+    let service = |spec| {
+        merged(
+            &json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "a"}, "spec": {"ports": [{"port": 80}]}}),
+            json!({"spec": spec}),
+        )
+    };
     let creates = [
         with_container(&deployment(), json!({"env": [{"name": "1st:name", "value": "a"}]})),
         with_container(&deployment(), json!({"lifecycle": {"preStop": {"sleep": {"seconds": 0}}}})),
@@ -49,6 +55,13 @@ fn a_plan_for_the_servers_version_gives_the_servers_verdict() {
         with_container(&set, json!({"name": "Capital"})),
         merged(&set, json!({"spec": {"serviceName": "a.b"}})),
         merged(&job("a"), json!({"spec": {"managedBy": "no-domain"}})),
+        merged(&deployment(), json!({"metadata": {"finalizers": ["no-domain"]}})),
+        with_pod(
+            &deployment(),
+            json!({"topologySpreadConstraints": [{"maxSkew": 1, "topologyKey": "a", "whenUnsatisfiable": "DoNotSchedule", "labelSelector": {"matchLabels": {"app": "web"}}, "matchLabelKeys": ["app"]}]}),
+        ),
+        service(json!({"trafficDistribution": "PreferSameZone"})),
+        service(json!({"ipFamilyPolicy": "SingleStack", "ipFamilies": ["IPv4", "IPv6"]})),
         documents(flow).remove(0),
         json!({"apiVersion": "networking.k8s.io/v1", "kind": "ServiceCIDR", "metadata": {"name": "a"}, "spec": {"cidrs": ["10.1.0.0/24"]}}),
         json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": "a"}, "spec": {"maxReplicas": 2, "scaleTargetRef": {"kind": "Deployment", "name": "a"}}}),

@@ -93,7 +93,7 @@ fn a_revision_that_awaits_its_users_is_not_taken_for_an_old_one() {
     lab.proxy.inject(|exchange| {
         if exchange.is_write() && exchange.path.contains("/deployments/") { Fault::Fail(403) } else { Fault::None }
     });
-    lab.try_apply("--yes", &[config("b"), deployment()]).exits(1);
+    lab.try_apply("--yes --skip-dry-run", &[config("b"), deployment()]).exits(1);
     let awaited = lab.list("configmaps").into_iter().find(|revision| revision["metadata"]["name"] != first).unwrap();
 
     let evaluator = lab.evaluator("");

@@ -24,10 +24,13 @@ fn the_standard_files_fit_the_schemas() {
     let folder = Folder::new();
     let rules = in_repository("rules");
     folder.kmolt(&format!("lint --deny-warnings {rules}/kubernetes.molt")).exits(0);
+    folder.kmolt(&format!("lint --deny-warnings {rules}/kubernetes/before-1.33.molt")).exits(0);
     folder.kmolt(&format!("lint {rules}/cluster-api.molt")).exits(0);
     folder.kmolt(&format!("fmt --check {rules}")).exits(0);
     for pack in ["safe-changes", "workloads"] {
-        folder.kmolt(&format!("lint --deny-warnings {rules}/{pack}.molt")).exits(0);
+        for version in ["1.30", "1.34"] {
+            folder.kmolt(&format!("lint --deny-warnings --kubernetes {version} {rules}/{pack}.molt")).exits(0);
+        }
         let report = folder.kmolt(&format!("test {rules}/{pack}.test.yaml")).exits(0).stdout;
         assert!(!report.contains("No test triggered"), "{report}");
     }

@@ -95,6 +95,8 @@ fn the_version_chooses_the_fields_the_facts_and_the_apis() {
     let class = [json!({"apiVersion": "resource.k8s.io/v1", "kind": "DeviceClass", "metadata": {"name": "a"}})];
     check("--kubernetes 1.33", &class).exits(1).says("served since 1.34");
 
+    check(&format!("--schemas {}", in_repository("src/schema/kubernetes/1.31.json")), &relaxed).exits(1);
+
     let folder = Folder::with(&[("kmolt.yaml", "kubernetes: 1.30\nvalidate: true")]);
     folder.piped("check -", stream(&relaxed)).exits(1);
     folder.piped("check --kubernetes 1.34 -", stream(&relaxed)).exits(0);
@@ -213,4 +215,10 @@ fn a_map_that_an_update_empties_is_a_warning() {
     let definition = things(json!({"type": "object", "properties": {"size": {"type": "integer"}}}));
     let folder = Folder::with(&[("old.yaml", &stream(&[definition, thing(json!({"size": 1}))]))]);
     folder.piped("plan --live old.yaml -", thing(json!({})).to_string()).exits(0).says("`spec` is left with no fields");
+}
+
+#[test]
+fn a_secrets_key_with_no_value_is_there() {
+    let data = json!({"tls.crt": null, "tls.key": null});
+    check("", &[json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "type": "kubernetes.io/tls", "data": data})]).exits(0);
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::cluster::error::{Cause, ClusterError};
-use crate::object::GroupKind;
+use crate::object::{GroupKind, Path, Value};
 use crate::plan::{Action, Step};
 
 /// The writes of a plan that have not been made yet.
@@ -37,12 +37,23 @@ impl<'c> Changes<'c> {
 
     /// Whether the server might take `step` after all, once the steps before it or beside it are taken.
     pub fn may_cure(&self, step: &Step, error: &ClusterError) -> bool {
+        self.up_to(step).any(|other| may_cure(other, step, error))
+    }
+
+    /// Whether one of those steps writes an object of `kind`, in a namespace where a policy on `step` may look for it.
+    pub fn write_params(&self, step: &Step, kind: &GroupKind, reference: &Value) -> bool {
+        let namespace = reference.str_at(&["namespace"]).unwrap_or(step.object.namespace());
+        self.up_to(step).map(|other| &other.object).any(|object| {
+            object.kind() == kind
+                && (object.namespace().is_empty() || object.namespace() == namespace)
+                && reference.str_at(&["name"]).is_none_or(|name| name == object.name())
+        })
+    }
+
+    /// The steps on other objects that are taken before `step` or beside it.
+    fn up_to(&self, step: &Step) -> impl Iterator<Item = &Step> {
         let is_other = |other: &&Step| other.object.key() != step.object.key() && other.action != Action::Mark;
-        self.steps
-            .iter()
-            .filter(|other| other.stage <= step.stage)
-            .filter(is_other)
-            .any(|other| may_cure(other, step, error))
+        self.steps.iter().filter(|other| other.stage <= step.stage).filter(is_other)
     }
 }
 
@@ -58,7 +69,14 @@ fn may_cure(other: &Step, step: &Step, error: &ClusterError) -> bool {
     let namespace = step.object.namespace();
     match (object.kind().group.as_str(), object.kind().kind.as_str()) {
         // Its labels choose the policies and the webhooks.
-        ("", "Namespace") => object.name() == namespace,
+        ("", "Namespace") => {
+            let labels = Path::of(&["metadata", "labels"]);
+            object.name() == namespace && other.changes.iter().any(|change| change.path.overlaps(&labels))
+        }
+        // Only one can be the default.
+        ("scheduling.k8s.io", "PriorityClass") => {
+            step.object.kind() == object.kind() && error.cause == Cause::Forbidden
+        }
         ("", "ResourceQuota" | "LimitRange") => {
             object.namespace() == namespace && matches!(error.cause, Cause::QuotaExceeded | Cause::Forbidden)
         }

@@ -4,7 +4,10 @@
 //! untried, and so is one whose refusal they may cure: stopping for it would stop every later run too.
 
 mod dependence;
+mod node_ports;
+mod overrule;
 mod quota;
 mod trial;
 
+pub use overrule::plan_asking_server;
 pub use trial::{DryRun, Verdict};

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use k8s_openapi::api::core::v1::ResourceQuota;
+
 use super::dependence::Changes;
 use crate::cluster::api::Api;
 use crate::cluster::discovery::Discovery;
@@ -28,7 +30,7 @@ pub async fn exceeded_together(
     });
 
     let mut exceeded = Vec::new();
-    let quotas = Resource::of::<k8s_openapi::api::core::v1::ResourceQuota>();
+    let quotas = Resource::of::<ResourceQuota>();
     for (namespace, positions) in creates {
         // Not every deployer may read quotas. The real writes are still judged by them.
         let Ok(quotas) = api.list(&quotas, &Listing::within(Some(namespace))).await else { continue };

@@ -1,17 +1,19 @@
 //! The dry run of each kind of step.
 
 use futures::{StreamExt, stream};
+use k8s_openapi::api::admissionregistration::v1::{ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding};
 
 use super::dependence::Changes;
-use super::quota;
+use super::{node_ports, quota};
 use crate::cluster::api::{Api, CONCURRENCY, Patch};
 use crate::cluster::discovery::Discovery;
 use crate::cluster::error::{Cause, ClusterError};
 use crate::cluster::execute::without_secrets;
 use crate::cluster::recreate::Recreation;
+use crate::cluster::resource::Resource;
 use crate::cluster::safeguards::Safeguards;
 use crate::cluster::writer::Writer;
-use crate::object::Object;
+use crate::object::{GroupKind, Object, split_api_version};
 use crate::plan::server::{CLAIM_MANAGER, MANAGER, MARK_MANAGER};
 use crate::plan::{Context, Grounds, Step, Write};
 
@@ -51,7 +53,8 @@ impl DryRun<'_> {
         };
         let trials: Vec<_> = steps.iter().zip(earlier).map(verdict).collect();
         let mut verdicts: Vec<Verdict> = stream::iter(trials).buffered(CONCURRENCY).collect().await;
-        for (position, error) in quota::exceeded_together(self.api, self.discovery, steps, &changes).await {
+        let exceeded = quota::exceeded_together(self.api, self.discovery, steps, &changes).await;
+        for (position, error) in exceeded.into_iter().chain(node_ports::asked_for_twice(steps)) {
             if !matches!(verdicts[position], Verdict::Failed(_)) {
                 verdicts[position] = Verdict::Failed(error.during(FAILED));
             }
@@ -75,8 +78,23 @@ impl DryRun<'_> {
             // The real write meets the same, and has the plan made again.
             Err(error) if error.is_conflict() || (error.is_not_found() && step.live.is_some()) => Verdict::Untried,
             Err(error) if error.cause == Cause::NoDryRun || changes.may_cure(step, &error) => Verdict::Untried,
+            Err(error) if self.has_new_params(step, &error, changes).await => Verdict::Untried,
             Err(error) => Verdict::Failed(without_secrets(error, step).during(FAILED)),
         }
+    }
+
+    /// Whether `error` is from an admission policy whose params the plan writes. Not everyone may read policies.
+    async fn has_new_params(&self, step: &Step, error: &ClusterError, changes: &Changes<'_>) -> bool {
+        let Some(name) = error.refusing_binding() else { return false };
+        let read = async |resource: Resource, name: &str| {
+            self.api.get(&resource, &resource.key("", name)).await.ok().flatten()
+        };
+        let Some(binding) = read(Resource::of::<ValidatingAdmissionPolicyBinding>(), name).await else { return false };
+        let policy_name = binding.value().str_at(&["spec", "policyName"]).unwrap_or_default();
+        let Some(policy) = read(Resource::of::<ValidatingAdmissionPolicy>(), policy_name).await else { return false };
+        let param = |field| policy.value().str_at(&["spec", "paramKind", field]).unwrap_or_default();
+        let kind = GroupKind::new(split_api_version(param("apiVersion")).0, param("kind"));
+        binding.value().at(&["spec", "paramRef"]).is_some_and(|reference| changes.write_params(step, &kind, reference))
     }
 
     async fn try_step(&self, writer: Writer<'_>, step: &Step) -> Result<Verdict, ClusterError> {

@@ -60,6 +60,9 @@ pub struct Options {
 
     /// With one, an object that the server would find invalid is denied.
     pub validator: Option<Arc<Validator>>,
+
+    /// No step is taken unless all that the server can try pass a dry run.
+    pub dry_runs_first: bool,
 }
 
 /// How long this process has been looking at the cluster. A mark from before then may have missed a change.
@@ -83,6 +86,7 @@ impl Options {
             skipped_input: None,
             observation: Observation::default(),
             validator: None,
+            dry_runs_first: false,
         }
     }
 

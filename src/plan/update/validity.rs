@@ -121,7 +121,7 @@ impl Validation<'_> {
 
     fn problems_of_create(&self) -> Vec<Problem> {
         let body = body_of(&self.target.manifest);
-        let new = self.context.with_defaults(&body.with_value(self.with_own_status(body.value().clone())));
+        let new = self.context.with_defaults(&body.with_value(self.as_others_send_it(body.value().clone())));
         self.in_manifest(self.validator.problems(self.context.catalog, &new, None), &new)
     }
 
@@ -129,7 +129,7 @@ impl Validation<'_> {
         let catalog = self.context.catalog;
         let old = &prediction.old;
         let Emptied { successor, null_maps } = without_emptied_fields(self.context, prediction);
-        let new = successor.with_value(self.with_own_status(successor.value().clone()));
+        let new = successor.with_value(self.as_others_send_it(successor.value().clone()));
         let mut problems = self.validator.problems(catalog, &new, Some(old));
         problems.extend(null_maps.into_iter().map(|path| {
             let text = "is left with no fields, which the server refuses from another tool's server-side apply";
@@ -153,6 +153,18 @@ impl Validation<'_> {
             );
         }
         problems
+    }
+
+    /// `value` with what kmolt leaves out of a manifest. A Secret's key with no value is stored as an empty one.
+    fn as_others_send_it(&self, mut value: Value) -> Value {
+        let written = self.target.written.value();
+        if secret::is_secret(written) && !self.target.is_applied_by_kmolt {
+            let entries = written.entries_at(&["data"]).iter().chain(written.entries_at(&["stringData"]));
+            for (key, _) in entries.filter(|(_, text)| text.is_null()) {
+                value.set_at(&["data", key], "");
+            }
+        }
+        self.with_own_status(value)
     }
 
     /// Without the status subresource, a custom resource's `status` is a field like any other.
