@@ -102,11 +102,12 @@ impl Walk<'_> {
 
     /// Each key or position of the old value, but for kmolt's own marks.
     fn children(&self, Place { old, new, depth, name }: &Place, result: impl Fn(&Place) -> String) -> String {
+        let key = format!("dyn(k{depth})");
         let child = Place {
             old: format!("optional.of(x{depth})"),
             new: format!("{}[?k{depth}]", same_type(new, old)),
             depth: depth + 1,
-            name: format!("{name} + (type(k{depth}) == int ? '[%d]' : '[\"%s\"]').format([dyn(k{depth})])"),
+            name: format!("{name} + (type({key}) == int ? '[%d]'.format([{key}]) : '[\"%s\"]'.format([{key}]))"),
         };
         let is_mark = if *depth == 2 && self.field.path.starts_at("metadata") {
             is_bookkeeping(&format!("string(k{depth})"))

@@ -109,6 +109,10 @@ fn uses_of_node(expression: &Expr, lets: &[Let]) -> Uses {
             let prints_quantity = *function == Function::String && arguments.iter().any(makes_quantity);
             uses.own_functions = function.is_missing_at_admission() || prints_quantity;
             uses.since = function.admissible_since();
+            // The API server of 1.31 panics on a format string that is not a literal.
+            if *function == Function::Format && !matches!(arguments[0].node, Node::Literal(_)) {
+                uses.since = Some(KubernetesVersion::V1_32);
+            }
         }
         Node::Loop(each) => {
             uses.own_functions = each.fold == Fold::SortBy;

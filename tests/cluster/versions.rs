@@ -213,6 +213,16 @@ fn install_admission_prune_and_uninstall_work() {
 }
 
 #[test]
+fn a_computed_format_string_is_at_admission_only_where_the_server_can_compile_it() {
+    let plane = Plane::start();
+    let lab =
+        Lab::on(&plane, r#"rule formatted for ConfigMap { assert (self.metadata.name + "%d").format([1]) != "" }"#);
+    let notes = lab.install_policies("").stdout;
+    let minor: usize = plane.version()[2..].parse().unwrap();
+    assert_eq!(notes.contains("this version of Kubernetes lacks"), minor < 32, "{notes}");
+}
+
+#[test]
 fn a_newer_server_is_asked_for_its_schemas_and_named_once() {
     let lab = Lab::new("");
     lab.proxy.inject(|exchange| {
