@@ -12,7 +12,7 @@ use super::planning::Planned;
 use super::reader::Reader;
 use super::safeguards::Safeguards;
 use crate::object::{Key, Object};
-use crate::plan::{Context, Plan, Step, World, expiry};
+use crate::plan::{Context, Plan, Step, World, Write, expiry};
 
 const MAX_PASSES: u32 = 8;
 const PAUSE_PER_PASS: Duration = Duration::from_millis(50);
@@ -139,13 +139,15 @@ async fn run_after_dry_run(
         return outcomes;
     }
     let (foundations, rest) = steps.split_at(steps.partition_point(|step| step.stage.is_foundation()));
+    let writes_namespace = foundations.iter().any(|step| step.object.kind().is("", "Namespace"));
+    // A changed CRD takes a moment to come into force, and the executor must try an expansion before any write.
+    let changes_schema = foundations.iter().any(|step| step.object.kind().is_crd() && step.live.is_some());
+    let expands_claims = rest.iter().any(|step| matches!(step.write, Write::Resize(_)));
+    if !writes_namespace || changes_schema || expands_claims {
+        return executor.run(steps, progress).await;
+    }
     let mut outcomes = executor.run(foundations, progress).await;
-    let has_new_ground =
-        foundations.iter().any(|step| step.object.kind().is("", "Namespace")) && outcomes.iter().all(Outcome::is_over);
-    // A changed CRD takes a moment to come into force, so its kind stays untried.
-    let has_new_schema = foundations.iter().any(|step| step.object.kind().is_crd() && step.live.is_some());
-    if has_new_ground
-        && !has_new_schema
+    if outcomes.iter().all(Outcome::is_over)
         && let Some(failed) = outcomes_if_failed(&dry_run.run_again(rest, &verdicts[foundations.len()..]).await)
     {
         outcomes.extend(failed);

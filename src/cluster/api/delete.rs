@@ -1,4 +1,5 @@
 //! The only request that deletes. It takes a permit, which only the deletion gate's verdict on fresh reads can get.
+//! Its dry run needs none.
 
 use http::Method;
 use kube::api::PropagationPolicy;
