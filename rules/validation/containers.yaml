@@ -129,7 +129,8 @@ resource-amounts:
   keys: resource-name
   each: count
   rules:
-    - rule: self.all(name, amount, !name.contains('/') || name.contains('kubernetes.io/') || quantity(amount).isInteger())
+    - rule: >-
+        self.all(name, amount, !name.contains('/') || name.contains('kubernetes.io/') || quantity(amount).isInteger())
       message: must give whole numbers for extended resources
 
 resources:
@@ -203,7 +204,8 @@ volume-device:
         pod.?volumes.orValue([]).all(volume,
           volume.name != self.name || has(volume.persistentVolumeClaim) || has(volume.ephemeral))
       message: needs a volume that is a claim
-    - rule: container.?volumeMounts.orValue([]).all(mount, mount.name != self.name && mount.mountPath != self.devicePath)
+    - rule: >-
+        container.?volumeMounts.orValue([]).all(mount, mount.name != self.name && mount.mountPath != self.devicePath)
       message: may not share its name or its path with one of the `volumeMounts`
 
 http-get:

@@ -20,7 +20,8 @@ apiextensions.k8s.io/CustomResourceDefinition:
                   .optMap(approval, approval.startsWith('unapproved') || isURL(approval) && approval.contains('://'))
                   .orValue(false)
               message: >-
-                needs a URL or `unapproved` in the annotation `api-approved.kubernetes.io`, as a group of Kubernetes' own
+                needs a URL or `unapproved` in the annotation `api-approved.kubernetes.io`,
+                as a group of Kubernetes' own
         scope: {enum: [Namespaced, Cluster]}
         names:
           required: [kind, plural]
@@ -52,12 +53,15 @@ apiextensions.k8s.io/CustomResourceDefinition:
       fieldPath: .spec.versions
       message: loses a version, which the server refuses if objects were ever stored at it
       messageExpression: >-
-        'loses `' + oldSelf.spec.versions.map(old, !self.spec.versions.exists(version, version.name == old.name), old.name)
+        'loses `' + oldSelf.spec.versions.map(old, !self.spec.versions.exists(version, version.name == old.name),
+          old.name)
           .join('` and `') + '`, which the server refuses while `status.storedVersions` lists it'
     # A bundle that is wrong from the start is let through, since an injector usually fills it in later.
+    # The three strings are the start of a PEM certificate in base64, at each offset that it can have.
     - rule: >-
         [oldSelf, self].map(side, side.spec.?conversion.?webhook.?clientConfig.?caBundle.orValue(''))
-        .map(bundle, bundle == '' || ['LS0tLS1CRUdJTiBD', 'LS0tQkVHSU4gQ0VS', 'LS0tLUJFR0lOIENF'].exists(start, bundle.contains(start)))
+        .map(bundle, bundle == ''
+          || ['LS0tLS1CRUdJTiBD', 'LS0tQkVHSU4gQ0VS', 'LS0tLUJFR0lOIENF'].exists(start, bundle.contains(start)))
         != [true, false] || !oldSelf.spec.?conversion.?webhook.?clientConfig.?caBundle.hasValue()
       fieldPath: .spec.conversion.webhook.clientConfig.caBundle
       message: must hold a certificate in PEM, as the one that it replaces does

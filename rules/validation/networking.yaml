@@ -59,7 +59,9 @@ service-addresses:
       optionalOldSelf: true
       fieldPath: .clusterIPs
       message: must start with `clusterIP`
-    - rule: "oldSelf.hasValue() || self.?ipFamilyPolicy.orValue('') != 'SingleStack' || size(self.?ipFamilies.orValue([])) < 2"
+    - rule: >-
+        oldSelf.hasValue() || self.?ipFamilyPolicy.orValue('') != 'SingleStack'
+          || size(self.?ipFamilies.orValue([])) < 2
       optionalOldSelf: true
       fieldPath: .ipFamilies
       message: may have two families only with a dual-stack `ipFamilyPolicy`
@@ -93,7 +95,9 @@ service-of-its-type:
           pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*\.?$'
           means: a host name in small letters
       rules:
-        - rule: "['clusterIP', 'ipFamilies', 'ipFamilyPolicy'].all(field, !(field in self) || oldSelf[?field] == self[?field])"
+        - rule: >-
+            ['clusterIP', 'ipFamilies', 'ipFamilyPolicy'].all(field, !(field in self)
+              || oldSelf[?field] == self[?field])
           optionalOldSelf: true
           message: may not have `clusterIP`, `ipFamilies` or `ipFamilyPolicy`
     - where: {type: [ClusterIP]}

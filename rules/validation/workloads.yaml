@@ -170,7 +170,9 @@ job-spec:
         || self.?successPolicy.?rules.orValue([]).all(rule, rule.?succeededCount.orValue(0) <= self.completions)
       fieldPath: .successPolicy
       message: may not count more than `completions`
-    - rule: has(self.backoffLimitPerIndex) || self.?podFailurePolicy.?rules.orValue([]).all(rule, rule.action != 'FailIndex')
+    - rule: >-
+        has(self.backoffLimitPerIndex)
+          || self.?podFailurePolicy.?rules.orValue([]).all(rule, rule.action != 'FailIndex')
       fieldPath: .podFailurePolicy
       message: needs `backoffLimitPerIndex` for the action `FailIndex`
     - rule: >-
