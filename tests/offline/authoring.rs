@@ -27,10 +27,12 @@ fn the_standard_files_fit_the_schemas() {
     folder.kmolt(&format!("lint --deny-warnings {rules}/kubernetes/before-1.33.molt")).exits(0);
     folder.kmolt(&format!("lint {rules}/cluster-api.molt")).exits(0);
     folder.kmolt(&format!("fmt --check {rules}")).exits(0);
+    folder.kmolt(&format!("lint --deny-warnings --kubernetes 1.30 {rules}/workloads.molt")).exits(0);
+    // `safe-versions` calls `semver`, which policies have only from 1.34.
+    let on_oldest = folder.kmolt(&format!("lint --kubernetes 1.30 {rules}/safe-changes.molt")).exits(0);
+    on_oldest.says("warn[deny-not-admissible]").says("isDowngrade").says(": 1 warning.");
     for pack in ["safe-changes", "workloads"] {
-        for version in ["1.30", "1.34"] {
-            folder.kmolt(&format!("lint --deny-warnings --kubernetes {version} {rules}/{pack}.molt")).exits(0);
-        }
+        folder.kmolt(&format!("lint --deny-warnings --kubernetes 1.34 {rules}/{pack}.molt")).exits(0);
         let report = folder.kmolt(&format!("test {rules}/{pack}.test.yaml")).exits(0).stdout;
         assert!(!report.contains("No test triggered"), "{report}");
     }
