@@ -49,7 +49,7 @@ pub fn rules(text: &str) {
     if let Ok(formatted) = syntax::format(&source) {
         assert_eq!(syntax::format(&Source::new("rules", formatted.as_str())).ok(), Some(formatted));
     }
-    let compiled = compile(&[source], &NoPrelude, &catalog, &[]);
+    let compiled = compile(&[source], &NoPrelude, &catalog, &[], Default::default());
     show(&compiled.diagnostics);
     if !compiled.has_errors() {
         let options = &Options::new(Mode::Offline);

@@ -44,6 +44,8 @@ mod schema;
 mod simulation;
 mod source;
 #[cfg(feature = "cli")]
+mod suggest;
+#[cfg(feature = "cli")]
 mod suite;
 mod syntax;
 mod validation;

@@ -3,6 +3,7 @@
 
 mod cluster;
 mod files;
+mod suggest;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 mod workload;
@@ -10,12 +11,13 @@ mod workload;
 /// The release binary, as users build it: without the features that test dependencies switch on.
 const KMOLT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/release/kmolt");
 
-const PARTS: [(&str, fn()); 9] = [
+const PARTS: [(&str, fn()); 10] = [
     ("check", files::check),
     ("render", files::render),
     ("start", files::start),
     ("scale", files::scale),
     ("validate", files::validate),
+    ("suggest", suggest::measure),
     ("apply", cluster::apply),
     ("admission", cluster::admission),
     ("reaction", cluster::reaction),

@@ -30,7 +30,7 @@ pub async fn apply(arguments: Apply) -> Exit {
     let deployment = Deployment { consent, output: &arguments.output, timeout: arguments.timeout };
     let (status, stored) = deployment.carry_out(reader, &desired, note).await?;
     if arguments.wait && status == Status::Fine {
-        await_ready(&cluster.api, &project.catalog, &stored, arguments.timeout).await?;
+        await_ready(&cluster.api, &project.compiled.rules, &project.catalog, &stored, arguments.timeout).await?;
     }
     Ok(status)
 }

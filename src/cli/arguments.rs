@@ -49,6 +49,8 @@ pub enum Command {
     Fmt(Fmt),
     /// Show a lint's page, or which rules select each object and why
     Explain(Explain),
+    /// List what is known of a kind and where from, or suggest facts from CRDs
+    Facts(Facts),
     /// Write a starter folder: a rule, a test and a CI workflow
     Init(Init),
     /// Serve an editor over standard input and output
@@ -274,6 +276,48 @@ pub struct Explain {
     pub subjects: Vec<PathBuf>,
     #[command(flatten)]
     pub rules: RuleFlags,
+    #[command(flatten)]
+    pub access: ClusterFlags,
+}
+
+#[derive(Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Facts {
+    #[command(subcommand)]
+    pub command: Option<FactsCommand>,
+    /// A kind, with or without its group. With none, the known projects are listed
+    #[arg(value_name = "KIND")]
+    pub kinds: Vec<String>,
+    #[command(flatten)]
+    pub rules: RuleFlags,
+    #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "text")]
+    pub format: FactsFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum FactsFormat {
+    Text,
+    Json,
+    Markdown,
+}
+
+#[derive(Subcommand)]
+pub enum FactsCommand {
+    /// Print `used by` and `alias` lines to review, guessed from CRDs
+    Suggest(Suggest),
+}
+
+#[derive(Args)]
+pub struct Suggest {
+    /// CRDs: files, folders or `-` [default: `schemas` of kmolt.yaml]
+    #[arg(value_name = "PATH", conflicts_with = "cluster")]
+    pub paths: Vec<PathBuf>,
+    /// The same as PATH
+    #[arg(long, value_name = "PATH", conflicts_with = "cluster")]
+    pub schemas: Vec<PathBuf>,
+    /// Read the cluster's CRDs
+    #[arg(long)]
+    pub cluster: bool,
     #[command(flatten)]
     pub access: ClusterFlags,
 }

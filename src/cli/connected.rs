@@ -8,11 +8,12 @@ use k8s_openapi::api::authentication::v1::SelfSubjectReview;
 use super::flags::ClusterFlags;
 use super::terminal;
 use crate::cluster::{self, Api, ClusterError, Discovery, Reader, Resource, decode};
+use crate::compile::projects::project_groups;
 use crate::eval::Caller;
 use crate::failure::Failure;
 use crate::ir::Rule;
-use crate::needs::kinds_of;
-use crate::object::{GroupKind, Object, Path, value};
+use crate::needs::{asks_for_referrers, kinds_of, kinds_of_projects};
+use crate::object::{GroupKind, Object, Path, Text, value};
 use crate::plan::server::MANAGER;
 use crate::plan::{Context, Options, Pruning};
 use crate::project::config::Config;
@@ -21,11 +22,13 @@ use crate::schema::{KubernetesVersion, Schema, from_crd};
 use crate::validation::is_removed;
 
 /// Which API groups are discovered.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Groups {
-    /// Those of the rules and the desired objects.
+    /// Those of the rules and the desired objects and, if references matter, of the known projects.
     InUse,
     All,
+    /// All, and the schemas of the projects' kinds are read too, for their plurals and scopes.
+    AllForRoles,
 }
 
 impl Groups {
@@ -51,8 +54,9 @@ impl Cluster {
         desired: &[Object],
         groups: Groups,
     ) -> Result<(Cluster, Project), Failure> {
-        let draft = read_draft(config)?.with_crds(desired);
-        let patterns = kinds_of(&draft.first_pass()?.rules);
+        let mut draft = read_draft(config)?.for_objects(desired);
+        let rules = draft.first_pass()?.rules;
+        let mut patterns = kinds_of(&rules);
         let kinds: BTreeSet<&GroupKind> = desired.iter().map(Object::kind).collect();
 
         let (api, server) = access.connection().open().await?;
@@ -66,13 +70,23 @@ impl Cluster {
                 server.nearest()
             ));
         }
-        let discovery = match groups {
-            Groups::All => Discovery::of_all_groups(&api).await?,
-            Groups::InUse => {
-                let of_rules = patterns.iter().map(|pattern| &pattern.group);
-                Discovery::of_groups(&api, of_rules.chain(kinds.iter().map(|kind| &kind.group))).await?
+        let has_any_project = groups != Groups::InUse || asks_for_referrers(&rules);
+        let discovery = if groups == Groups::InUse {
+            let mut wanted: Vec<Text> = patterns.iter().map(|pattern| pattern.group.clone()).collect();
+            wanted.extend(kinds.iter().map(|kind| kind.group.clone()));
+            if has_any_project {
+                wanted.extend(project_groups().map(Text::from));
             }
+            Discovery::of_groups(&api, &wanted).await?
+        } else {
+            Discovery::of_all_groups(&api).await?
         };
+        if has_any_project {
+            draft.projects.add_cluster(|group| discovery.may_serve(group));
+        }
+        if groups == Groups::AllForRoles {
+            patterns.extend(kinds_of_projects(&draft.first_pass()?.rules));
+        }
         let is_wanted =
             |kind: &GroupKind| kinds.contains(kind) || patterns.iter().any(|pattern| pattern.matches_kind(kind));
         let schemas = cluster::schemas::load(&api, &discovery, &server, is_wanted).await?;

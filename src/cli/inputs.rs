@@ -7,8 +7,8 @@ use super::terminal;
 use crate::diagnostic::Code;
 use crate::failure::Failure;
 use crate::manifest::{Manifests, Omission};
-use crate::object::Object;
-use crate::plan::Plan;
+use crate::object::{Object, helm};
+use crate::plan::{Plan, Variables};
 use crate::project::config::Config;
 use crate::project::file::name_of;
 use crate::project::{Project, read_draft, read_manifests};
@@ -17,9 +17,9 @@ use crate::wording::{counted, listed};
 /// The rules of `config`, checked against its schemas and the CRDs among `manifests`.
 pub fn compile_offline<'o>(
     config: &Config,
-    manifests: impl IntoIterator<Item = &'o Object>,
+    manifests: impl IntoIterator<Item = &'o Object> + Clone,
 ) -> Result<Project, Failure> {
-    read_draft(config)?.with_crds(manifests).compile_offline()
+    read_draft(config)?.for_objects(manifests).compile_offline()
 }
 
 /// Says that a misspelt path could go unnoticed. The other warnings are `lint`'s.
@@ -83,4 +83,9 @@ pub fn unvalidated_note(plan: &Plan) -> Option<String> {
     Some(format!(
         "Not validated: {kinds}. Pass the CRDs, or a new snapshot of the cluster's schemas, with `--schemas`."
     ))
+}
+
+/// Helm has filled in all that it will by the time that it prints a chart. Any other input may go on to Flux.
+pub fn variables_in(objects: &[Object]) -> Variables {
+    if objects.iter().any(helm::is_from_chart) { Variables::Literal } else { Variables::MayBeSubstituted }
 }

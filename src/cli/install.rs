@@ -21,8 +21,8 @@ use crate::install::{self, Installation, Settings};
 use crate::manifest;
 use crate::object::Object;
 use crate::plan::{Mode, Options, Pruning};
-use crate::project::Project;
 use crate::project::config::Config;
+use crate::project::{Project, read_draft};
 use crate::report::{Entry, printable};
 
 const DEFAULT_IMAGE: &str = concat!("kmolt:", env!("CARGO_PKG_VERSION"));
@@ -36,7 +36,10 @@ pub async fn install(arguments: Install) -> Exit {
 }
 
 fn export(arguments: &Install, config: &Config) -> Exit {
-    let installation = generate(arguments, &compile_offline(config, [])?, &Discovery::default())?;
+    let mut draft = read_draft(config)?;
+    // The schemas say which projects the cluster has.
+    draft.projects.add_cluster(|_| false);
+    let installation = generate(arguments, &draft.compile_offline()?, &Discovery::default())?;
     for note in &installation.notes {
         terminal::note(&printable(note));
     }
@@ -45,7 +48,7 @@ fn export(arguments: &Install, config: &Config) -> Exit {
 }
 
 async fn deploy(arguments: &Install, config: &Config) -> Exit {
-    let (cluster, project) = Cluster::open(config, &arguments.access, &[], Groups::All).await?;
+    let (cluster, project) = Cluster::open(config, &arguments.access, &[], Groups::AllForRoles).await?;
     let mut installation = generate(arguments, &project, &cluster.discovery)?;
     leave_out_missing_namespaces(&cluster.api, &mut installation).await?;
 
@@ -68,7 +71,8 @@ async fn deploy(arguments: &Install, config: &Config) -> Exit {
         terminal::print(&format!("{}\n", printable(note)))?;
     }
     if arguments.wait && status == Status::Fine {
-        await_ready(&cluster.api, &without_rules.catalog, &stored, arguments.timeout).await?;
+        await_ready(&cluster.api, &without_rules.compiled.rules, &without_rules.catalog, &stored, arguments.timeout)
+            .await?;
     }
     Ok(status)
 }

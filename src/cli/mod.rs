@@ -12,6 +12,7 @@ mod dry_run;
 mod eval;
 mod exit;
 mod explain;
+mod facts;
 mod flags;
 mod format;
 mod init;
@@ -69,6 +70,7 @@ fn run() -> Exit {
         Some(Command::Test(arguments)) => test::test(arguments),
         Some(Command::Fmt(arguments)) => format::format(arguments),
         Some(Command::Explain(arguments)) => explain::explain(arguments),
+        Some(Command::Facts(arguments)) => facts::facts(arguments),
         Some(Command::Init(arguments)) => init::init(arguments),
         Some(Command::Lsp { schemas, .. }) => crate::lsp::serve(&schemas).map(|()| Status::Fine),
         Some(Command::Schemas(arguments)) => block_on(schemas::schemas(arguments)),

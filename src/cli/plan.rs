@@ -8,7 +8,9 @@ use super::connected::{Cluster, Groups};
 use super::dry_run::plan_with_dry_run;
 use super::exit::{Exit, Status};
 use super::flags::time_or_now;
-use super::inputs::{compile_offline, require_objects, skipped_note, unvalidated_note, warn_of_missing_schemas};
+use super::inputs::{
+    compile_offline, require_objects, skipped_note, unvalidated_note, variables_in, warn_of_missing_schemas,
+};
 use super::output_file::{Readers, write_file};
 use super::terminal;
 use super::threads::block_on;
@@ -128,6 +130,7 @@ fn against_files(
     let desired = project.place(desired, namespace)?;
     let live = project.place(live, namespace)?;
     options.caller = Some(arguments.access.caller());
+    options.variables = variables_in(&desired);
     let context = project.context(&options, time_or_now(arguments.change.now));
     // Other live objects need not come from these manifests, so their absence removes nothing.
     let removals =

@@ -100,6 +100,11 @@ impl Discovery {
         self.failed.get(group).map(String::as_str).or(may_be_missing.then_some(SHORT_LIST))
     }
 
+    /// Whether the cluster has the group, or it is not known that it lacks it.
+    pub fn may_serve(&self, group: &str) -> bool {
+        self.resources.iter().any(|resource| resource.kind.group == group) || self.failed.contains_key(group)
+    }
+
     pub fn at(&self, kind: &GroupKind, version: &str) -> Option<&Resource> {
         self.resources.iter().find(|resource| resource.kind == *kind && resource.version == version)
     }

@@ -17,9 +17,13 @@ use crate::plan::model::evidence::may_have_users;
 use crate::plan::model::references::references;
 use crate::plan::model::{family_key, record};
 use crate::plan::{Pruning, Reach, World, claim_kind};
+use crate::wording::listed;
 
 /// From this many objects of a kind in one namespace, one list is cheaper than reading each.
 const LISTED_FROM: usize = 8;
+
+/// How many kinds or groups one warning names.
+const MOST_NAMED: usize = 8;
 
 pub struct Gathered {
     live: Store,
@@ -70,14 +74,20 @@ pub async fn gather(reader: Reader<'_>, auditor: &Api, desired: &[Object]) -> Re
 }
 
 fn unanswered_groups(reader: Reader<'_>) -> Vec<String> {
-    let failed = reader.discovery.failed.iter().filter(|(group, _)| may_have_users(group));
-    failed
-        .map(|(group, cause)| {
-            format!(
-                "the API group `{group}` does not answer, so its objects are not read, repointed or pruned: {cause}"
-            )
-        })
-        .collect()
+    let mut by_cause: BTreeMap<&str, Vec<&Text>> = BTreeMap::new();
+    for (group, cause) in reader.discovery.failed.iter().filter(|(group, _)| may_have_users(group)) {
+        by_cause.entry(cause).or_default().push(group);
+    }
+    let warning = |(cause, groups): (&str, Vec<&Text>)| match groups.as_slice() {
+        [group] => format!(
+            "the API group `{group}` does not answer, so its objects are not read, repointed or pruned: {cause}"
+        ),
+        _ => format!(
+            "the API groups {} do not answer, so their objects are not read, repointed or pruned: {cause}",
+            listed(groups, MOST_NAMED, "and")
+        ),
+    };
+    by_cause.into_iter().map(warning).collect()
 }
 
 async fn recreation_records(
@@ -260,12 +270,18 @@ async fn referrers<'o>(
             reply => referrers.objects.extend(reply?),
         }
     }
-    for kind in referrers.unlisted.keys() {
-        if needs.iter().any(|need| need.purpose == Purpose::User && need.kind.matches_kind(kind)) {
-            warnings.push(format!(
-                "`{kind}` cannot be listed everywhere, so a user of that kind may not be repointed or restarted"
-            ));
-        }
+    // The evaluator lists the projects' kinds itself before it deletes for a Bundle, whose account seldom may.
+    if reader.inventory.is_some() {
+        referrers
+            .unlisted
+            .retain(|kind, _| needs.iter().any(|need| !need.is_of_project && need.kind.matches_kind(kind)));
+    }
+    let is_user =
+        |kind: &&GroupKind| needs.iter().any(|need| need.purpose == Purpose::User && need.kind.matches_kind(kind));
+    let users: Vec<&GroupKind> = referrers.unlisted.keys().filter(is_user).collect();
+    if !users.is_empty() {
+        let kinds = listed(users, MOST_NAMED, "and");
+        warnings.push(format!("{kinds} cannot be listed everywhere, so such a user may not be repointed or restarted"));
     }
     Ok(referrers)
 }

@@ -1,4 +1,4 @@
-//! Whether an object has done what its spec asks, by the conventions that kstatus reads.
+//! Whether an object has done what its spec asks, by its project's facts or the conventions that kstatus reads.
 
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
@@ -11,6 +11,8 @@ use super::discovery::Discovery;
 use super::error::ClusterError;
 use super::resource::{Listing, Resource};
 use super::watch::{WatchEvent, watch};
+use crate::eval::{Inputs, Scope};
+use crate::ir::{Expr, RuleSet};
 use crate::object::{Key, Object, Value};
 use crate::plan::expiry::expires;
 use crate::schema::Catalog;
@@ -24,10 +26,40 @@ pub enum Readiness {
     Failed(String),
 }
 
-pub fn readiness(object: &Object) -> Readiness {
+pub fn readiness(rules: &RuleSet, object: &Object) -> Readiness {
+    let holds = |condition: &Expr| Scope::new(&[], Inputs::of(object.value())).test(condition).unwrap_or(false);
+    let has_failed = rules.facts_of(object).filter_map(|facts| facts.failed.as_ref()).any(holds);
+    let is_ready = rules.facts_of(object).filter_map(|facts| facts.ready.as_ref()).last().map(holds);
+    match (is_ready, by_convention(object)) {
+        _ if has_failed && !lags_behind(object) => Readiness::Failed(own_words(object)),
+        (Some(true), _) => Readiness::Ready,
+        (Some(false), Readiness::Ready) => Readiness::Waiting(own_words(object)),
+        (_, conventional) => conventional,
+    }
+}
+
+/// What the status says of why the object is not ready.
+fn own_words(object: &Object) -> String {
+    let conditions = object.value().items_at(&["status", "conditions"]);
+    let unmet = conditions.iter().filter(|entry| entry.str_at(&["status"]) == Some("False"));
+    let messages = [object.value().str_at(&["status", "message"])]
+        .into_iter()
+        .chain(unmet.map(|entry| entry.str_at(&["message"])));
+    match messages.flatten().find(|message| !message.is_empty()) {
+        Some(message) => message.to_owned(),
+        None if !phase(object).is_empty() => format!("its phase is `{}`", phase(object)),
+        None => "its status does not say that it is ready".into(),
+    }
+}
+
+fn lags_behind(object: &Object) -> bool {
     let is_workload = object.kind().group == "apps" && object.kind().kind != "ControllerRevision";
     let observed = number(object, &["status", "observedGeneration"]).or(is_workload.then_some(0));
-    if observed.is_some() && observed < object.generation() {
+    observed.is_some() && observed < object.generation()
+}
+
+fn by_convention(object: &Object) -> Readiness {
+    if lags_behind(object) {
         return Readiness::Waiting("its controller has not seen the change yet".into());
     }
     if let Some(reason) = failure(object) {
@@ -114,6 +146,7 @@ fn verdict(key: &Key, readiness: Readiness) -> Result<(), ClusterError> {
 /// Waits until every object is ready. The error names one that failed, or that time ran out on.
 pub async fn await_ready(
     api: &Api,
+    rules: &RuleSet,
     catalog: &Catalog,
     objects: &[Object],
     timeout: Duration,
@@ -127,16 +160,23 @@ pub async fn await_ready(
         })
         .partition(|(object, _)| expires(object));
     let jobs = expiring.into_iter().map(|(job, resource)| follow(api, resource, job.key(), deadline));
-    try_join(try_join_all(jobs), poll(api, lasting, deadline)).await.map(drop)
+    try_join(try_join_all(jobs), poll(api, rules, lasting, deadline)).await.map(drop)
 }
 
-async fn poll(api: &Api, mut pending: Vec<(&Object, &Resource)>, deadline: Instant) -> Result<(), ClusterError> {
+async fn poll(
+    api: &Api,
+    rules: &RuleSet,
+    mut pending: Vec<(&Object, &Resource)>,
+    deadline: Instant,
+) -> Result<(), ClusterError> {
     loop {
         let reads: Vec<_> = pending.iter().map(|(object, resource)| api.get(resource, object.key())).collect();
         let objects: Vec<Option<Object>> = stream::iter(reads).buffered(CONCURRENCY).try_collect().await?;
         let mut waiting = Vec::new();
         for (entry, object) in pending.into_iter().zip(objects) {
-            let state = object.as_ref().map_or(Readiness::Waiting("it does not exist".into()), readiness);
+            let state = object
+                .as_ref()
+                .map_or(Readiness::Waiting("it does not exist".into()), |object| readiness(rules, object));
             match state {
                 Readiness::Waiting(_) if Instant::now() < deadline => waiting.push(entry),
                 state => verdict(entry.0.key(), state)?,
@@ -157,8 +197,8 @@ async fn follow(api: &Api, resource: &Resource, key: &Key, deadline: Instant) ->
     let mut state = Readiness::Waiting("it has not completed".into());
     let sink = |event| {
         state = match event {
-            WatchEvent::Listed(jobs) => jobs.first().map_or_else(gone, readiness),
-            WatchEvent::Changed(job) => readiness(&job),
+            WatchEvent::Listed(jobs) => jobs.first().map_or_else(gone, by_convention),
+            WatchEvent::Changed(job) => by_convention(&job),
             WatchEvent::Removed(_) => gone(),
             WatchEvent::Failed(error) if error.is_forbidden() => Readiness::Failed(error.message),
             WatchEvent::Failed(error) => Readiness::Waiting(error.message),
@@ -168,4 +208,34 @@ async fn follow(api: &Api, resource: &Resource, key: &Key, deadline: Instant) ->
     let _ =
         tokio::time::timeout_at(deadline.into(), watch(api.clone(), resource.clone(), listing, |job| job, sink)).await;
     verdict(key, state)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::compile::projects::ProjectSet;
+    use crate::compile::{NoImports, compile};
+    use crate::project::read_manifests;
+    use crate::schema::KubernetesVersion;
+
+    #[test]
+    fn the_projects_objects_are_as_ready_as_their_annotation_expects() {
+        let catalog = Catalog::new(KubernetesVersion::NEWEST);
+        let rules = compile(&[], &NoImports, &catalog, &[], ProjectSet::all()).checked().unwrap().rules;
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/readiness");
+        let objects = read_manifests(&[folder.into()]).unwrap().objects;
+        let mut wrong = Vec::new();
+        for object in &objects {
+            let found = readiness(&rules, object);
+            let word = match found {
+                Readiness::Ready => "ready",
+                Readiness::Waiting(_) => "waiting",
+                Readiness::Failed(_) => "failed",
+            };
+            if object.annotation("expect") != Some(word) {
+                wrong.push(format!("{}: {found:?}", object.locate(&Default::default()).unwrap()));
+            }
+        }
+        assert!(objects.len() > 100 && wrong.is_empty(), "{wrong:#?}");
+    }
 }

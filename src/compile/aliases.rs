@@ -40,7 +40,7 @@ pub fn gather<'c>(context: &mut Context<'c>, files: &'c [File]) {
                 context.add_alias(AliasFact {
                     kinds,
                     alias: alias_of(name, path),
-                    library: file.library(),
+                    library: file.library,
                     site: Site::new(&file.source, statement.span),
                 });
             }

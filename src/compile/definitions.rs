@@ -22,27 +22,34 @@ impl<T> Copy for Defined<'_, T> {}
 pub struct Definitions<'c, T> {
     user: HashMap<&'c str, Defined<'c, T>>,
     standard: HashMap<&'c str, Defined<'c, T>>,
+    of_projects: HashMap<&'c str, Defined<'c, T>>,
 }
 
 impl<T> Default for Definitions<'_, T> {
     fn default() -> Self {
-        Definitions { user: HashMap::new(), standard: HashMap::new() }
+        Definitions { user: HashMap::new(), standard: HashMap::new(), of_projects: HashMap::new() }
     }
 }
 
 impl<'c, T> Definitions<'c, T> {
     /// Of two with one name the first stays. `names.rs` reports the second.
     pub fn add(&mut self, name: &'c str, file: &'c File, item: &'c T) {
-        let items = if file.standard { &mut self.standard } else { &mut self.user };
+        let items = match file.library {
+            Library::Standard => &mut self.standard,
+            Library::Project => &mut self.of_projects,
+            Library::User => &mut self.user,
+        };
         items.entry(name).or_insert(Defined { file, item });
     }
 
     /// What `name` means in a file of `library`.
     pub fn find(&self, library: Library, name: &str) -> Option<Defined<'c, T>> {
-        match self.user.get(name) {
-            Some(own) if library == Library::User => Some(*own),
-            _ => self.standard.get(name).copied(),
-        }
+        let own = match library {
+            Library::Standard => None,
+            Library::Project => self.of_projects.get(name),
+            Library::User => self.user.get(name),
+        };
+        own.or(self.standard.get(name)).copied()
     }
 
     pub fn names(&self) -> impl Iterator<Item = &'c str> {

@@ -11,7 +11,7 @@ use super::sets::Expanded;
 use super::types::Ty;
 use crate::diagnostic::{Code, Severity};
 use crate::ir::reads::{Mask, Reads};
-use crate::ir::{Alias, Check, Expr, Facts, FieldDefault, HoldsData, KindPattern, Referrers, RuleSet, Test};
+use crate::ir::{Alias, Check, Expr, Facts, FieldDefault, HoldsData, KindPattern, RuleSet, Test};
 use crate::object::{Path, Segment};
 use crate::schema::Shape;
 use crate::syntax::tree::{self, Block, KindEntry, Statement, StatementKind, Word, WrittenPath};
@@ -31,10 +31,18 @@ pub fn lower<'c>(context: &mut Context<'c>, file: &'c File, kinds: &'c [KindEntr
             tracked: false,
             holds_data: Vec::new(),
             aliases: Vec::new(),
+            ready: None,
+            failed: None,
+            opaque: Vec::new(),
+            project: file.project.clone(),
+            statements: Vec::new(),
             site: scope.site(kinds.first().map(KindEntry::span).unwrap_or_default()),
         };
         for statement in &body.statements {
             scope.fact(&mut facts, file, statement);
+            if !matches!(statement.kind, StatementKind::Referrers(_)) {
+                facts.statements.push(scope.site(statement.span));
+            }
         }
         facts
     })
@@ -113,14 +121,26 @@ impl<'c> Scope<'_, 'c> {
                 }
             }
             StatementKind::UsedByNothing => facts.users_known = true,
-            StatementKind::Referrers { holds, kinds, paths } => {
-                let target = self.target_of(file, kinds);
-                facts.referrers.extend(self.for_each_variant(target, |scope| Referrers {
-                    paths: scope.paths(file, paths),
-                    kinds: scope.target.kinds.clone(),
-                    holds: *holds,
-                }));
-                facts.users_known |= !holds;
+            StatementKind::Referrers(written) => self.referrers(facts, file, written, statement.span),
+            StatementKind::Grow(written) if file.describes_project() => {
+                let test = Test::Kept(self.grow_only(file, written));
+                facts.asserts.push(self.check(test, written.outcome.as_ref(), statement.span));
+            }
+            StatementKind::RequireOnceSet(entries, outcome) if file.describes_project() => {
+                let test = Test::Kept(self.once_set(file, entries));
+                facts.asserts.push(self.check(test, outcome.as_ref(), statement.span));
+            }
+            StatementKind::Ready(condition) => {
+                self.require_project_file(file, "`ready if`", statement.span);
+                facts.ready = Some(self.condition(condition));
+            }
+            StatementKind::Failed(condition) => {
+                self.require_project_file(file, "`failed if`", statement.span);
+                facts.failed = Some(self.condition(condition));
+            }
+            StatementKind::Opaque(entries) => {
+                self.require_project_file(file, "`opaque`", statement.span);
+                facts.opaque.extend(self.paths(file, entries));
             }
             StatementKind::HoldsData { in_dependents, guard } => {
                 facts.holds_data.push(HoldsData {

@@ -44,7 +44,7 @@ impl<'c> Context<'c> {
     fn expand_kind_set(&mut self, into: &mut Expansion<'c>, file: &'c File, name: &'c Word) {
         let site = Site::new(&file.source, name.span);
         let text = name.text.as_str();
-        let Some(set) = self.kind_sets.find(file.library(), text) else {
+        let Some(set) = self.kind_sets.find(file.library, text) else {
             let help = format!("define it with `kinds {text} {{ … }}`, or `import` the file that does");
             self.diagnostics.add(Code::Name, site, format!("there is no kind set named `{text}`")).suggest(
                 text,

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::projects::{KNOWN_PROJECTS, ProjectSet, has_project_header};
 use crate::diagnostic::{Code, Diagnostics};
+use crate::object::Text;
 use crate::schema::KubernetesVersion;
 use crate::source::{Site, Source};
 use crate::syntax::{self, tree::Item};
@@ -32,6 +34,8 @@ standard_files!(
     "kubernetes/rbac",
     "kubernetes/references",
     "kubernetes/storage",
+    "projects/cluster-api-templates",
+    "projects/common",
     "safe-changes",
     "workloads"
 );
@@ -52,6 +56,7 @@ pub trait Loader {
 }
 
 /// For rules that are not files.
+#[derive(Clone, Debug)]
 pub struct NoImports;
 
 impl Loader for NoImports {
@@ -63,14 +68,21 @@ impl Loader for NoImports {
 pub struct File {
     pub source: Arc<Source>,
     pub items: Vec<Item>,
-    /// Built in. The tests check these against the schemas, so that each run need not.
-    pub standard: bool,
+    pub library: Library,
+    /// The title of the project that it was loaded for.
+    pub project: Option<Text>,
     pub imports: Vec<Import>,
 }
 
 impl File {
-    pub fn library(&self) -> Library {
-        if self.standard { Library::Standard } else { Library::User }
+    /// Built in. The tests check these against the schemas, so that each run need not.
+    pub fn is_standard(&self) -> bool {
+        self.library != Library::User
+    }
+
+    /// Whether it may use the forms that only a project's facts have. Such a file is also linted from the disk.
+    pub fn describes_project(&self) -> bool {
+        has_project_header(&self.source.text)
     }
 }
 
@@ -85,14 +97,17 @@ pub struct Import {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Library {
     Standard,
+    /// Standard too, but loaded because its project is there. Users do not see its names.
+    Project,
     User,
 }
 
-/// Every file, the standard ones first and then by name.
+/// Every file, the standard ones first and then by name. `projects` gains those that the user's files name.
 pub fn load(
     roots: &[Arc<Source>],
     loader: &dyn Loader,
     kubernetes: KubernetesVersion,
+    projects: &mut ProjectSet,
     diagnostics: &mut Diagnostics,
 ) -> Vec<File> {
     let mut walk = Walk { loader, diagnostics, files: BTreeMap::new(), chain: Vec::new() };
@@ -107,11 +122,23 @@ pub fn load(
     for root in roots {
         walk.visit(root.clone(), Library::User);
     }
+    for file in walk.files.values().filter(|file| !file.is_standard()) {
+        projects.add_named_in(&file.source.text);
+    }
+    // A project's facts use the sets of the prelude.
+    if loader.prelude().is_none() {
+        *projects = ProjectSet::default();
+    }
+    for project in projects.iter() {
+        walk.visit(Source::new(project.file_name, project.text), Library::Project);
+    }
     walk.files.into_values().collect()
 }
 
 fn standard_file(name: &str) -> Option<Arc<Source>> {
-    STANDARD_FILES.iter().find(|(known, _)| *known == name).map(|(name, text)| Source::new(name, *text))
+    let of_projects = KNOWN_PROJECTS.iter().map(|project| (project.file_name, project.text));
+    let (name, text) = STANDARD_FILES.iter().copied().chain(of_projects).find(|(known, _)| *known == name)?;
+    Some(Source::new(name, text))
 }
 
 /// The standard file that another one imports by a relative path.
@@ -131,7 +158,8 @@ struct Walk<'w> {
 impl Walk<'_> {
     fn visit(&mut self, source: Arc<Source>, library: Library) {
         let key = (library, source.name.clone());
-        if self.files.contains_key(&key) {
+        let is_imported = library == Library::Project && self.files.contains_key(&(Library::Standard, key.1.clone()));
+        if is_imported || self.files.contains_key(&key) {
             return;
         }
         let items = syntax::parse(&source, self.diagnostics);
@@ -140,15 +168,22 @@ impl Walk<'_> {
         for item in &items {
             let Item::Import { path, span } = item else { continue };
             let imported = match library {
-                Library::Standard => standard_part(&source, &path.text),
+                Library::Standard | Library::Project => standard_part(&source, &path.text),
                 Library::User => self.resolve(&source, &path.text, Site::new(&source, path.span)),
             };
             let Some(imported) = imported else { continue };
             imports.push(Import { site: Site::new(&source, *span), file_name: imported.name.clone() });
             self.visit(imported, if path.text.starts_with("std/") { Library::Standard } else { library });
         }
+        let project = if library == Library::Project { self.innermost_project() } else { None };
         self.chain.pop();
-        self.files.insert(key, File { source, items, standard: library == Library::Standard, imports });
+        self.files.insert(key, File { source, items, library, project, imports });
+    }
+
+    /// The title of the project whose file is being loaded, or has imported the one that is.
+    fn innermost_project(&self) -> Option<Text> {
+        let project_of = |name: &Arc<str>| KNOWN_PROJECTS.iter().find(|project| project.file_name == &**name);
+        Some(self.chain.iter().rev().find_map(project_of)?.title().into())
     }
 
     /// The file that a user's `import` names. Reports why, if it cannot be imported.

@@ -20,6 +20,8 @@ mod names;
 pub mod outline;
 mod params;
 mod paths;
+mod project_facts;
+pub mod projects;
 mod reactions;
 mod required;
 mod rules;
@@ -39,6 +41,7 @@ pub use params::ParamValue;
 
 use self::context::Context;
 use self::load::{File, Import};
+use self::projects::{KnownProject, ProjectSet};
 use self::scope::{Local, Scope};
 use self::types::Ty;
 use crate::diagnostic::{Diagnostic, Diagnostics};
@@ -60,6 +63,8 @@ pub struct Compiled {
     pub definitions: Vec<outline::Definition>,
     /// The params whose defaults were replaced.
     pub params: BTreeMap<Text, Value>,
+    /// Those whose facts are loaded.
+    pub projects: ProjectSet,
     /// The `import` lines in them.
     imports: Vec<Import>,
 }
@@ -109,9 +114,20 @@ impl Compiled {
     }
 }
 
-pub fn compile(roots: &[Arc<Source>], loader: &dyn Loader, catalog: &Catalog, params: &[ParamValue]) -> Compiled {
+/// Besides `projects`, the facts of those that `catalog` has CRDs of, or that the rules name, are loaded.
+pub fn compile(
+    roots: &[Arc<Source>],
+    loader: &dyn Loader,
+    catalog: &Catalog,
+    params: &[ParamValue],
+    mut projects: ProjectSet,
+) -> Compiled {
+    let supplied = catalog.supplied_groups();
+    if !supplied.is_empty() {
+        projects.add_groups(|group| supplied.contains(group));
+    }
     let mut diagnostics = Diagnostics::default();
-    let files = load::load(roots, loader, catalog.kubernetes(), &mut diagnostics);
+    let files = load::load(roots, loader, catalog.kubernetes(), &mut projects, &mut diagnostics);
     names::check(&files, &mut diagnostics);
     let mut context = Context::new(&files, catalog, diagnostics);
     aliases::gather(&mut context, &files);
@@ -119,6 +135,8 @@ pub fn compile(roots: &[Arc<Source>], loader: &dyn Loader, catalog: &Catalog, pa
     let params = params::replace_defaults(&mut context, params);
     context.required = required::paths(&mut context, &files);
     let mut rules = lower(&mut context, &files);
+    rules.described_groups = projects.iter().flat_map(KnownProject::groups).map(Text::from).collect();
+    project_facts::yield_to_users(&mut rules);
     facts::mark_tracked(&mut rules);
     facts::mark_visible_defaults(&mut rules);
     secrecy::mark_secret_sets(&mut rules);
@@ -140,8 +158,9 @@ pub fn compile(roots: &[Arc<Source>], loader: &dyn Loader, catalog: &Catalog, pa
         rules,
         definitions,
         params,
+        projects,
         diagnostics: sorted_without_repeats(diagnostics),
-        sources: files.iter().filter(|file| !file.standard).map(|file| file.source.clone()).collect(),
+        sources: files.iter().filter(|file| !file.is_standard()).map(|file| file.source.clone()).collect(),
         imports: files.into_iter().flat_map(|file| file.imports).collect(),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::load::{ALWAYS_LOADED, File};
+use super::load::{ALWAYS_LOADED, File, Library};
 use crate::diagnostic::{Code, Diagnostics};
 use crate::source::Site;
 use crate::syntax::tree::{Function, Item};
@@ -35,8 +35,8 @@ impl Named {
 pub fn check(files: &[File], diagnostics: &mut Diagnostics) {
     let mut seen = HashMap::new();
     for file in files {
-        // Users may reuse the names of `std/kubernetes`, so that it can gain sets without breaking anyone.
-        if file.standard && file.source.name.starts_with(ALWAYS_LOADED) {
+        // Users may reuse the names of what needs no import, so that it can gain sets without breaking anyone.
+        if file.library == Library::Project || (file.is_standard() && file.source.name.starts_with(ALWAYS_LOADED)) {
             continue;
         }
         for item in &file.items {
@@ -44,7 +44,7 @@ pub fn check(files: &[File], diagnostics: &mut Diagnostics) {
                 Item::Fields(set) => (Named::FieldSet, &set.name),
                 Item::Rule(rule) => (Named::Rule, &rule.name),
                 // A user's takes the place of a standard one.
-                Item::Kinds(_) | Item::Function(_) | Item::Param(_) if file.standard => continue,
+                Item::Kinds(_) | Item::Function(_) | Item::Param(_) if file.is_standard() => continue,
                 Item::Kinds(set) => (Named::KindSet, &set.name),
                 Item::Function(function) => {
                     check_parameters(file, function, diagnostics);

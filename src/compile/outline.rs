@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::kinds;
-use super::load::File;
+use super::load::{File, Library};
 use crate::ir::KindPattern;
 use crate::source::{Site, Span};
 use crate::syntax::tree::{Item, Word};
@@ -28,12 +28,12 @@ pub struct Definition {
 /// The user's come last.
 pub fn definitions<'c>(context: &mut Context<'c>, files: &'c [File]) -> Vec<Definition> {
     let mut definitions = Vec::new();
-    for file in files {
+    for file in files.iter().filter(|file| file.library != Library::Project) {
         let definition = |sort, name: &Word, whole| Definition {
             sort,
             name: Site::new(&file.source, name.span),
             whole,
-            is_standard: file.standard,
+            is_standard: file.is_standard(),
         };
         for item in &file.items {
             definitions.push(match item {

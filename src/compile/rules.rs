@@ -173,7 +173,10 @@ impl<'c> Scope<'_, 'c> {
             StatementKind::Default(_)
             | StatementKind::Alias { .. }
             | StatementKind::UsedByNothing
-            | StatementKind::Referrers { .. }
+            | StatementKind::Referrers(_)
+            | StatementKind::Ready(_)
+            | StatementKind::Failed(_)
+            | StatementKind::Opaque(_)
             | StatementKind::HoldsData { .. } => {
                 self.report(Code::Misplaced, span, "this is a fact, not a policy").help("put it in `kind KIND { … }`");
             }

@@ -81,7 +81,7 @@ pub struct Scope<'s, 'c> {
 impl<'s, 'c> Scope<'s, 'c> {
     /// The scope of an item of `file`. Standard files are not checked, which keeps start-up fast.
     pub fn of_file(context: &'s mut Context<'c>, file: &File) -> Scope<'s, 'c> {
-        Scope { checked: !file.standard, library: file.library(), ..Scope::unchecked(context, &file.source) }
+        Scope { checked: !file.is_standard(), library: file.library, ..Scope::unchecked(context, &file.source) }
     }
 
     pub fn unchecked(context: &'s mut Context<'c>, source: &Arc<Source>) -> Scope<'s, 'c> {
@@ -106,7 +106,7 @@ impl<'s, 'c> Scope<'s, 'c> {
     /// Runs `lower` on something that is written in `file`.
     pub fn in_file<T>(&mut self, file: &File, lower: impl FnOnce(&mut Self) -> T) -> T {
         let source = std::mem::replace(&mut self.source, file.source.clone());
-        let library = std::mem::replace(&mut self.library, file.library());
+        let library = std::mem::replace(&mut self.library, file.library);
         let result = lower(self);
         self.source = source;
         self.library = library;

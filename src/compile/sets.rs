@@ -84,7 +84,7 @@ impl<'c> Context<'c> {
                         self.diagnostics.add(Code::Limit, site(), message);
                         return;
                     }
-                    if !file.standard {
+                    if !file.is_standard() {
                         self.used_sets.insert(name.text.clone());
                     }
                     let prefix = match under {
@@ -113,7 +113,7 @@ impl<'c> Context<'c> {
     /// The set that `name` means in `file`. Reports it if there is none.
     fn find_set(&mut self, file: &File, name: &Word) -> Option<Defined<'c, FieldSet>> {
         let text = name.text.as_str();
-        if let Some(defined) = self.field_sets.find(file.library(), text) {
+        if let Some(defined) = self.field_sets.find(file.library, text) {
             return Some(defined);
         }
         let known = self.field_sets.names();

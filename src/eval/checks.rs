@@ -1,16 +1,19 @@
 //! A rule's `immutable`, `grow only`, `require` and `assert` over one object.
 
-use super::kept::{describe_losses, losses};
+use super::kept::{Loss, describe_losses, losses};
 use super::keyed_lists::pairing_help;
 use super::require::{Unmet, describe_unmet, unmet_fields};
 use super::{
     Bucket, Caller, Fault, Finding, FindingOrigin, Inputs, Joins, Scope, refused_changes, restricted_changes, selects,
 };
 use crate::diagnostic::Severity;
+use crate::ir::reads::Reads;
 use crate::ir::{Check, Expr, Field, Function, Immutable, Kept, Let, Measure, Node, Root, Rule, RuleSet, Test};
+use crate::object::placeholder::{find_text, is_placeholder};
 use crate::object::shown::Secrecy;
 use crate::object::{Object, Path};
 use crate::schema::Catalog;
+use crate::source::Site;
 use crate::wording::listed;
 
 /// One object, or one update, before the rules.
@@ -29,6 +32,8 @@ pub struct Judge<'j> {
     pub old: Option<(&'j Object, &'j Object)>,
     /// Whether what the old object fails too is only a warning.
     pub ratchets: bool,
+    /// Whether a deployer may yet fill in the object's placeholders.
+    pub has_placeholders: bool,
 }
 
 struct Failure {
@@ -93,7 +98,13 @@ impl<'j> Judge<'j> {
         if (check.uses.old && self.old.is_none()) || (check.uses.request && self.caller.is_none()) {
             return None;
         }
-        let mut finding = match self.failure(check, scope) {
+        let outcome = self.failure(check, scope);
+        if let Err(fault) = &outcome
+            && let Some(at) = self.placeholder_behind(fault, check, lets)
+        {
+            return Some(Finding::of_placeholder(origin, self.written, at).by(&check.site).waivable());
+        }
+        let mut finding = match outcome {
             Ok(None) => return None,
             Ok(Some(failure)) => {
                 let message = check.message.as_ref().map_or(failure.message, |message| scope.render(message));
@@ -111,6 +122,17 @@ impl<'j> Judge<'j> {
                 .help("the live object fails this too, so it is only a warning");
         }
         Some(finding.by(&check.site).waivable())
+    }
+
+    /// Where `check` reads a placeholder, if that can be why it has no result.
+    fn placeholder_behind(&self, fault: &Fault, check: &Check, lets: &[Let]) -> Option<Path> {
+        if !self.has_placeholders || !fault.is_about_the_object() || fault.is_missing_field() {
+            return None;
+        }
+        let fields = Reads::of_check(check, lets).this;
+        let is_wanted = |text: &str| is_placeholder(text) && !text.trim_end().contains('\n');
+        let mut sides = [self.new].into_iter().chain(self.old.map(|(_, old)| old));
+        sides.find_map(|side| Some(find_text(&fields.apply(side.value()), &is_wanted)?.0))
     }
 
     fn pairing_help(&self, check: &Check, found: &[Path]) -> Option<String> {
@@ -146,7 +168,7 @@ impl<'j> Judge<'j> {
     fn failure(&self, check: &Check, scope: &Scope<'_>) -> Result<Option<Failure>, Fault> {
         match &check.test {
             Test::Immutable(immutable) => self.immutable_failure(immutable, scope),
-            Test::Kept(kept) => self.kept_failure(kept, scope),
+            Test::Kept(kept) => self.kept_failure(kept, &check.site, scope),
             Test::Require(fields) => Ok(self.require_failure(fields)),
             // This one is about the CRD, not its objects.
             Test::Subresource(_) => Ok(None),
@@ -170,7 +192,7 @@ impl<'j> Judge<'j> {
         Ok(Some(Failure { message: format!("{} may not change", listed(&paths, 3, "and")), paths }))
     }
 
-    fn kept_failure(&self, kept: &Kept, scope: &Scope<'_>) -> Result<Option<Failure>, Fault> {
+    fn kept_failure(&self, kept: &Kept, site: &Site, scope: &Scope<'_>) -> Result<Option<Failure>, Fault> {
         let Some((_, old)) = self.old else { return Ok(None) };
         let losses = losses(&kept.fields, old.value(), self.new.value());
         if losses.is_empty() {
@@ -180,6 +202,9 @@ impl<'j> Judge<'j> {
             && !scope.test(guard)?
         {
             return Ok(None);
+        }
+        if self.has_placeholders && losses.iter().all(Loss::is_about_placeholder) {
+            return Err(Fault::invalid("a placeholder has no order".into(), site));
         }
         let message = describe_losses(&losses, &Secrecy::new(self.new, self.rules.secret_copies(self.new.kind())));
         Ok(Some(Failure { message, paths: losses.into_iter().map(|loss| loss.path).collect() }))

@@ -23,10 +23,6 @@ pub enum FindingOrigin {
 }
 
 impl FindingOrigin {
-    pub fn rule(name: &str) -> FindingOrigin {
-        FindingOrigin::Rule(name.into())
-    }
-
     /// What reports, Events and metrics show as the finding's rule.
     pub fn name(&self) -> &str {
         match self {
@@ -92,6 +88,13 @@ impl Finding {
             .is_missing_field()
             .then(|| "guard it with `has(…)`, or give it a fallback with `.?field.orValue(…)`".into());
         Finding { help, fault: Some(fault.site), ..Finding::new(origin, Severity::Error, object, fault.message) }
+    }
+
+    /// The warning that stands in for a verdict that depends on what a deployer fills in.
+    pub fn of_placeholder(origin: impl Into<FindingOrigin>, object: &Object, at: Path) -> Finding {
+        let finding =
+            Finding::new(origin, Severity::Warn, object, format!("`{at}` is not judged: it has a placeholder"));
+        finding.at([at]).help("substitute or decrypt the manifests first to have it judged")
     }
 
     pub fn at(self, paths: impl IntoIterator<Item = Path>) -> Finding {

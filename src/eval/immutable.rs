@@ -25,6 +25,22 @@ pub fn restricted_changes(
     scope: &Scope<'_>,
     refused: impl FnOnce() -> Result<Vec<Change>, Fault>,
 ) -> Result<Vec<Change>, Fault> {
+    let changes = unguarded_changes(statement, (old, new), refused)?;
+    if !changes.is_empty()
+        && let Some(guard) = &statement.guard
+        && !scope.test(guard)?
+    {
+        return Ok(Vec::new());
+    }
+    Ok(changes)
+}
+
+/// The same, whatever its `if` says.
+fn unguarded_changes(
+    statement: &Immutable,
+    (old, new): (&Object, &Object),
+    refused: impl FnOnce() -> Result<Vec<Change>, Fault>,
+) -> Result<Vec<Change>, Fault> {
     let names_metadata = statement.paths.iter().any(|path| path.starts_at("metadata"));
     let value_of = |object: &Object| if names_metadata { compared(object) } else { object.value().clone() };
     let before = value_of(old);
@@ -41,12 +57,6 @@ pub fn restricted_changes(
             .iter()
             .any(|except| is_excepted(except, &change.path, &before, &after) || is_emptied(change, except))
     });
-    if !changes.is_empty()
-        && let Some(guard) = &statement.guard
-        && !scope.test(guard)?
-    {
-        return Ok(Vec::new());
-    }
     Ok(distinct(changes))
 }
 
@@ -74,10 +84,29 @@ fn is_emptied(change: &Change, except: &Path) -> bool {
 pub fn refused_changes(rules: &RuleSet, catalog: &Catalog, old: &Object, new: &Object) -> Result<Vec<Change>, Fault> {
     let scope = Scope::new(&[], Inputs { old: Some(old.value()), ..Inputs::of(new.value()) });
     let mut changes = frozen_changes(old.value(), new.value(), catalog.shape_of(new));
-    for fact in rules.facts_of(new).flat_map(|facts| &facts.immutables) {
-        changes.extend(restricted_changes(fact, (old, new), &scope, || Ok(Vec::new()))?);
+    for facts in rules.facts_of(new) {
+        for fact in &facts.immutables {
+            let restricted = unguarded_changes(fact, (old, new), || Ok(Vec::new()))?;
+            let applies = match &fact.guard {
+                Some(guard) if !restricted.is_empty() => scope.test(guard),
+                _ => Ok(true),
+            };
+            match applies {
+                Ok(false) => {}
+                Ok(true) => changes.extend(restricted),
+                // The caller knows whether anything will fill those in.
+                Err(_) if restricted.iter().all(has_placeholder) => changes.extend(restricted),
+                // A project's fact that does not fit the object is no reason to refuse it.
+                Err(_) if facts.project.is_some() => {}
+                Err(fault) => return Err(fault),
+            }
+        }
     }
     Ok(distinct(changes))
+}
+
+fn has_placeholder(change: &Change) -> bool {
+    change.old.iter().chain(&change.new).any(Value::is_placeholder)
 }
 
 fn distinct(mut changes: Vec<Change>) -> Vec<Change> {

@@ -17,6 +17,12 @@ pub struct Loss {
     cause: Cause,
 }
 
+impl Loss {
+    pub fn is_about_placeholder(&self) -> bool {
+        matches!(&self.cause, Cause::Unordered(new, _) if new.is_placeholder() || self.old.is_placeholder())
+    }
+}
+
 enum Cause {
     Removed,
     Smaller(Value),

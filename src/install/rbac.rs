@@ -171,7 +171,7 @@ impl Grants {
         }
         format!(
             "before a deletion the evaluator looks for users among all custom objects, and may list {}; \
-any other custom kind holds the deletion, so install again after adding one (for `--export`, with `--schemas`)",
+any other custom kind holds the deletion, and is not repointed, so install again after adding one (for `--export`, with `--schemas`)",
             counted(groups.len(), "custom API group")
         )
     }

@@ -88,8 +88,9 @@ impl Translator<'_> {
         let mut tests = vec![unchanged(&immutable.paths, &immutable.except, additions(&[immutable]), rule.kubernetes)];
         if immutable.fact_fields {
             let rules = self.rules;
-            // The server refuses by itself what Kubernetes' own facts describe.
-            for facts in rules.facts.iter().filter(|facts| !facts.is_built_in() && share_a_kind(facts, rule)) {
+            // The server refuses by itself what Kubernetes' own facts describe, and a webhook what its project's do.
+            let asked_for = rules.facts.iter().filter(|facts| !facts.is_built_in() && facts.project.is_none());
+            for facts in asked_for.filter(|facts| share_a_kind(facts, rule)) {
                 for fact in &facts.immutables {
                     let except = [fact.except.as_slice(), &immutable.except].concat();
                     let is_unchanged = unchanged(&fact.paths, &except, additions(&[fact, immutable]), rule.kubernetes);

@@ -10,12 +10,13 @@ use super::selection::{Operation, is_kind, outside_own_namespace, resource_rule}
 use super::workload::WEBHOOK;
 use crate::failure::Failure;
 use crate::ir::{KindPattern, RuleSet};
+use crate::needs::{Namespaces, Needs, Purpose};
 use crate::object::{Value, value};
 use crate::runtime::certificate;
 use crate::schema::Catalog;
 
 pub fn generate(rules: &RuleSet, catalog: &Catalog) -> Result<Vec<Value>, Failure> {
-    let users = users_of_rotated_kinds(rules);
+    let users = users_of_rotated_kinds(rules, catalog);
     if users.is_empty() {
         return Err(Failure::new("the webhook would have nothing to do: no rule rotates a kind that has users")
             .help("leave out `--webhook`"));
@@ -26,13 +27,12 @@ pub fn generate(rules: &RuleSet, catalog: &Catalog) -> Result<Vec<Value>, Failur
     Ok(vec![value!(secret), value!(WEBHOOK.service(certificate::NAME)), value!(configuration(&users, catalog))])
 }
 
-fn users_of_rotated_kinds(rules: &RuleSet) -> Vec<KindPattern> {
+fn users_of_rotated_kinds(rules: &RuleSet, catalog: &Catalog) -> Vec<KindPattern> {
+    let needs = Needs::new(rules, catalog);
     let rotated = rules.rules.iter().filter(|rule| rule.rotate.is_some()).flat_map(|rule| &rule.selection.kinds);
-    let referrers = rotated
-        .flat_map(|kind| rules.facts_touching(kind))
-        .flat_map(|facts| &facts.referrers)
-        .filter(|referrers| !referrers.holds);
-    let mut users: Vec<KindPattern> = referrers.flat_map(|referrers| &referrers.kinds).cloned().collect();
+    let referrers = rotated.flat_map(|kind| needs.referrers(kind, &Namespaces::All));
+    let mut users: Vec<KindPattern> =
+        referrers.filter(|need| need.purpose == Purpose::User).map(|need| need.kind).collect();
     users.sort();
     users.dedup();
     users

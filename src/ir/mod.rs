@@ -17,12 +17,14 @@ mod selection;
 mod uses;
 mod waiver;
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 pub use binding::{Binding, Join, Let, Others};
 pub use check::{Check, Field, FieldType, Immutable, Kept, KeptField, Measure, Subresource, Test, Undeletable};
 pub use expr::{Expr, Fold, Loop, Node, Root, is_reserved};
-pub use facts::{Alias, Facts, FieldDefault, HoldsData, Referrers};
+pub use facts::{Alias, Facts, FieldDefault, HoldsData, Referrers, Relation};
 pub use frozen::frozen_text;
 pub use function::{Function, Style};
 pub use go_pattern::compile_go_regex;
@@ -33,8 +35,7 @@ pub use selection::{KindPattern, Selection};
 pub use uses::Uses;
 pub use waiver::Waiver;
 
-use crate::object::Path;
-use crate::object::{GroupKind, Object};
+use crate::object::{GroupKind, Object, Path, Text};
 
 /// The alias that `restart users` takes for a pod template.
 const POD_ALIAS: &str = "pod";
@@ -46,6 +47,9 @@ pub struct RuleSet {
     pub facts: Vec<Facts>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub waivers: Vec<Waiver>,
+    /// The API groups of the projects whose facts are loaded.
+    #[serde(skip)]
+    pub described_groups: BTreeSet<Text>,
 }
 
 impl RuleSet {
@@ -83,6 +87,11 @@ impl RuleSet {
         self.facts_of_kind(kind).flat_map(|facts| &facts.referrers)
     }
 
+    /// Whether the kind is among those that a project's facts describe, so that its references are known.
+    pub fn is_described(&self, kind: &GroupKind) -> bool {
+        self.described_groups.contains(&kind.group)
+    }
+
     pub fn restarts_users(&self) -> bool {
         self.rules.iter().any(|rule| rule.restart.is_some())
     }
@@ -90,8 +99,10 @@ impl RuleSet {
     /// The kinds that can name one of `kind` inside a pod template, each with the path of that template.
     pub fn restartable_users(&self, kind: &KindPattern) -> Vec<(&Referrers, &KindPattern, &Path)> {
         let mut users = Vec::new();
-        for referrers in
-            self.facts_touching(kind).flat_map(|facts| &facts.referrers).filter(|referrers| !referrers.holds)
+        for referrers in self
+            .facts_touching(kind)
+            .flat_map(|facts| &facts.referrers)
+            .filter(|referrers| referrers.relation == Relation::Uses)
         {
             for user in &referrers.kinds {
                 for alias in self.facts_touching(user).flat_map(|facts| &facts.aliases) {

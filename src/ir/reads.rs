@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 pub use super::mask::Mask;
 use super::mask::is_known_list;
-use super::{Binding, Check, Expr, Fold, Function, Let, Loop, Node, Root, Rule, Test};
-use crate::object::Text;
+use super::{Binding, Check, Expr, Fold, Function, Let, Loop, Node, Referrers, Root, Rule, Test};
+use crate::object::{Path, Text};
 
 /// Nested choices multiply the traces of an expression. Past this many their fields are kept whole, which is always safe.
 const MAX_TRACES: usize = 16;
@@ -34,6 +34,25 @@ impl Reads {
         let mut reads = Reads::of(check.test.expression(), lets);
         reads.add_paths(check);
         reads
+    }
+
+    /// What a fact reads of a referrer: the names, and what says whose they are.
+    pub fn of_referrers(referrers: &Referrers) -> Mask {
+        const HOLDER: usize = 0;
+        let mut tracer =
+            Tracer { lets: &[], traced: Vec::new(), locals: Vec::new(), it: Some(HOLDER), reads: Reads::default() };
+        for expression in referrers.expressions() {
+            tracer.consume(expression);
+        }
+        let Reads { this: mut fields, others } = tracer.reads;
+        let beside_name = others.get(&HOLDER).map(Mask::ends).unwrap_or_default();
+        for path in &referrers.paths {
+            fields.keep_path(path);
+            for rest in &beside_name {
+                fields.keep_path(&Path([&path.0[..Referrers::holder_depth(path)], &rest.0].concat()));
+            }
+        }
+        fields
     }
 
     fn add_paths(&mut self, check: &Check) {
@@ -267,7 +286,13 @@ mod tests {
     }
 
     fn reads_of_rule(text: &str) -> Reads {
-        let compiled = compile(&[Source::new("test", text)], &NoImports, &Catalog::new(KubernetesVersion::NEWEST), &[]);
+        let compiled = compile(
+            &[Source::new("test", text)],
+            &NoImports,
+            &Catalog::new(KubernetesVersion::NEWEST),
+            &[],
+            Default::default(),
+        );
         assert!(!compiled.has_errors(), "{:?}", compiled.diagnostics);
         Reads::of_rule(&compiled.rules.rules[0])
     }

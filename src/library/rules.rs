@@ -1,4 +1,5 @@
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
 use jiff::Timestamp;
@@ -7,6 +8,7 @@ use serde::Serialize;
 use super::error::Error;
 use super::report::Report;
 use crate::compile::NoImports;
+use crate::compile::projects::ProjectSet;
 use crate::diagnostic::Diagnostic;
 use crate::eval::Caller;
 use crate::failure::Failure;
@@ -17,26 +19,35 @@ use crate::project::{Draft, Project, Schemas};
 use crate::schema::KubernetesVersion;
 use crate::source::Source;
 
-/// Compiled rules, with the facts of `std/kubernetes`.
+/// How many further compilations are kept.
+const MOST_EXTENDED: usize = 16;
+
+/// Compiled rules, with the facts of Kubernetes and of the projects whose kinds are among the objects.
 ///
 /// Nothing here reads a file, a cluster or the clock. An object that names no namespace is in `default`.
 #[derive(Debug)]
-pub struct Rules(Project);
+pub struct Rules {
+    draft: Draft<NoImports>,
+    project: Arc<Project>,
+    /// The same rules with the facts of further projects, for each set that an input has had.
+    extended: Mutex<HashMap<ProjectSet, Arc<Project>>>,
+}
 
 impl Rules {
     /// Compiles the text of a rule file, which may import `std/…` files. `crds` is a YAML stream, and may be empty.
     pub fn compile(text: &str, crds: impl AsRef<[u8]>) -> Result<Rules, Error> {
         let crds = from_yaml("crds", crds.as_ref())?;
         let schemas = Schemas::new(KubernetesVersion::NEWEST, Vec::new()).with_crds(&crds);
-        let draft = Draft { roots: vec![Source::new("rules", text)], loader: NoImports, schemas, params: Vec::new() };
-        draft.compile_offline().map(Rules).map_err(Error::new)
+        let draft = Draft::new(vec![Source::new("rules", text)], NoImports, schemas, Vec::new());
+        let project = Arc::new(draft.compile_offline().map_err(Error::new)?);
+        Ok(Rules { draft, project, extended: Mutex::default() })
     }
 
     /// What `kmolt lint` would warn of, such as a kind with no schema, which may be misspelt. Each is one line.
     pub fn warnings(&self) -> Vec<String> {
         let line =
             |warning: &Diagnostic| format!("{}: {}: {}", warning.site.place(), warning.code.name(), warning.message);
-        self.0.compiled.diagnostics.iter().map(line).collect()
+        self.project.compiled.diagnostics.iter().map(line).collect()
     }
 
     /// Judges a YAML stream of manifests, as `kmolt check` does.
@@ -72,22 +83,44 @@ impl Rules {
     }
 
     fn run_check(&self, objects: Vec<Object>) -> Result<Report, Error> {
+        let project = self.project_for(&objects)?;
         let objects = self.place(objects)?;
         let options = Options::offline(Caller::default());
-        Ok(Report::new(plan::check(self.0.context(&options, Timestamp::MAX), &objects), &objects))
+        Ok(Report::new(plan::check(project.context(&options, Timestamp::MAX), &objects), &objects))
     }
 
     fn run_plan(&self, live: Vec<Object>, desired: Vec<Object>, now: SystemTime) -> Result<Report, Error> {
         let now = now.try_into().map_err(|_| Error::new(Failure::new("the time is out of range")))?;
         let options = Options::offline(Caller::default());
-        let context = self.0.context(&options, now);
+        let project = self.project_for(live.iter().chain(&desired))?;
+        let context = project.context(&options, now);
         let mut world = World::new(context, self.place(live)?);
         let plan = plan::plan(context, &self.place(desired)?, &mut world);
         Ok(Report::new(plan, world.objects().iter()))
     }
 
+    /// The rules with the facts that `objects` call for, and no others, so that no result depends on earlier calls.
+    fn project_for<'o>(&self, objects: impl IntoIterator<Item = &'o Object>) -> Result<Arc<Project>, Error> {
+        let mut projects = self.project.compiled.projects.clone();
+        projects.add_objects(objects);
+        if projects == self.project.compiled.projects {
+            return Ok(self.project.clone());
+        }
+        let mut compiled = self.extended.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(project) = compiled.get(&projects) {
+            return Ok(project.clone());
+        }
+        let draft = Draft { projects: projects.clone(), ..self.draft.clone() };
+        let project = Arc::new(draft.compile_offline().map_err(Error::new)?);
+        if compiled.len() >= MOST_EXTENDED {
+            compiled.clear();
+        }
+        compiled.insert(projects, project.clone());
+        Ok(project)
+    }
+
     fn place(&self, objects: Vec<Object>) -> Result<Vec<Object>, Error> {
-        self.0.place(objects, "default").map_err(Error::new)
+        self.project.place(objects, "default").map_err(Error::new)
     }
 }
 

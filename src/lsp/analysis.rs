@@ -46,7 +46,7 @@ impl Analysis {
             // A file outside its project, or in one that cannot be read, is still checked by itself.
             Ok(_) | Err(_) => vec![source.clone()],
         };
-        let draft = Draft { roots, loader, schemas: document.schemas.clone(), params: Vec::new() };
+        let draft = Draft::new(roots, loader, document.schemas.clone(), Vec::new());
         let Project { mut compiled, catalog } = draft.compile_with(&[]);
         compiled.warn_of_expired_waivers(jiff::Timestamp::now());
         Some(Analysis { source, compiled, catalog })

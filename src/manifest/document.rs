@@ -41,6 +41,10 @@ struct Document {
 }
 
 impl Locate for Document {
+    fn has_comment(&self, start: &str) -> bool {
+        self.section.text().lines().take(3).any(|line| line.starts_with(start))
+    }
+
     fn locate(&self, path: &Path) -> Place {
         let parse = || Positions::of_documents(self.section.text()).into_iter().nth(self.index).unwrap_or_default();
         let position = if self.section.bytes.len() < REMEMBERED_BYTES {

@@ -12,5 +12,5 @@ mod write;
 pub use decode::decode;
 pub use document::read_documents;
 pub use error::ReadError;
-pub use objects::{Manifests, Omission, placed, read};
+pub use objects::{Manifests, Omission, duplicate_error, placed, read, repeated};
 pub use write::{to_stream, to_yaml};

@@ -1,12 +1,12 @@
 //! Documents to Kubernetes objects.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
 use super::{ReadError, read_documents};
 use crate::object::origin::{Origin, Place};
-use crate::object::{Object, Path, Segment, Value, split_api_version};
+use crate::object::{Object, Path, Segment, Text, Value, helm, split_api_version};
 
 #[derive(Debug, Default)]
 pub struct Manifests {
@@ -73,7 +73,7 @@ impl Manifests {
             }
         } else if looks_like_object(&value) {
             self.objects.push(to_object(value, origin)?);
-        } else {
+        } else if !is_pull_report(&value) {
             let place = origin.locate(&Path::default());
             if !is_tool_configuration(&value) {
                 self.omissions.push(Omission::Document(place.clone()));
@@ -123,6 +123,12 @@ fn is_tool_configuration(value: &Value) -> bool {
         || ["kustomize.config.k8s.io", "skaffold", "kind.x-k8s.io"].contains(&group)
 }
 
+/// The lines that `helm template` prints before a chart from an OCI registry.
+fn is_pull_report(value: &Value) -> bool {
+    let is_line = |(key, text): &(Text, Value)| matches!(key.as_str(), "Pulled" | "Digest") && text.as_str().is_some();
+    value.get("Pulled").is_some() && value.entries_at(&[]).iter().all(is_line)
+}
+
 /// Two of the three fields make a broken object, which must be reported. Fewer make another tool's file.
 fn looks_like_object(value: &Value) -> bool {
     !is_tool_configuration(value)
@@ -155,23 +161,53 @@ fn check_string(object: &Value, field: &[&str], presence: Presence, origin: &Ori
     Err(ReadError::new(origin.locate(&Path::of(field)), cause))
 }
 
-/// `objects`, each in the namespace that `place` gives it.
+/// `objects`, each in the namespace that `place` gives it, and each once.
+///
+/// Charts print some objects twice, or as a hook too. Any other two with one identity are refused, since either could be
+/// the one that is meant.
 pub fn placed(objects: Vec<Object>, place: impl Fn(Object) -> Object) -> Result<Vec<Object>, ReadError> {
-    let placed: Vec<Object> = objects.into_iter().map(place).collect();
-    check_unique(&placed)?;
+    let mut placed: Vec<Object> = objects.into_iter().map(place).collect();
+    let mut repeats = HashSet::new();
+    for copies in repeated(&placed) {
+        let kept = &placed[copies[0]];
+        if let Some(other) = copies[1..].iter().find(|other| !helm::are_copies(kept, &placed[**other])) {
+            return Err(duplicate_error(kept, &placed[*other]));
+        }
+        repeats.extend(copies[1..].iter().copied());
+    }
+    if !repeats.is_empty() {
+        let kept = placed.into_iter().enumerate().filter(|(position, _)| !repeats.contains(position));
+        placed = kept.map(|(_, object)| object).collect();
+    }
     Ok(placed)
 }
 
-/// Refuses two objects with one identity, since either could be the one that is meant.
-fn check_unique(objects: &[Object]) -> Result<(), ReadError> {
-    let mut seen = HashMap::with_capacity(objects.len());
-    for object in objects.iter().filter(|object| !object.has_generated_name()) {
-        let Some(first) = seen.insert(object.key(), object) else { continue };
-        let place = |object: &Object| {
-            object.locate(&Path::default()).unwrap_or(Place { file: "input".into(), position: Default::default() })
-        };
-        let cause = format!("duplicate object: {} is also defined at {}", object.key(), place(first));
-        return Err(ReadError::new(place(object), cause).help("remove or rename one of the two"));
+/// The positions of the objects that share an identity, for each that is shared. Helm's hooks come last in each.
+pub fn repeated(objects: &[Object]) -> Vec<Vec<usize>> {
+    let mut first_at = HashMap::with_capacity(objects.len());
+    let mut by_first: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+    for (position, object) in objects.iter().enumerate().filter(|(_, object)| !object.has_generated_name()) {
+        let first = *first_at.entry(object.key()).or_insert(position);
+        if first != position {
+            by_first.entry(first).or_insert_with(|| vec![first]).push(position);
+        }
     }
-    Ok(())
+    let mut groups: Vec<Vec<usize>> = by_first.into_values().collect();
+    for copies in &mut groups {
+        copies.sort_by_key(|position| helm::is_hook(&objects[*position]));
+    }
+    groups
+}
+
+pub fn duplicate_error(first: &Object, second: &Object) -> ReadError {
+    let place = |object: &Object| {
+        object.locate(&Path::default()).unwrap_or(Place { file: "input".into(), position: Default::default() })
+    };
+    let cause = format!("duplicate object: {} is also defined at {}, with other content", second.key(), place(first));
+    let help = if helm::is_hook(second) {
+        "give the hook a name of its own, or leave hooks out with `helm template --no-hooks`"
+    } else {
+        "remove or rename one of the two"
+    };
+    ReadError::new(place(second), cause).help(help)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::need::{Need, Purpose, Verb};
 use super::scope::{Namespaces, Scope, Shard};
 use crate::ir::reads::Reads;
-use crate::ir::{Action, KindPattern, Referrers, Rule, RuleSet, Selection, When};
+use crate::ir::{Action, KindPattern, Referrers, Relation, Rule, RuleSet, Selection, When};
 use crate::object::labels::{Requirement, Selector, Test};
 use crate::object::{GroupKind, Path, marks};
 use crate::plan::claim_kind;
@@ -39,11 +39,21 @@ fn batch_kind(kind: &str) -> KindPattern {
     KindPattern::exactly(&GroupKind::new("batch", kind))
 }
 
+/// Whether the rules depend on who refers to an object, so that it matters which projects a cluster has.
+pub fn asks_for_referrers(rules: &RuleSet) -> bool {
+    rules.rules.iter().any(|rule| {
+        rule.follows_references() || deletes(rule) || !rule.recreates.is_empty() || rule.expansion.is_some()
+    })
+}
+
 /// Every kind that the rules select, join, start, or count as a referrer. This much is known without schemas.
+/// The projects' referrers are left out: they are many, their CRDs are large, and their facts need no schema.
 pub fn kinds_of(rules: &RuleSet) -> Vec<KindPattern> {
     let selected = rules.rules.iter().flat_map(|rule| &rule.selection.kinds);
     let joined = rules.others().flat_map(|others| &others.selection.kinds);
-    let referring = rules.tracked_referrers().flat_map(|(_, referrers)| &referrers.kinds);
+    let asked_for =
+        rules.tracked_referrers().filter(|(_, referrers)| !referrers.is_of_project || !referrers.ends_at_names);
+    let referring = asked_for.flat_map(|(_, referrers)| &referrers.kinds);
     let mut kinds: Vec<KindPattern> = selected.chain(joined).chain(referring).cloned().collect();
     if rules.rules.iter().flat_map(Rule::actions).any(|action| matches!(action, Action::Run { .. })) {
         kinds.extend([batch_kind("Job"), batch_kind("CronJob")]);
@@ -52,6 +62,14 @@ pub fn kinds_of(rules: &RuleSet) -> Vec<KindPattern> {
         kinds.push(KindPattern::exactly(&claim_kind()));
     }
     kinds
+}
+
+/// The kinds that the projects' facts count as referrers, or as holding data.
+pub fn kinds_of_projects(rules: &RuleSet) -> Vec<KindPattern> {
+    let referring =
+        rules.referrers().filter(|(_, referrers)| referrers.is_of_project).flat_map(|(_, referrers)| &referrers.kinds);
+    let kinds: BTreeSet<&KindPattern> = referring.chain(guarded_kinds(rules)).collect();
+    kinds.into_iter().cloned().collect()
 }
 
 /// The built-in kinds that own claims, or own what does.
@@ -131,7 +149,7 @@ impl<'n> Needs<'n> {
     pub fn referrers(&self, kind: &KindPattern, within: &Namespaces) -> Vec<Need> {
         let mut needs = Vec::new();
         for referrers in self.rules.facts_touching(kind).flat_map(|facts| &facts.referrers) {
-            for referring in referrers.kinds.iter().flat_map(|pattern| self.expanded(pattern)) {
+            for referring in referrers.kinds.iter().flat_map(|pattern| self.expanded(referrers, pattern)) {
                 needs.push(self.referrer(referrers, &referring, within));
             }
         }
@@ -151,18 +169,19 @@ impl<'n> Needs<'n> {
         };
         let mut needs = Vec::new();
         for holder in guarded_kinds(self.rules).filter(|holder| !is_in_namespace || is_namespaced(holder)) {
-            needs.push(need(holder, Verb::List));
+            if self.is_known(holder) || !self.is_only_of_project(holder) {
+                needs.push(need(holder, Verb::List));
+            }
         }
         for (group, owner) in USUAL_OWNERS {
             needs.push(need(&KindPattern::exactly(&GroupKind::new(group, owner)), Verb::Get));
         }
-        let facts = self
-            .rules
-            .facts
-            .iter()
-            .filter(|facts| kind.is_none_or(|kind| facts.kinds.iter().any(|other| other.overlaps(kind))));
+        let going = kind.map(|kind| self.with_owned_kinds(kind));
+        let is_going =
+            |other: &KindPattern| going.as_ref().is_none_or(|going| going.iter().any(|kind| other.overlaps(kind)));
+        let facts = self.rules.facts.iter().filter(|facts| facts.kinds.iter().any(is_going));
         for referrers in facts.flat_map(|facts| &facts.referrers) {
-            for referring in referrers.kinds.iter().flat_map(|pattern| self.expanded(pattern)) {
+            for referring in referrers.kinds.iter().flat_map(|pattern| self.expanded(referrers, pattern)) {
                 needs.push(Need {
                     scope: self.referrer(referrers, &referring, within).scope,
                     ..need(&referring, Verb::List)
@@ -170,6 +189,17 @@ impl<'n> Needs<'n> {
             }
         }
         needs
+    }
+
+    /// `kind`, and the kinds that facts say are deleted with it.
+    fn with_owned_kinds(&self, kind: &KindPattern) -> Vec<KindPattern> {
+        let mut kinds = vec![kind.clone()];
+        for (facts, referrers) in self.rules.referrers() {
+            if referrers.relation == Relation::Owns && referrers.kinds.iter().any(|owner| owner.overlaps(kind)) {
+                kinds.extend(facts.kinds.iter().cloned());
+            }
+        }
+        kinds
     }
 
     /// The CronJobs that `rule` takes templates from, and the Jobs that rules have started.
@@ -191,26 +221,41 @@ impl<'n> Needs<'n> {
     }
 
     /// A referrer counts at any version.
-    fn expanded(&self, pattern: &KindPattern) -> Vec<KindPattern> {
+    fn expanded(&self, referrers: &Referrers, pattern: &KindPattern) -> Vec<KindPattern> {
         match &self.served {
             Some(served) => {
                 served.iter().filter(|kind| pattern.matches_kind(kind)).map(|kind| KindPattern::exactly(kind)).collect()
             }
+            None if referrers.is_of_project && !self.is_known(pattern) => Vec::new(),
             None => vec![KindPattern { version: None, ..pattern.clone() }],
         }
+    }
+
+    /// A project's kind gets no rights until it is known to be there.
+    fn is_known(&self, pattern: &KindPattern) -> bool {
+        match pattern.literal() {
+            Some(kind) => !self.catalog.versions(&kind).is_empty(),
+            None => !self.catalog.matching(&pattern.group, None, &pattern.kind).is_empty(),
+        }
+    }
+
+    /// Whether no rule, and no fact of the user's, says that the kind has to be guarded.
+    fn is_only_of_project(&self, kind: &KindPattern) -> bool {
+        let is_selected = self.rules.rules.iter().flat_map(|rule| &rule.selection.kinds).any(|own| own.overlaps(kind));
+        !is_selected
+            && self.rules.facts_touching(kind).all(|facts| facts.project.is_some() || facts.holds_data.is_empty())
     }
 
     fn referrer(&self, referrers: &Referrers, kind: &KindPattern, within: &Namespaces) -> Need {
         let is_local = kind.literal().is_some_and(|kind| !can_cross_namespaces(referrers, &kind, self.catalog));
         let scope = Scope::within(if is_local { within.clone() } else { Namespaces::All });
-        let mut need = Need::new(kind, scope, if referrers.holds { Purpose::Holder } else { Purpose::User });
-        for path in &referrers.paths {
-            need.fields.keep_path(path);
-            if !referrers.holds {
+        let purpose = if referrers.relation == Relation::Uses { Purpose::User } else { Purpose::Holder };
+        let mut need = Need { is_of_project: referrers.is_of_project, ..Need::new(kind, scope, purpose) };
+        need.fields.add(&Reads::of_referrers(referrers));
+        if purpose == Purpose::User {
+            for path in &referrers.paths {
                 keep_last_writes(&mut need, path);
             }
-        }
-        if need.purpose == Purpose::User {
             // A rule that only recreates has no need of its own, yet may forbid a repoint.
             let selects_user = |rule: &&Rule| rule.selection.kinds.iter().any(|selected| selected.overlaps(kind));
             for rule in self.rules.rules.iter().filter(selects_user) {
@@ -237,7 +282,7 @@ impl<'n> Needs<'n> {
         let within = if is_cluster_scoped { &Namespaces::All } else { within };
         let mut needs = Vec::new();
         for (referrers, user, template) in self.rules.restartable_users(kind) {
-            for user in self.expanded(user) {
+            for user in self.expanded(referrers, user) {
                 let mut need = self.referrer(referrers, &user, within);
                 need.fields.keep_path(&template.child("metadata").child("annotations"));
                 need.fields.keep(&["metadata", "creationTimestamp"]);
@@ -370,7 +415,10 @@ mod tests {
     /// The evaluator's needs of one kind, each as its purpose, namespaces and verbs.
     fn needs(rules: &str, kind: &str) -> Vec<String> {
         let catalog = Catalog::new(KubernetesVersion::NEWEST);
-        let rules = compile(&[Source::new("rules", rules)], &NoImports, &catalog, &[]).checked().unwrap().rules;
+        let rules = compile(&[Source::new("rules", rules)], &NoImports, &catalog, &[], Default::default())
+            .checked()
+            .unwrap()
+            .rules;
         let all = Needs::new(&rules, &catalog).of_evaluator(&Shard::default());
         let describe = |need: &Need| format!("{:?} {:?} {:?}", need.purpose, need.scope.namespaces, need.verbs);
         let described: BTreeSet<String> =

@@ -8,6 +8,8 @@ mod derive;
 mod need;
 mod scope;
 
-pub use derive::{Needs, deletes, follows_deselected, is_evaluated, kinds_of, needs_claims};
+pub use derive::{
+    Needs, asks_for_referrers, deletes, follows_deselected, is_evaluated, kinds_of, kinds_of_projects, needs_claims,
+};
 pub use need::{Need, Purpose, Verb};
 pub use scope::{Namespaces, Scope, Shard};

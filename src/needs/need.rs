@@ -52,13 +52,16 @@ pub struct Need {
     pub fields: Mask,
     pub verbs: BTreeSet<Verb>,
     pub purpose: Purpose,
+    /// Only a project's facts call for it.
+    pub is_of_project: bool,
 }
 
 impl Need {
     /// To list and watch the identity of the objects.
     pub(super) fn new(kind: &KindPattern, scope: Scope, purpose: Purpose) -> Need {
         let verbs = BTreeSet::from([Verb::List, Verb::Watch]);
-        let mut need = Need { kind: kind.clone(), scope, fields: Mask::default(), verbs, purpose };
+        let mut need =
+            Need { kind: kind.clone(), scope, fields: Mask::default(), verbs, purpose, is_of_project: false };
         need.fields.keep(&["apiVersion"]);
         need.fields.keep(&["kind"]);
         for field in ["name", "namespace", "uid", "resourceVersion", "deletionTimestamp"] {

@@ -241,6 +241,10 @@ impl Object {
         self.metadata("creationTimestamp")?.parse().ok()
     }
 
+    pub fn origin(&self) -> Option<&Origin> {
+        self.0.origin.as_ref()
+    }
+
     pub fn locate(&self, path: &Path) -> Option<Place> {
         self.0.origin.as_ref().map(|origin| origin.locate(&path.by_position(self.value())))
     }

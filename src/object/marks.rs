@@ -23,6 +23,8 @@ pub const RAN_PREFIX: &str = "kmolt.dev/ran.";
 pub const IDENTITY: &str = "kmolt.dev/identity";
 /// Annotation: when a revision was chosen to take over from another.
 pub const CHOSEN_AT: &str = "kmolt.dev/chosen-at";
+/// Annotation: the edition of the projects' facts that a revision's users were moved by. See `plan/rotation/upgrade.rs`.
+pub const FACTS_EDITION: &str = "kmolt.dev/facts-edition";
 /// Annotation: the `managedFields` of what a new object has inherited, until they have been given back.
 pub const INHERITED: &str = "kmolt.dev/inherited";
 /// Annotation on a rendered revision: its manifest had a keep mark before `render` added those of its own.
@@ -44,7 +46,7 @@ pub const MANAGED_BY: [&str; 3] = ["metadata", "labels", "app.kubernetes.io/mana
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// Labels and annotations that come and go without the object having changed.
-pub const BOOKKEEPING: [&str; 12] = [
+pub const BOOKKEEPING: [&str; 13] = [
     REVISION,
     REVISION_OF,
     UNREFERENCED_SINCE,
@@ -54,6 +56,7 @@ pub const BOOKKEEPING: [&str; 12] = [
     RULE,
     IDENTITY,
     CHOSEN_AT,
+    FACTS_EDITION,
     INHERITED,
     KEEP,
     LAST_APPLIED,

@@ -5,6 +5,7 @@ pub mod arbitrary;
 pub mod canonical;
 pub mod diff;
 mod glob;
+pub mod helm;
 mod identity;
 mod json;
 pub mod labels;

@@ -28,6 +28,9 @@ impl std::fmt::Display for Place {
 pub trait Locate: Debug + Send + Sync {
     /// The place of `path`, or of its deepest ancestor that was written.
     fn locate(&self, path: &Path) -> Place;
+
+    /// Whether one of the document's first lines starts like this.
+    fn has_comment(&self, start: &str) -> bool;
 }
 
 #[derive(Clone, Debug)]

@@ -8,7 +8,7 @@ use super::deletion::{DesiredFamily, Families};
 use super::model::{Context, Plan, World, Write, family_key};
 use super::names::Names;
 use super::restart::Restarts;
-use super::rotation::{choose, rotating_rule};
+use super::rotation::{choose, refuse_unknown_content, rotating_rule};
 use super::server::{body_of, predict};
 use super::update::{Repoints, Target, check_target, plan_target};
 use crate::diagnostic::Severity;
@@ -141,7 +141,7 @@ impl<'d> Rotations<'d> {
         for object in desired {
             match rotating_rule(self.context, object) {
                 Ok(Some(rule)) if self.needs_a_name(object) => {
-                    self.names.set_rotated(object.key(), rule, None);
+                    self.names.set_rotated(object.key(), rule);
                     rotated.push((object, rule));
                 }
                 Ok(_) => {}
@@ -161,18 +161,22 @@ impl<'d> Rotations<'d> {
         let Rotations { context, world, .. } = *self;
         let key = object.key();
         let mut target = self.names.resolve(object);
+        let mut unchanged = None;
         match choose(context, world, rule, &target.written) {
             Ok(choice) => {
+                if choice.unchanged.is_none() {
+                    self.plan.findings.extend(refuse_unknown_content(context, rule, object));
+                }
                 // Desired users get the new name with their own update.
-                self.repoints
-                    .add(rule, &choice.former_names, choice.manifest.key(), |user| !self.names.is_desired(user));
+                self.repoints.add(rule, &choice, |user| !self.names.is_desired(user));
                 let family = DesiredFamily::new(context, world, key, choice.manifest.name(), Some(rule));
                 self.families.insert(key.clone(), family);
                 target = target.rotated(rule, &choice, depth);
+                unchanged = choice.unchanged;
             }
             Err(finding) => self.plan.findings.push(*finding),
         }
-        self.names.set_rotated(key, rule, Some(target.manifest.name()));
+        self.names.set_chosen(key, rule, target.manifest.name(), unchanged);
         self.targets.insert(key, target);
     }
 }

@@ -26,6 +26,7 @@ pub fn judge_live(context: Context<'_>, world: &World, key: &Key, previous: Opti
             new: &new,
             old: previous.zip(old.as_ref()),
             ratchets: false,
+            has_placeholders: false,
         };
         match judge.applies(rule) {
             Ok(false) => {}

@@ -13,7 +13,6 @@ pub mod model;
 mod names;
 mod postponed;
 mod reaction;
-mod renamed;
 mod render;
 pub mod restart;
 pub mod rotation;
@@ -27,7 +26,7 @@ pub use deletion::{judge_removals, plan_collection, review_deletions};
 pub use live::judge_live;
 pub use model::{
     Action, Apply, Conflicts, Context, Grounds, Hold, Mode, Observation, Options, Plan, Propagation, Pruning, Reach,
-    Recreate, Step, Touched, Waived, World, Write,
+    Recreate, Step, Touched, Variables, Waived, World, Write,
 };
 pub use reaction::{is_finished, plan_reactions};
 pub use render::render;

@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use super::model::references::{Reference, references};
 use super::model::{Context, Directory, World, family_key, phase_of};
 use super::rotation::members;
+use super::rotation::upgrade::{names_in_cluster, was_left_behind};
 use super::update::{Target, expiry};
-use crate::ir::Rule;
+use crate::ir::{Relation, Rule};
 use crate::object::{Key, Object, Path, Text, marks};
 
 /// A desired object that a rule rotates.
@@ -14,6 +15,8 @@ struct Rotated<'d> {
     rule: &'d Rule,
     /// `None` until its revision has been chosen.
     stored_name: Option<Text>,
+    /// The live revision, if it is in use already.
+    unchanged: Option<Object>,
 }
 
 pub struct Names<'d> {
@@ -28,9 +31,14 @@ impl<'d> Names<'d> {
         Names { context, world, desired: desired.iter().map(Object::key).collect(), rotated: Directory::default() }
     }
 
-    /// Records that `rule` rotates the desired object `key`, and the name of its revision once that is known.
-    pub fn set_rotated(&mut self, key: &Key, rule: &'d Rule, stored_name: Option<&str>) {
-        self.rotated.insert(key.address(), key, Rotated { rule, stored_name: stored_name.map(Text::from) });
+    /// Records that `rule` rotates the desired object `key`.
+    pub fn set_rotated(&mut self, key: &Key, rule: &'d Rule) {
+        self.rotated.insert(key.address(), key, Rotated { rule, stored_name: None, unchanged: None });
+    }
+
+    /// Records the revision of `key`.
+    pub fn set_chosen(&mut self, key: &Key, rule: &'d Rule, stored_name: &str, unchanged: Option<Object>) {
+        self.rotated.insert(key.address(), key, Rotated { rule, stored_name: Some(stored_name.into()), unchanged });
     }
 
     /// Whether every rotated object that `object` names has its revision.
@@ -38,8 +46,9 @@ impl<'d> Names<'d> {
         let references = references(self.context.rules, object);
         references
             .iter()
+            .filter(|reference| reference.can_be_rewritten())
             .filter_map(|reference| self.rotated_by(reference))
-            .all(|rotated| rotated.stored_name.is_some())
+            .all(|(_, rotated)| rotated.stored_name.is_some())
     }
 
     /// Whether `live` is, or is a revision of, a desired object.
@@ -52,21 +61,26 @@ impl<'d> Names<'d> {
     pub fn resolve(&self, object: &Object) -> Target<'d> {
         let mut resolved: Vec<(Path, Text)> = Vec::new();
         let mut repointed_by = None;
-        for reference in references(self.context.rules, object) {
+        let references = references(self.context.rules, object);
+        for reference in &references {
             // History that a controller made keeps the names that it has.
-            if reference.holds && object.has_controller() {
+            if reference.fact.name.is_some() || (reference.fact.relation == Relation::Holds && object.has_controller())
+            {
                 continue;
             }
-            if let Some(rotated) = self.rotated_by(&reference) {
-                if let Some(name) = &rotated.stored_name {
-                    repointed_by.get_or_insert(rotated.rule);
-                    resolved.push((reference.at, name.clone()));
+            let name = if reference.fact.relation.writes() {
+                reference.literal_targets().find_map(|key| self.revision_named_now(&key, object, reference))
+            } else if let Some((key, rotated)) = self.rotated_by(reference) {
+                if self.is_doubtful(reference, key, &references) || self.stays_behind(object, reference, rotated) {
+                    continue;
                 }
-                continue;
-            }
-            let revision = reference.literal_targets().find_map(|key| self.live_revision(&key, object, &reference));
-            if let Some(name) = revision {
-                resolved.push((reference.at, name));
+                repointed_by.get_or_insert(rotated.rule);
+                rotated.stored_name.clone()
+            } else {
+                reference.literal_targets().find_map(|key| self.live_revision(&key, object, reference))
+            };
+            if let Some(name) = name {
+                resolved.push((reference.at.clone(), reference.spelling(&name)));
             }
         }
         if resolved.is_empty() {
@@ -81,8 +95,40 @@ impl<'d> Names<'d> {
         Target { repointed_by, resolved: resolved.into_iter().map(|(at, _)| at).collect(), ..target }
     }
 
-    fn rotated_by(&self, reference: &Reference<'_>) -> Option<&Rotated<'d>> {
-        self.rotated.near(reference.address()).find(|(key, _)| reference.names(key)).map(|(_, rotated)| rotated)
+    fn rotated_by(&self, reference: &Reference<'_>) -> Option<(&Key, &Rotated<'d>)> {
+        self.rotated.near(reference.address()).find(|(key, _)| reference.names(key))
+    }
+
+    /// Whether `reference` gives no namespace, and may mean another object than `key`. `all` are the referrer's.
+    fn is_doubtful(&self, reference: &Reference<'_>, key: &Key, all: &[Reference<'_>]) -> bool {
+        if !reference.is_ambiguous_for(key) {
+            return false;
+        }
+        let at_same_place = all.iter().filter(|other| other.at == reference.at);
+        let mut likelier = at_same_place.flat_map(Reference::literal_targets).filter(|other| other != key);
+        likelier.any(|other| self.world.get(&other).is_some() || self.world.candidates_of(&other).next().is_some())
+            || self.desired.iter().any(|other| *other != key && reference.names(other))
+    }
+
+    fn stays_behind(&self, user: &Object, reference: &Reference<'_>, rotated: &Rotated<'_>) -> bool {
+        rotated.unchanged.as_ref().is_some_and(|revision| self.was_left_behind(user, reference, revision))
+    }
+
+    fn was_left_behind(&self, user: &Object, reference: &Reference<'_>, revision: &Object) -> bool {
+        was_left_behind(reference, revision)
+            && names_in_cluster(self.context, self.world, user.key(), &revision.key().named(&reference.name))
+    }
+
+    /// A name that a controller writes to is never changed, even if an earlier release has put a revision's there.
+    fn revision_named_now(&self, key: &Key, user: &Object, reference: &Reference<'_>) -> Option<Text> {
+        let named_now = self.named_now(user, reference)?;
+        self.world.candidates_of(key).any(|member| member.name() == named_now).then(|| named_now.into())
+    }
+
+    /// The name that the live `user` has at the place of `reference`.
+    fn named_now(&self, user: &Object, reference: &Reference<'_>) -> Option<&'d str> {
+        let text = reference.at.get(self.world.get(user.key())?.value())?.as_str()?;
+        text.rsplit('/').next()
     }
 
     /// The revision that `user` means by `key`, which is a source or was rotated by an earlier apply.
@@ -96,7 +142,7 @@ impl<'d> Names<'d> {
             return None;
         }
         let named = |name: Option<&str>| family.iter().find(|member| Some(member.name()) == name);
-        let named_now = world.get(user.key()).and_then(|live| reference.at.get(live.value())?.as_str());
+        let named_now = self.named_now(user, reference);
         let in_use = || family.iter().find(|member| world.is_in_use(context, member.key()));
         let not_superseded =
             || family.iter().find(|member| plain.is_none() && member.mark(marks::UNREFERENCED_SINCE).is_none());
@@ -106,6 +152,6 @@ impl<'d> Names<'d> {
             Some(source) => named(named_now).or_else(|| named(source.mark(marks::CURRENT))),
             None => named(named_now).or_else(in_use).or_else(not_superseded),
         };
-        chosen.map(|member| member.name().into())
+        chosen.filter(|member| !self.was_left_behind(user, reference, member)).map(|member| member.name().into())
     }
 }

@@ -9,7 +9,7 @@ use super::postponed::set_aside;
 use super::reaction::plan_reactions;
 use super::restart::plan_restarts;
 use super::sources::plan_source;
-use super::unfollowed::{names_of_nothing, rotation_without_user};
+use super::unfollowed::{left_behind, names_after_owners, names_of_nothing, rotation_without_user, unmoved_names};
 use crate::diagnostic::Severity;
 use crate::eval::Finding;
 use crate::ir::Rule;
@@ -73,6 +73,9 @@ fn plan_readable(context: Context<'_>, desired: &[Object], skipped: Option<Obsta
         plan.steps.iter().filter_map(|step| rotation_without_user(context, world, step)).collect();
     plan.findings.extend(unused);
     plan.findings.extend(names_of_nothing(context, world, &manifests, &families));
+    plan.findings.extend(unmoved_names(context, desired, &manifests));
+    plan.findings.extend(names_after_owners(context, desired, &manifests));
+    plan.findings.extend(left_behind(context, world, &families));
     if context.options.pruning != Pruning::Off {
         let pruning = plan_pruning(context, world, &manifests, skipped.as_ref(), &mut families);
         world.execute(context, &pruning.steps);

@@ -44,18 +44,19 @@ fn rotate(context: Context<'_>, world: &World, source: &Object) -> Result<Plan, 
     Ok(plan)
 }
 
-fn move_users(context: Context<'_>, world: &World, rule: &Rule, source: &Object, choice: Choice) -> Plan {
-    let current = choice.manifest.key();
+fn move_users(context: Context<'_>, world: &World, rule: &Rule, source: &Object, mut choice: Choice) -> Plan {
     // Once a revision has been rolled out, whoever names an older one has rolled back on purpose.
-    let is_rolled_out = source.mark(marks::CURRENT) == Some(&current.name);
-    let former_names = if is_rolled_out { vec![source.name().into()] } else { choice.former_names };
+    if source.mark(marks::CURRENT) == Some(choice.manifest.name()) {
+        choice.former_names = vec![source.name().into()];
+    }
     let mut repoints = Repoints::new(context, world);
-    repoints.add(rule, &former_names, current, |user| user.namespace() == source.namespace());
+    repoints.add(rule, &choice, |user| user.namespace() == source.namespace());
     let mut plan = repoints.into_plan();
     // A paused user is moved when it resumes, which needs the rollout to count as unfinished.
     let has_paused_user = plan.findings.iter().any(|finding| finding.object.is_paused());
     if !has_paused_user
-        && let Some(step) = Step::marking(source, &[(marks::CURRENT, Some(&current.name))], Phase::Marks.into())
+        && let Some(step) =
+            Step::marking(source, &[(marks::CURRENT, Some(choice.manifest.name()))], Phase::Marks.into())
     {
         plan.push(step.by(&rule.name));
     }

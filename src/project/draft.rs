@@ -5,6 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::schemas::Schemas;
+use crate::compile::projects::ProjectSet;
 use crate::compile::{Compiled, Loader, ParamValue, compile};
 use crate::diagnostic::Code;
 use crate::failure::Failure;
@@ -18,19 +19,26 @@ use crate::source::Source;
 const ABOUT_SCHEMAS: [Code; 3] = [Code::UnknownKind, Code::UnknownField, Code::Type];
 
 /// Rule text and schemas that have been read, and not yet compiled.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Draft<L> {
     pub roots: Vec<Arc<Source>>,
     /// Follows imports.
     pub loader: L,
     pub schemas: Schemas,
     pub params: Vec<ParamValue>,
+    /// Those that the input or the cluster has.
+    pub projects: ProjectSet,
 }
 
 impl<L: Loader> Draft<L> {
-    /// The same, with the CRDs among `manifests` over all other schemas.
-    pub fn with_crds<'o>(self, manifests: impl IntoIterator<Item = &'o Object>) -> Draft<L> {
-        Draft { schemas: self.schemas.with_crds(manifests), ..self }
+    pub fn new(roots: Vec<Arc<Source>>, loader: L, schemas: Schemas, params: Vec<ParamValue>) -> Draft<L> {
+        Draft { roots, loader, schemas, params, projects: ProjectSet::default() }
+    }
+
+    /// The same, with the CRDs among `objects` over all other schemas, and the facts of the objects' projects.
+    pub fn for_objects<'o>(mut self, objects: impl IntoIterator<Item = &'o Object> + Clone) -> Draft<L> {
+        self.projects.add_objects(objects.clone());
+        Draft { schemas: self.schemas.with_crds(objects), ..self }
     }
 
     /// The same, for a cluster of this version.
@@ -42,7 +50,7 @@ impl<L: Loader> Draft<L> {
     /// The result may have errors.
     pub fn compile_with(&self, of_cluster: &[Schema]) -> Project {
         let catalog = self.schemas.catalog(of_cluster);
-        Project { compiled: compile(&self.roots, &self.loader, &catalog, &self.params), catalog }
+        Project { compiled: compile(&self.roots, &self.loader, &catalog, &self.params, self.projects.clone()), catalog }
     }
 
     pub fn compile_offline(&self) -> Result<Project, Failure> {

@@ -18,7 +18,7 @@ use crate::source::Source;
 pub fn read_draft(config: &Config) -> Result<Draft<RuleFiles>, Failure> {
     let loader = RuleFiles::default();
     let schemas = config.read_schemas()?;
-    Ok(Draft { roots: loader.roots(&config.rules)?, loader, schemas, params: config.params.clone() })
+    Ok(Draft::new(loader.roots(&config.rules)?, loader, schemas, config.params.clone()))
 }
 
 /// Whether a setting that takes rules holds them outright, rather than a path.

@@ -3,6 +3,8 @@
 mod content;
 mod entry;
 #[cfg(feature = "cli")]
+pub mod facts;
+#[cfg(feature = "cli")]
 mod format;
 #[cfg(feature = "cli")]
 mod github;

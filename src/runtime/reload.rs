@@ -112,7 +112,7 @@ impl Reloader {
 
     async fn load_files(&self) -> Result<(RuleText, Setup), Failure> {
         let current = self.shared.setup();
-        let text = RuleText::read(&self.shared.settings.config)?;
+        let text = RuleText::read(&self.shared.settings)?;
         let setup = Setup::load(&self.shared.api, &text).await?;
         // An editor that truncates before it writes must not have every workload rolled back to plain names.
         if setup.rules.rules.is_empty() && !current.rules.rules.is_empty() {
@@ -124,7 +124,7 @@ impl Reloader {
         }
     }
 
-    /// The rules in force, with the cluster's kinds as they are now.
+    /// The rules in force, with the cluster's kinds as they are now, and the facts of the projects among those.
     async fn rediscover(&mut self) -> Option<Setup> {
         let current = self.shared.setup();
         match Setup::load(&self.shared.api, &self.text).await {
@@ -132,7 +132,10 @@ impl Reloader {
                 if let Some(failure) = &setup.rule_errors {
                     log_failure(failure, "a CRD has changed under them, and they stay in force as they are");
                 }
-                Some(Setup { rules: current.rules.clone(), ..setup })
+                if setup.projects != current.projects && setup.rule_errors.is_none() {
+                    return Some(setup);
+                }
+                Some(Setup { rules: current.rules.clone(), projects: current.projects.clone(), ..setup })
             }
             Err(failure) => {
                 tracing::warn!("cannot read the cluster's kinds: {}", printable(&failure.message));

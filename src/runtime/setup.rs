@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use super::settings::Settings;
 use super::{bundle, reports};
 use crate::cluster::{self, Api, Clock, Discovery, ServerVersion};
+use crate::compile::projects::{ProjectSet, project_groups};
 use crate::failure::Failure;
 use crate::ir::{KindPattern, RuleSet};
-use crate::needs::kinds_of;
+use crate::needs::{asks_for_referrers, kinds_of};
 use crate::object::{GroupKind, Text};
 use crate::plan::{Context, Options};
-use crate::project::config::Config;
 use crate::project::{Draft, Project, RuleFiles, Schemas, read_draft};
 use crate::schema::{Catalog, Schema};
 use crate::source::Source;
@@ -20,18 +21,24 @@ pub struct RuleText {
     /// Imported files included.
     pub sources: Vec<Arc<Source>>,
     kinds: Vec<KindPattern>,
+    looks_for_projects: bool,
 }
 
 impl RuleText {
-    pub fn read(config: &Config) -> Result<RuleText, Failure> {
-        let draft = read_draft(config)?;
+    pub fn read(settings: &Settings) -> Result<RuleText, Failure> {
+        let draft = read_draft(&settings.config)?;
         let compiled = draft.first_pass()?;
-        Ok(RuleText { draft, kinds: kinds_of(&compiled.rules), sources: compiled.sources })
+        let looks_for_projects = asks_for_referrers(&compiled.rules) || !settings.bundles.is_empty();
+        Ok(RuleText { draft, looks_for_projects, kinds: kinds_of(&compiled.rules), sources: compiled.sources })
     }
 }
 
 pub struct Setup {
     pub rules: Arc<RuleSet>,
+    /// Those whose facts are among the rules.
+    pub projects: ProjectSet,
+    /// The groups in which a CRD may bring a project. None, if nothing depends on references.
+    pub project_groups: Vec<Text>,
     pub catalog: Catalog,
     /// What `catalog` was made from. A Bundle makes its own from more.
     pub schemas: Schemas,
@@ -49,17 +56,25 @@ impl Setup {
     pub async fn load(api: &Api, text: &RuleText) -> Result<Setup, Failure> {
         // The control plane may have been upgraded since the last load.
         let server = ServerVersion::read(api).await?;
-        let draft = text.draft.clone().for_kubernetes(server.nearest());
+        let mut draft = text.draft.clone().for_kubernetes(server.nearest());
         let kinds = &text.kinds;
         let mut own_groups: Vec<Text> = reports::groups().map(Text::from).collect();
         own_groups.extend([bundle::GROUP.into(), GroupKind::crd().group]);
-        let discovery = Discovery::of_groups(api, kinds.iter().map(|kind| &kind.group).chain(&own_groups)).await?;
+        let project_groups: Vec<Text> =
+            if text.looks_for_projects { project_groups().map(Text::from).collect() } else { Vec::new() };
+        let groups = kinds.iter().map(|kind| &kind.group).chain(&own_groups).chain(&project_groups);
+        let discovery = Discovery::of_groups(api, groups).await?;
+        if text.looks_for_projects {
+            draft.projects.add_cluster(|group| discovery.may_serve(group));
+        }
         let is_wanted = |kind: &GroupKind| kinds.iter().any(|pattern| pattern.matches_kind(kind));
         let cluster_schemas = cluster::schemas::load(api, &discovery, &server, is_wanted).await?;
         let Project { compiled, catalog } = draft.compile_with(&cluster_schemas);
         Ok(Setup {
             rule_errors: compiled.has_errors().then(|| Failure::of_rules(&compiled.diagnostics)),
             rules: Arc::new(compiled.rules),
+            projects: compiled.projects,
+            project_groups,
             catalog,
             schemas: draft.schemas,
             cluster_schemas,
@@ -84,6 +99,9 @@ impl Setup {
 
     /// Whether the evaluator has to know when a CRD of this kind comes, changes or goes.
     pub fn cares_about(&self, kind: &GroupKind) -> bool {
-        reports::groups().any(|group| kind.group == group) || kind.group == bundle::GROUP || self.has_rules_about(kind)
+        reports::groups().any(|group| kind.group == group)
+            || kind.group == bundle::GROUP
+            || self.has_rules_about(kind)
+            || self.project_groups.contains(&kind.group)
     }
 }

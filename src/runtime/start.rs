@@ -23,7 +23,7 @@ use crate::failure::Failure;
 /// Runs until SIGTERM or SIGINT.
 pub async fn run(settings: Settings) -> Result<(), Failure> {
     let stop = stop_signal()?;
-    let text = RuleText::read(&settings.config)?;
+    let text = RuleText::read(&settings)?;
     let (api, server) = settings.connection.open().await?;
     if let Some(caveat) = server.caveat() {
         tracing::warn!("{caveat}");

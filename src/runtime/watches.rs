@@ -22,10 +22,14 @@ impl WatchSpec {
     pub fn trim(&self, setup: &Setup, object: &Object) -> Object {
         let is_compared_whole =
             self.has_revisions && (object.is_source() || family_key(&setup.rules, object).is_some());
-        if is_compared_whole || (object.kind().is_crd() && setup.cares_about(&object.defined_kind())) {
+        if is_compared_whole || (object.kind().is_crd() && setup.has_rules_about(&object.defined_kind())) {
             return object.clone();
         }
-        let mut value = self.fields.apply(object.value());
+        let mut value = if object.kind().is_crd() && setup.cares_about(&object.defined_kind()) {
+            with_served_versions(self.fields.clone()).apply(object.value())
+        } else {
+            self.fields.apply(object.value())
+        };
         for (key, text) in object.value().entries_at(&["metadata", "annotations"]) {
             if key.starts_with("kmolt.dev/") {
                 value.set_at(&["metadata", "annotations", key], text.clone());
@@ -41,8 +45,18 @@ impl WatchSpec {
     }
 }
 
+/// Adds what says which kind a CRD serves, and whether it does so yet. Its schemas can be megabytes.
+fn with_served_versions(mut fields: Mask) -> Mask {
+    fields.keep(&["spec", "group"]);
+    fields.keep(&["spec", "names"]);
+    fields.keep(&["spec", "versions", "name"]);
+    fields.keep(&["spec", "versions", "served"]);
+    fields.keep(&["status", "conditions"]);
+    fields
+}
+
 pub fn watch_specs(setup: &Setup, shard: &Shard) -> Vec<WatchSpec> {
-    let mut needs = Needs::new(&setup.rules, &setup.catalog).of_evaluator(shard);
+    let mut needs = Needs::new(&setup.rules, &setup.catalog).among(setup.discovery.kinds()).of_evaluator(shard);
     needs.retain(Need::is_watched);
     setup.discovery.kinds().into_iter().flat_map(|kind| specs_of_kind(setup, kind, &needs)).collect()
 }

@@ -19,10 +19,11 @@ use super::setup::Setup;
 use crate::cluster::Api;
 use crate::cluster::json_patch::replace;
 use crate::failure::Failure;
-use crate::ir::Rule;
-use crate::object::{Key, Object, Text, marks, value};
+use crate::ir::{Relation, Rule};
+use crate::object::{Key, Object, Value, marks, value};
 use crate::plan::model::references::references;
 use crate::plan::rotation::revision_of_source;
+use crate::plan::rotation::upgrade::was_left_behind;
 use crate::plan::{Mode, Options};
 use crate::report::printable;
 
@@ -70,9 +71,13 @@ async fn review(request: Request<Incoming>, api: Api, setup: Arc<Setup>) -> Repl
     let Some(request) = read_review(request).await else {
         return reply(StatusCode::BAD_REQUEST, "text/plain", "expected an AdmissionReview\n".into());
     };
-    let mut user = value!(request.object);
-    user.set_at(&["metadata", "namespace"], request.namespace.as_deref().unwrap_or_default());
-    let operations = repoints(&api, &setup, &Object::new(user, None)).await;
+    let in_namespace = |mut value: Value| {
+        value.set_at(&["metadata", "namespace"], request.namespace.as_deref().unwrap_or_default());
+        Object::new(value, None)
+    };
+    let user = in_namespace(value!(request.object));
+    let old = request.old_object.as_ref().map(|old| in_namespace(value!(old)));
+    let operations = repoints(&api, &setup, &user, old.as_ref()).await;
     let mut response = AdmissionResponse::from(&request);
     if !operations.is_empty()
         && let Ok(patched) = response.clone().with_patch(json_patch::Patch(operations))
@@ -83,21 +88,25 @@ async fn review(request: Request<Incoming>, api: Api, setup: Arc<Setup>) -> Repl
 }
 
 /// What moves `user` from each source that it names to that source's revision.
-async fn repoints(api: &Api, setup: &Setup, user: &Object) -> Vec<PatchOperation> {
+async fn repoints(api: &Api, setup: &Setup, user: &Object, old: Option<&Object>) -> Vec<PatchOperation> {
     let mut operations = Vec::new();
     if user.is_paused() {
         return operations;
     }
     let deadline = Instant::now() + REVISION_TIMEOUT;
-    let mut revisions: HashMap<Key, Option<Text>> = HashMap::new();
-    for reference in references(&setup.rules, user).into_iter().filter(|reference| !reference.holds) {
+    let mut revisions: HashMap<Key, Option<Object>> = HashMap::new();
+    let old_references = old.map(|old| references(&setup.rules, old)).unwrap_or_default();
+    for reference in
+        references(&setup.rules, user).into_iter().filter(|reference| reference.fact.relation == Relation::Uses)
+    {
         let sources: Vec<Key> = reference.literal_targets().filter(|key| key.namespace == user.namespace()).collect();
         for source in sources {
             if !revisions.contains_key(&source) {
                 revisions.insert(source.clone(), current_revision(api, setup, &source, deadline).await);
             }
-            if let Some(revision) = &revisions[&source] {
-                operations.push(replace(&reference.at, revision));
+            let Some(revision) = &revisions[&source] else { continue };
+            if !old_references.iter().any(|old| old.at == reference.at && was_left_behind(old, revision)) {
+                operations.push(replace(&reference.at, reference.spelling(revision.name())));
             }
         }
     }
@@ -111,7 +120,7 @@ fn may_rotate(rule: &Rule, key: &Key) -> bool {
 }
 
 /// The revision of the source at `key`, if it is a source and that revision exists. The cache may be behind, so this asks.
-async fn current_revision(api: &Api, setup: &Setup, key: &Key, deadline: Instant) -> Option<Text> {
+async fn current_revision(api: &Api, setup: &Setup, key: &Key, deadline: Instant) -> Option<Object> {
     if !setup.rules.rules.iter().any(|rule| may_rotate(rule, key)) {
         return None;
     }
@@ -124,11 +133,10 @@ async fn current_revision(api: &Api, setup: &Setup, key: &Key, deadline: Instant
             && revision.mark(marks::UNREFERENCED_SINCE).is_none()
     };
     while !source.is_paused() && Instant::now() < deadline {
-        if api.get(resource, &wanted).await.ok()?.is_some_and(|revision| is_usable(&revision)) {
-            return Some(wanted.name);
+        if let Some(revision) = api.get(resource, &wanted).await.ok()?.filter(is_usable) {
+            return Some(revision);
         }
         tokio::time::sleep(Duration::from_millis(50)).await;
     }
-    let recorded = api.get(resource, &key.named(source.mark(marks::CURRENT)?)).await.ok()??;
-    is_usable(&recorded).then(|| recorded.name().into())
+    api.get(resource, &key.named(source.mark(marks::CURRENT)?)).await.ok()?.filter(is_usable)
 }

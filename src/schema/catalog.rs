@@ -1,6 +1,6 @@
 //! Every schema that is known: the supplied ones, over those built in.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use super::crd::from_crd;
@@ -70,6 +70,11 @@ impl Catalog {
     pub fn matching(&self, group: &str, version: Option<&str>, kind: &Glob) -> Vec<&Schema> {
         let in_group = self.all().filter(|schema| schema.kind.group == group && kind.matches(&schema.kind.kind));
         in_group.filter(|schema| version.is_none_or(|version| schema.version == version)).collect()
+    }
+
+    /// The groups that the user's or a cluster's schemas are of.
+    pub fn supplied_groups(&self) -> BTreeSet<&str> {
+        self.supplied.keys().map(|kind| kind.group.as_str()).collect()
     }
 
     /// Whether Kubernetes itself defines `group`, so that all of its kinds are known.

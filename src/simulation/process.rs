@@ -41,7 +41,10 @@ pub struct Kmolt {
 impl Kmolt {
     pub fn new(part: Part, rules: &str) -> Kmolt {
         let catalog = Catalog::new(KubernetesVersion::NEWEST);
-        let rules = compile(&[Source::new("rules", rules)], &NoImports, &catalog, &[]).checked().unwrap().rules;
+        let rules = compile(&[Source::new("rules", rules)], &NoImports, &catalog, &[], Default::default())
+            .checked()
+            .unwrap()
+            .rules;
         Kmolt { part, rules, catalog }
     }
 

@@ -42,9 +42,8 @@ impl Run<'_> {
         if case.prune && case.owner.is_none() {
             return Ok(vec!["`prune` needs an `owner`".into()]);
         }
-        let draft =
-            Draft { roots: self.rules()?, loader: self.rule_files.clone(), schemas, params: self.params.clone() };
-        let project = draft.with_crds(live.iter().chain(&desired)).compile_offline()?;
+        let draft = Draft::new(self.rules()?, self.rule_files.clone(), schemas, self.params.clone());
+        let project = draft.for_objects(live.iter().chain(&desired)).compile_offline()?;
         let namespace = case.namespace.as_deref().unwrap_or("default");
         let live = project.place(live, namespace)?;
         let desired = project.place(desired, namespace)?;
@@ -99,7 +98,7 @@ impl Run<'_> {
             if is_inline_rules(setting) {
                 let file = self.origin.locate(&FieldPath::default()).file;
                 // Imports start from the folder in this name, so it must gain no `/`.
-                let name = format!("{file} (rules {index}{})", case_name.replace('/', " "));
+                let name = format!("{file} ({})", format!("rules {index} {}", case_name.replace('/', " ")).trim_end());
                 roots.push(Source::new(&name, setting.as_str()));
             } else {
                 roots.extend(self.rule_files.roots(&[self.folder.join(setting)])?);

@@ -5,7 +5,8 @@ use super::grammar::{Pair, Rule, alias_word, part, parts, span_of, word};
 use super::literal::{self, InvalidLiteral};
 use super::tree::{
     self, Block, Condition, Entry, Expr, FieldSet, Function, Grow, Immutable, Item, KindEntry, KindSet, Measure,
-    Message, MessagePart, Outcome, OutcomeKind, Selection, Set, Statement, StatementKind, Waiver, Word, WrittenPath,
+    Message, MessagePart, Outcome, OutcomeKind, Referrers, Relation, Selection, Set, Statement, StatementKind, Waiver,
+    Word, WrittenPath,
 };
 use crate::diagnostic::Code;
 use crate::source::Span;
@@ -30,6 +31,16 @@ fn kind_entries(list: &Pair<'_>) -> Vec<KindEntry> {
 fn measure(statement: &Pair<'_>) -> Option<Measure> {
     let clause = part(statement, Rule::measure)?;
     Some(if part(&clause, Rule::kw_version).is_some() { Measure::Version } else { Measure::Quantity })
+}
+
+fn relation(statement: &Pair<'_>) -> Option<Relation> {
+    match part(statement, Rule::relation)?.as_str() {
+        "used" => Some(Relation::Used),
+        "held" => Some(Relation::Held),
+        "written" => Some(Relation::Written),
+        "owned" => Some(Relation::Owned),
+        _ => None,
+    }
 }
 
 impl Builder<'_> {
@@ -176,9 +187,17 @@ impl Builder<'_> {
             }
             Rule::default_set | Rule::default => Kind::Default(self.field(pair)?),
             Rule::unused => Kind::UsedByNothing,
-            Rule::used_by | Rule::held_by => {
-                Kind::Referrers { holds: pair.as_rule() == Rule::held_by, kinds: kinds(pair), paths: self.paths(pair) }
-            }
+            Rule::referrers => Kind::Referrers(Referrers {
+                relation: relation(pair)?,
+                kinds: kinds(pair),
+                paths: self.paths(pair),
+                namespace: self.clause(pair, Rule::in_namespace),
+                name: self.clause(pair, Rule::computed_name),
+                guard: self.clause(pair, Rule::guard),
+            }),
+            Rule::ready => Kind::Ready(self.clause(pair, Rule::guard)?),
+            Rule::failed => Kind::Failed(self.clause(pair, Rule::guard)?),
+            Rule::opaque => Kind::Opaque(self.paths(pair)),
             Rule::holds_data => Kind::HoldsData {
                 in_dependents: part(pair, Rule::dependents).is_some(),
                 guard: self.clause(pair, Rule::guard),

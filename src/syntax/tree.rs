@@ -154,9 +154,12 @@ pub enum StatementKind {
     Run { cron_job: Word, most: Option<Word> },
     Default(Entry),
     UsedByNothing,
-    Referrers { holds: bool, kinds: Vec<KindEntry>, paths: Vec<Entry> },
+    Referrers(Referrers),
     HoldsData { in_dependents: bool, guard: Option<Expr> },
     Alias { name: Word, path: WrittenPath },
+    Ready(Expr),
+    Failed(Expr),
+    Opaque(Vec<Entry>),
 }
 
 #[derive(Debug)]
@@ -166,6 +169,25 @@ pub struct Immutable {
     pub once_set: bool,
     pub guard: Option<Expr>,
     pub outcome: Option<Outcome>,
+}
+
+#[derive(Debug)]
+pub struct Referrers {
+    pub relation: Relation,
+    pub kinds: Vec<KindEntry>,
+    pub paths: Vec<Entry>,
+    pub namespace: Option<Expr>,
+    pub name: Option<Expr>,
+    pub guard: Option<Expr>,
+}
+
+/// The word before `by`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Relation {
+    Used,
+    Held,
+    Written,
+    Owned,
 }
 
 #[derive(Debug)]

@@ -48,7 +48,7 @@ fn a_config_change_rolls_once_and_can_be_undone() {
     assert_eq!(lab.names("configmaps"), [config_of(&lab.get("deployments/web"))]);
 }
 
-fn write_chart(lab: &Lab<'_>, objects: &[Value]) {
+pub fn write_chart(lab: &Lab<'_>, objects: &[Value]) {
     lab.folder.write("chart/Chart.yaml", "apiVersion: v2\nname: web\nversion: 1.0.0\n");
     lab.folder.write(
         "chart/templates/all.yaml",

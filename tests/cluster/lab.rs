@@ -111,6 +111,8 @@ impl<'p> Lab<'p> {
             "jobs" => "apis/batch/v1",
             "widgets" => "apis/given.example/v1",
             "samples" => "apis/admission.example/v1",
+            "gateways" => "apis/gateway.networking.k8s.io/v1",
+            "kustomizations" => "apis/kustomize.toolkit.fluxcd.io/v1",
             "leases" => "apis/coordination.k8s.io/v1",
             "bundles" => "apis/kmolt.dev/v1alpha1",
             "reports" => "apis/openreports.io/v1alpha1",

@@ -418,7 +418,10 @@ fn following_the_advice_of_a_hold_never_releases_an_object_that_is_named() {
         advice(json!({"secretRef": {"name": "key", "namespace": "vault"}})).unwrap(),
         "kind Secret { used by example.com/Widget at spec.secretRef }"
     );
-    assert_eq!(advice(json!({"secret": "vault/key"})), None);
+    assert_eq!(
+        advice(json!({"secret": "vault/key"})).unwrap(),
+        "kind Secret { used by example.com/Widget at spec.secret }"
+    );
     assert_eq!(advice(json!({"secret": "key", "secretNamespace": "vault"})), None);
 }
 

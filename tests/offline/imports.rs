@@ -11,7 +11,7 @@ use crate::support::{in_repository, read};
 type Module = Vec<String>;
 
 /// The layers of `docs/architecture.md`, lowest first. A module may import those before it.
-const LAYERS: [&str; 23] = [
+const LAYERS: [&str; 24] = [
     "wording",
     "object",
     "manifest",
@@ -26,6 +26,7 @@ const LAYERS: [&str; 23] = [
     "validation",
     "plan",
     "needs",
+    "suggest",
     "report",
     "project",
     "library",

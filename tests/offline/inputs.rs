@@ -60,7 +60,8 @@ fn bad_input_names_its_file_line_and_cause() {
         (b"replicas: 2\n", "in.yaml:1:1: this document is not a Kubernetes object"),
         (b"# nothing\n", "there are no Kubernetes objects"),
     ];
-    let folder = Folder::with(&[("rules.molt", RULES), ("twice.yaml", &format!("{CONFIG}---\n{CONFIG}"))]);
+    let folder =
+        Folder::with(&[("rules.molt", RULES), ("twice.yaml", &format!("{CONFIG}---\n{CONFIG}immutable: true\n"))]);
     for (bytes, message) in cases {
         folder.write("in.yaml", bytes);
         folder.kmolt("check -r rules.molt in.yaml").exits(2).says(message);

@@ -13,7 +13,9 @@ mod limits;
 mod lsp;
 mod mistakes;
 mod plans;
+mod projects;
 mod release;
+mod rendering;
 mod reuse;
 #[cfg(feature = "shared-samples")]
 mod samples;

@@ -158,11 +158,11 @@ fn an_evaluation_error_underlines_its_subexpression() {
 }
 
 #[test]
-fn render_warns_of_references_that_it_cannot_follow() {
+fn render_stops_at_references_that_it_cannot_follow() {
     let stranger = json!({"apiVersion": "example.com/v1", "kind": "Proxy", "metadata": {"name": "a"}, "spec": {"configMapRef": {"name": "app"}}});
     let output = Folder::with(&[("rules.molt", ROTATE)])
         .piped("render -r rules.molt", stream(&[config("app", "on"), stranger]))
-        .exits(0);
+        .exits(1);
     insta::assert_snapshot!(output.all());
 }
 

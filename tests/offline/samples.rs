@@ -131,6 +131,17 @@ const CASES: &[&str] = &[
     "orphan-new-selector",
     "prune-resource-policy-keep",
     "unknown-user-of-plain-name",
+    "ref-argo-rollout",
+    "ref-flux-values-from",
+    "ref-gateway-certificate",
+    "ref-ingress-auth-annotation",
+    "collect-while-gateway-uses",
+    "webhook-storage-shrink",
+    "read-object-twice",
+    "read-pulled-lines",
+    "read-sops-secret",
+    "flux-variable",
+    "render-after-overlay",
 ];
 
 #[test]

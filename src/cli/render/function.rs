@@ -16,7 +16,8 @@ use crate::source::Source;
 
 pub fn run(arguments: &Render, mut list: Value, objects: &[Object]) -> Exit {
     let (config, project) = compile(arguments, &list, objects)?;
-    let (items, plan) = objects::render(arguments, &config, &project, objects)?;
+    let namespace = arguments.access.namespace.clone().or_else(|| setting(&list, "namespace").pop());
+    let (items, plan) = objects::render(arguments, namespace.as_deref(), &config, &project, objects)?;
     list.set_at(&["results"], plan.findings.iter().map(result).collect::<Value>());
     list.set_at(&["items"], items);
     terminal::print(&manifest::to_yaml(&list))?;
@@ -32,7 +33,7 @@ fn compile(arguments: &Render, list: &Value, objects: &[Object]) -> Result<(Conf
     let config = flags.config()?;
     // Rules that are written out replace those of `kmolt.yaml`, as paths do.
     let config = if inline.is_empty() { config.require_rules()? } else { Config { rules: flags.rules, ..config } };
-    let mut draft = read_draft(&config)?.with_crds(objects);
+    let mut draft = read_draft(&config)?.for_objects(objects);
     for (index, text) in inline.into_iter().enumerate() {
         draft.roots.push(Source::new(&format!("functionConfig[{index}]"), text));
     }

@@ -1,5 +1,6 @@
 //! `render`: a filter, a Helm post-renderer and a KRM function.
 
+mod copies;
 mod function;
 mod objects;
 
@@ -60,7 +61,8 @@ fn render_stream(arguments: &Render, text: String) -> Exit {
 fn print_rendered(arguments: &Render, objects: Vec<Object>) -> Exit {
     let config = arguments.rules.config()?.require_rules()?;
     let project = compile_offline(&config, &objects)?;
-    let (values, plan) = objects::render(arguments, &config, &project, &objects)?;
+    let (values, plan) =
+        objects::render(arguments, arguments.access.namespace.as_deref(), &config, &project, &objects)?;
     // A deployer must get all of the objects or none.
     if plan.fails() {
         return Ok(Status::Findings);

@@ -1,19 +1,19 @@
 //! From the gate's questions to reads.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::audit::Audit;
 use super::lists::{Extent, Lists, add_gap};
 use super::owners::read_owners;
 use crate::cluster::discovery::Discovery;
 use crate::cluster::error::ClusterError;
-use crate::ir::KindPattern;
-use crate::needs::{Namespaces, Needs, Purpose};
+use crate::ir::{KindPattern, RuleSet};
+use crate::needs::{Namespaces, Need, Needs, Purpose};
 use crate::object::{GroupKind, Key, Object, Text};
-use crate::plan::Grounds;
 use crate::plan::deletion::gate::Deletion;
-use crate::plan::deletion::guarded_kinds;
+use crate::plan::deletion::{guarded_kinds, owned_keys};
 use crate::plan::model::evidence::{Evidence, Gap, Question, may_have_users, named_by};
+use crate::plan::{Grounds, Mode};
 
 /// Whether the referrers of revisions that are collected have to be read.
 #[derive(Clone, Copy, PartialEq)]
@@ -52,7 +52,7 @@ impl Audit<'_> {
         let discovery = if asked.contains_key(&Question::Mentions) || !containers.is_empty() {
             Discovery::of_all_groups(self.auditor).await?
         } else {
-            Discovery::of_groups(self.auditor, self.described_groups(deletions)).await?
+            Discovery::of_groups(self.auditor, &self.described_groups(deletions)).await?
         };
         let targets = |question| asked.get(&question).map_or(&[][..], Vec::as_slice);
         let mut reading = Reading { audit: self, discovery: &discovery, evidence };
@@ -69,11 +69,24 @@ impl Audit<'_> {
     }
 
     /// The groups of the kinds that facts say may hold data, or refer to one of the objects.
-    fn described_groups(&self, deletions: &[Deletion<'_>]) -> Vec<&Text> {
+    fn described_groups(&self, deletions: &[Deletion<'_>]) -> BTreeSet<Text> {
         let rules = self.context.rules;
-        let referrers = deletions.iter().flat_map(|deletion| rules.referrers_of(deletion.object.kind()));
-        referrers.flat_map(|referrers| &referrers.kinds).chain(guarded_kinds(rules)).map(|kind| &kind.group).collect()
+        let keys: Vec<Key> = deletions.iter().flat_map(|deletion| keys_that_go(rules, deletion.object)).collect();
+        let kinds: BTreeSet<&GroupKind> = keys.iter().map(|key| &key.kind).collect();
+        let referrers = kinds.into_iter().flat_map(|kind| rules.referrers_of(kind));
+        referrers
+            .flat_map(|referrers| &referrers.kinds)
+            .chain(guarded_kinds(rules))
+            .map(|kind| kind.group.clone())
+            .collect()
     }
+}
+
+/// `object`, and what facts say is deleted with it.
+fn keys_that_go(rules: &RuleSet, object: &Object) -> Vec<Key> {
+    let mut keys = owned_keys(rules, object);
+    keys.push(object.key().clone());
+    keys
 }
 
 struct Reading<'r> {
@@ -158,47 +171,45 @@ impl<'r> Reading<'r> {
                 }
             }
         }
-        self.read_users(&lists, targets).await
+        self.read_users(&lists, &targets.iter().map(|target| target.name()).collect()).await
     }
 
     /// The objects of the kinds that facts describe as referrers, that have one of the names in them.
     async fn read_referrers(&mut self, targets: &[&'r Object]) -> Result<Vec<Object>, ClusterError> {
         let context = self.audit.context;
-        let mut by_kind: BTreeMap<&GroupKind, Vec<&'r Object>> = BTreeMap::new();
+        let mut by_kind: BTreeMap<GroupKind, Vec<(&'r Object, Key)>> = BTreeMap::new();
         for target in targets {
-            by_kind.entry(target.kind()).or_default().push(target);
+            for key in keys_that_go(context.rules, target) {
+                by_kind.entry(key.kind.clone()).or_default().push((target, key));
+            }
         }
         let mut users = Lists::new(Question::Referrers);
         let mut holders = Lists::new(Question::Referrers);
-        for (kind, targets) in by_kind {
+        for (kind, named) in &by_kind {
+            let targets: Vec<&Object> = named.iter().map(|(target, _)| *target).collect();
             for referring in context.rules.referrers_of(kind).flat_map(|referrers| &referrers.kinds) {
                 self.note_unknown_group(&referring.group, Question::Referrers, &targets);
             }
-            let within = Namespaces::around(targets.iter().map(|target| target.namespace()));
+            let within = Namespaces::around(named.iter().map(|(_, key)| key.namespace.as_str()));
             let needs = Needs::new(context.rules, context.catalog).among(self.discovery.kinds());
             for need in needs.referrers(&KindPattern::exactly(kind), &within) {
                 let lists = if need.purpose == Purpose::Holder { &mut holders } else { &mut users };
                 for resource in self.discovery.matching(&need.kind, context.catalog) {
-                    for target in &targets {
-                        let is_local = need.scope.namespaces != Namespaces::All;
-                        lists.add(
-                            resource,
-                            target.key(),
-                            if is_local { Extent::Namespace(target.namespace()) } else { Extent::Cluster },
-                        );
+                    for (target, key) in named {
+                        lists.add(resource, target.key(), extent_of(context.options.mode, &need, target, key));
                     }
                 }
             }
         }
         // Users come before holders: a user that moves on leaves a holder behind, never the other way round.
-        let mut found = self.read_users(&users, targets).await?;
-        found.extend(self.read_users(&holders, targets).await?);
+        let names = by_kind.values().flatten().map(|(_, key)| key.name.as_str()).collect();
+        let mut found = self.read_users(&users, &names).await?;
+        found.extend(self.read_users(&holders, &names).await?);
         Ok(found)
     }
 
-    async fn read_users(&mut self, lists: &Lists<'_>, targets: &[&Object]) -> Result<Vec<Object>, ClusterError> {
+    async fn read_users(&mut self, lists: &Lists<'_>, names: &HashSet<&str>) -> Result<Vec<Object>, ClusterError> {
         let context = self.audit.context;
-        let names: HashSet<&str> = targets.iter().map(|target| target.name()).collect();
         self.read(lists, &|object| named_by(context, object).iter().any(|(name, _)| names.contains(name.as_str())))
             .await
     }
@@ -226,5 +237,20 @@ impl<'r> Reading<'r> {
             let what = format!("the API group `{group}` does not answer");
             add_gap(&mut self.evidence, target.key(), Gap { question, what, cause: cause.into() });
         }
+    }
+}
+
+/// Where `need` has to be listed before `target` is deleted, and `key` with it.
+fn extent_of<'k>(mode: Mode, need: &Need, target: &Object, key: &'k Key) -> Extent<'k> {
+    let is_local = need.scope.namespaces != Namespaces::All;
+    // The evaluator has the rights that the need itself calls for, and no more.
+    let is_evaluator = matches!(mode, Mode::Evaluator | Mode::Bundle);
+    if is_local && (is_evaluator || !need.is_of_project) {
+        Extent::Namespace(&key.namespace)
+    } else if need.is_of_project && (is_local || !target.is_named_by_kmolt()) {
+        // Any name may be written `NAMESPACE/NAME`. As in the search for a name, not everyone may look that far.
+        Extent::ClusterOr(&key.namespace)
+    } else {
+        Extent::Cluster
     }
 }

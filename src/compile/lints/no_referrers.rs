@@ -9,11 +9,7 @@ pub fn check(subject: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnostics) 
     let Some(site) = rule.rotate.as_ref().map(|rotate| &rotate.site).or(rule.collect_site.as_ref()) else { return };
     for kind in &rule.selection.kinds {
         if !subject.rules.facts_touching(kind).any(|facts| facts.users_known) {
-            let help = if kind.group.ends_with("cluster.x-k8s.io") {
-                "add `import \"std/cluster-api\"`, or a `used by` fact of your own".into()
-            } else {
-                format!("add `kind {kind} {{ used by KIND at PATH }}`, or `used by nothing`")
-            };
+            let help = format!("add `kind {kind} {{ used by KIND at PATH }}`, or `used by nothing`");
             diagnostics
                 .add(
                     Code::NoReferrers,

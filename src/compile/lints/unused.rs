@@ -45,7 +45,7 @@ pub fn check_statements(_: &Subject<'_>, rule: &Rule, diagnostics: &mut Diagnost
 }
 
 pub fn check_items(subject: &Subject<'_>, diagnostics: &mut Diagnostics) {
-    for file in subject.files.iter().filter(|file| !file.standard) {
+    for file in subject.files.iter().filter(|file| !file.is_standard()) {
         check_sets(subject, file, diagnostics);
         check_params(subject, file, diagnostics);
         check_imports(subject, file, diagnostics);
@@ -76,7 +76,7 @@ fn check_sets(subject: &Subject<'_>, file: &File, diagnostics: &mut Diagnostics)
 /// A param may wait for its first use, but one with nearly the name of a pack's was meant to replace that.
 fn check_params(subject: &Subject<'_>, file: &File, diagnostics: &mut Diagnostics) {
     for name in params_of(file).filter(|name| !subject.used_params.contains(&name.text)) {
-        let of_packs = subject.files.iter().filter(|file| file.standard).flat_map(params_of);
+        let of_packs = subject.files.iter().filter(|file| file.is_standard()).flat_map(params_of);
         if let Some(near) = nearest(&name.text, of_packs.map(|name| name.text.as_str())) {
             diagnostics
                 .add(Code::UnusedLet, Site::new(&file.source, name.span), format!("`{}` is never read", name.text))
@@ -110,13 +110,13 @@ fn matters(file: &File, subject: &Subject<'_>) -> bool {
     let mut facts = subject.rules.facts.iter().filter(|facts| facts.site.source.name == file.source.name);
     facts.any(|facts| facts.kinds.iter().any(|kind| is_selected(kind, subject.rules)))
         || file.items.iter().any(|item| match item {
-            Item::Rule(_)
-            | Item::Import { .. }
-            | Item::Waiver(_)
-            | Item::Kinds(_)
-            | Item::Function(_)
-            | Item::Param(_) => true,
+            Item::Rule(_) | Item::Waiver(_) | Item::Kinds(_) | Item::Function(_) | Item::Param(_) => true,
             Item::Fields(set) => subject.used_sets.contains(&set.name.text),
+            Item::Import { .. } if file.is_standard() => {
+                let is_part = |other: &&File| file.imports.iter().any(|import| import.file_name == other.source.name);
+                subject.files.iter().filter(is_part).any(|part| matters(part, subject))
+            }
+            Item::Import { .. } => true,
             Item::Kind { .. } => false,
         })
 }

@@ -160,8 +160,11 @@ impl Collection<'_> {
             for (user, references) in
                 world.referrers_of(context, sibling.key()).into_iter().filter(|(user, _)| counts(user))
             {
-                let paths: Vec<Path> =
-                    references.into_iter().filter(|reference| !reference.holds).map(|reference| reference.at).collect();
+                let paths: Vec<Path> = references
+                    .into_iter()
+                    .filter(|reference| reference.follows(sibling.key()))
+                    .map(|reference| reference.at)
+                    .collect();
                 last = last.max(last_unseen_write(context, user, &paths));
             }
         }

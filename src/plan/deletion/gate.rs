@@ -11,7 +11,7 @@ use super::keep_marks::keep_mark;
 use super::obstacle::{HeldBy, Obstacle, consent};
 use super::provenance::{has_consent, has_own_owner_mark, why_copied};
 use super::undeletable;
-use super::users::{Fate, User, fate_of, is_idle, users_of};
+use super::users::{Fate, User, fate_of, is_idle, owned_keys, users_of, users_of_owned};
 use crate::ir::RuleSet;
 use crate::object::{GroupKind, Key, Object, marks};
 use crate::plan::model::evidence::{Gap, Question};
@@ -76,7 +76,7 @@ impl Deletion<'_> {
     }
 }
 
-fn is_used_by_nothing(rules: &RuleSet, kind: &GroupKind) -> bool {
+pub fn is_used_by_nothing(rules: &RuleSet, kind: &GroupKind) -> bool {
     rules.facts_of_kind(kind).any(|facts| facts.users_known) && rules.referrers_of(kind).next().is_none()
 }
 
@@ -162,6 +162,7 @@ impl Gate<'_> {
         check_keep_marks(object)?;
         if questions.contains(&Question::Referrers) {
             after.extend(self.check_users(deletion, &questions)?);
+            after.extend(self.check_users_of_owned(object)?);
         }
         self.check_gaps(deletion, &questions)?;
         after.retain(|key| key != object.key());
@@ -232,6 +233,26 @@ impl Gate<'_> {
             match fate_of(context, world, user.object, &self.going) {
                 Fate::Stays => return Err(held_by(deletion.object, &user)),
                 Fate::GoesWith(deletions) => after.extend(deletions.into_iter().cloned()),
+            }
+        }
+        Ok(after)
+    }
+
+    /// The same for the users of what goes with `owner`, such as the Secret of an ExternalSecret.
+    fn check_users_of_owned(&self, owner: &Object) -> Result<Vec<Key>, Obstacle> {
+        let Gate { context, world, .. } = *self;
+        let mut after = Vec::new();
+        if has_consent(owner) {
+            return Ok(after);
+        }
+        for key in owned_keys(context.rules, owner) {
+            for user in users_of_owned(context, world, owner, &key).into_iter().filter(|user| !is_idle(user)) {
+                let Fate::GoesWith(deletions) = fate_of(context, world, user, &self.going) else {
+                    let reason = format!("{key} would be deleted with it, and {} refers to that", user.key());
+                    let help = format!("it can go once that reference has gone; or {}", consent(owner));
+                    return Err(Obstacle::new(HeldBy::User, reason, help));
+                };
+                after.extend(deletions.into_iter().cloned());
             }
         }
         Ok(after)

@@ -29,6 +29,10 @@ pub fn keys() -> impl Iterator<Item = &'static str> {
     KEEP_MARKS.iter().map(|(key, _)| *key)
 }
 
+pub fn is_added_by_render(key: &str) -> bool {
+    RENDERED.iter().any(|(added, _)| *added == key)
+}
+
 fn options(text: Option<&str>) -> impl Iterator<Item = &str> {
     text.unwrap_or_default().split(',').map(str::trim).filter(|option| !option.is_empty())
 }

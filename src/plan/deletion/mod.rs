@@ -20,3 +20,4 @@ pub use desired_family::{DesiredFamily, Families};
 pub use obstacle::{HeldBy, Obstacle};
 pub use prune::plan_pruning;
 pub use undeletable::{judge_removals, review_deletions};
+pub use users::owned_keys;

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::ir::{Relation, RuleSet};
 use crate::object::{Key, Object, Value};
 use crate::plan::model::evidence::search_for;
 use crate::plan::model::mentions::{Mention, mentions};
@@ -30,6 +31,32 @@ pub fn users_of<'w>(context: Context<'_>, world: &'w World, target: &Object) -> 
     users
 }
 
+/// The objects that a fact says the controller of `owner` creates, and that are deleted with it.
+pub fn owned_keys(rules: &RuleSet, owner: &Object) -> Vec<Key> {
+    let references = all_references(rules, owner);
+    let owning = references.iter().filter(|reference| reference.fact.relation == Relation::Owns);
+    owning.flat_map(|reference| reference.literal_targets()).collect()
+}
+
+/// The described users of `key`, which `owner` owns. There are none if another object will make it again.
+pub fn users_of_owned<'w>(context: Context<'_>, world: &'w World, owner: &Object, key: &Key) -> Vec<&'w Object> {
+    let mut users = Vec::new();
+    for object in world.neighbours(context).naming(key).into_iter().filter_map(|key| world.known(key)) {
+        if is_same_object(object, owner) {
+            continue;
+        }
+        let mut references = all_references(context.rules, object);
+        references.retain(|reference| reference.names(key) && !reference.is_ambiguous_for(key));
+        if references.iter().any(|reference| reference.fact.relation.writes()) {
+            return Vec::new();
+        }
+        if !references.is_empty() {
+            users.push(object);
+        }
+    }
+    users
+}
+
 /// One object can be served in two groups.
 fn is_same_object(a: &Object, b: &Object) -> bool {
     a.key() == b.key() || (a.uid().is_some() && a.uid() == b.uid())
@@ -41,7 +68,7 @@ fn as_user<'w>(context: Context<'_>, object: &'w Object, target: &Key) -> Option
         return Some(User { object, mention: None });
     }
     let search = search_for(context, object.kind());
-    // A fact reads a name as it stands, so it says nothing of a namespace before it or in another field.
+    // A fact may say nothing of a namespace in another field.
     let is_described = |mention: &Mention| {
         let address = (mention.name.as_str(), mention.namespace.as_str());
         references.iter().any(|reference| reference.at == mention.at && reference.address() == address)

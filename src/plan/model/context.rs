@@ -63,6 +63,15 @@ pub struct Options {
 
     /// No step is taken unless all that the server can try pass a dry run.
     pub dry_runs_first: bool,
+    pub variables: Variables,
+}
+
+/// What becomes of a `${VAR}` in an object that is rotated.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Variables {
+    Literal,
+    /// Another deployer takes the manifests from here, and may fill it in.
+    MayBeSubstituted,
 }
 
 /// How long this process has been looking at the cluster. A mark from before then may have missed a change.
@@ -87,6 +96,7 @@ impl Options {
             observation: Observation::default(),
             validator: None,
             dry_runs_first: false,
+            variables: Variables::Literal,
         }
     }
 

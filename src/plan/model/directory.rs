@@ -33,6 +33,10 @@ impl<T> Directory<T> {
         self.0.insert(Slot::new(address, key.clone()), entry);
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn remove(&mut self, address: (&str, &str), key: &Key) {
         self.0.remove(&Slot::new(address, key.clone()));
     }

@@ -1,6 +1,8 @@
 //! Places that may name another object, though no fact says so.
 //!
-//! This is a guess. It only ever keeps an object or draws a warning, and never rewrites a name.
+//! This is a guess. It only ever keeps an object, stops `render` or draws a warning, and never rewrites a name.
+
+use std::collections::HashSet;
 
 use crate::object::{Key, Object, Path, Segment, Text, Value};
 
@@ -8,7 +10,7 @@ use crate::object::{Key, Object, Path, Segment, Text, Value};
 const LONGEST_MENTION: usize = 320;
 
 /// Fields below which no name is a reference.
-const WITHOUT_REFERENCES: [&str; 12] = [
+const WITHOUT_REFERENCES: [&str; 14] = [
     "labels",
     "matchLabels",
     "matchExpressions",
@@ -21,6 +23,8 @@ const WITHOUT_REFERENCES: [&str; 12] = [
     "dnsNames",
     "displayName",
     "description",
+    "nameOverride",
+    "fullnameOverride",
 ];
 
 /// Lists whose items have a `name` of their own.
@@ -69,6 +73,8 @@ pub struct Mention {
     pub namespace: Text,
     /// The `kind` that stands beside a `name`.
     stated_kind: Option<Text>,
+    /// What says more than the field does: the name of a variable or a flag, or the key of a line.
+    label: Option<Text>,
     placement: Placement,
 }
 
@@ -79,7 +85,9 @@ enum Placement {
     Implied,
     /// The `namespace` beside a `name`.
     InMap,
-    /// A prefix of the name, or some other field, neither of which a fact can describe.
+    /// A prefix of the name.
+    Prefix,
+    /// Some other field, which no fact can describe.
     Other,
 }
 
@@ -107,7 +115,8 @@ impl Mention {
 
     /// The field that says what is named, in lower case: `secretref` for `secretRef.name`.
     fn field(&self) -> String {
-        let field = self.at.0.iter().rev().filter_map(Segment::as_field).find(|field| *field != "name");
+        let of_path = || self.at.0.iter().rev().filter_map(Segment::as_field).find(|field| *field != "name");
+        let field = self.label.as_deref().or_else(of_path);
         // The prefix of an annotation only says whose it is.
         let unprefixed = field.and_then(|field| field.rsplit('/').next()).unwrap_or_default();
         unprefixed.to_lowercase().replace(['-', '_'], "")
@@ -115,11 +124,15 @@ impl Mention {
 
     /// The fact that would describe it as a reference to `target`, if a fact can.
     pub fn as_fact(&self, referrer: &Key, target: &Key) -> Option<String> {
-        if self.placement == Placement::Other {
+        // A fact for `[*]` would take every variable or argument for a reference.
+        if self.placement == Placement::Other || self.label.is_some() {
             return None;
         }
         let mut pattern: Vec<Segment> =
             self.at.0.iter().map(|segment| segment.as_field().map_or(Segment::Each, Segment::field)).collect();
+        if self.stated_kind.is_some() && self.at.0.last().and_then(Segment::as_field) != Some("name") {
+            return None;
+        }
         // A reference that is a map gives its kind and namespace too.
         if self.stated_kind.is_some() || self.placement == Placement::InMap {
             pattern.pop();
@@ -142,19 +155,35 @@ fn stem(field: &str) -> &str {
 
 /// Every text in `object` that could be a name. A strict search leaves out the fields that no kind word can be in.
 pub fn mentions(object: &Object, search: Search) -> Vec<Mention> {
-    let mut walk = Walk { object, search, at: Path::default(), found: Vec::new() };
-    walk.visit(object.value(), &Value::Null);
-    walk.found
+    Walk::over(object, if search == Search::Loose { Wanted::Values } else { Wanted::NameFields })
+}
+
+/// Where `object` has one of `names`: as a value, in a flag, or on a `KEY: NAME` line of some text.
+pub fn mentions_of(object: &Object, names: &HashSet<&str>) -> Vec<Mention> {
+    Walk::over(object, Wanted::Names(names))
+}
+
+#[derive(Clone, Copy)]
+enum Wanted<'w> {
+    NameFields,
+    Values,
+    Names(&'w HashSet<&'w str>),
 }
 
 struct Walk<'o> {
     object: &'o Object,
-    search: Search,
+    wanted: Wanted<'o>,
     at: Path,
     found: Vec<Mention>,
 }
 
 impl<'o> Walk<'o> {
+    fn over(object: &'o Object, wanted: Wanted<'o>) -> Vec<Mention> {
+        let mut walk = Walk { object, wanted, at: Path::default(), found: Vec::new() };
+        walk.visit(object.value(), &Value::Null);
+        walk.found
+    }
+
     fn visit(&mut self, value: &'o Value, holder: &'o Value) {
         if let Some(text) = value.as_str() {
             self.read(text, holder);
@@ -162,7 +191,9 @@ impl<'o> Walk<'o> {
         for (segment, child) in value.children() {
             self.at.0.push(segment);
             if !self.is_left_out() {
-                self.visit(child, value);
+                // The items of a list of names stand beside the other fields of its map.
+                let is_name_in_list = value.as_list().is_some() && child.as_str().is_some();
+                self.visit(child, if is_name_in_list { holder } else { value });
             }
             self.at.0.pop();
         }
@@ -183,28 +214,66 @@ impl<'o> Walk<'o> {
         }
     }
 
+    fn field(&self) -> &str {
+        self.at.0.iter().rev().find_map(Segment::as_field).unwrap_or_default()
+    }
+
     fn read(&mut self, text: &'o str, holder: &'o Value) {
-        let field = self.at.0.iter().rev().find_map(Segment::as_field).unwrap_or_default();
-        let is_worth_reading =
-            self.search == Search::Loose || field == "name" || field.ends_with("Name") || self.at.starts_at("metadata");
-        if !is_worth_reading || text.is_empty() || text.len() > LONGEST_MENTION || text.contains(char::is_whitespace) {
+        let is_worth_reading = match self.wanted {
+            Wanted::NameFields => {
+                self.field() == "name" || self.field().ends_with("Name") || self.at.starts_at("metadata")
+            }
+            Wanted::Values => true,
+            Wanted::Names(_) => return self.read_parts(text, holder),
+        };
+        if is_worth_reading {
+            self.add(text, holder, None);
+        }
+    }
+
+    fn read_parts(&mut self, text: &'o str, holder: &'o Value) {
+        if let Some((flag, value)) = text.strip_prefix("--").and_then(|argument| argument.split_once('=')) {
+            self.add(value, &Value::Null, Some(flag));
+        } else if text.contains('\n') {
+            for (key, value) in text.lines().filter_map(|line| line.split_once(": ")) {
+                self.add(value.trim().trim_matches(['"', '\'']), &Value::Null, Some(key.trim()));
+            }
+        } else {
+            self.add(text, holder, None);
+        }
+    }
+
+    fn add(&mut self, text: &'o str, holder: &'o Value, label: Option<&'o str>) {
+        if text.is_empty() || text.len() > LONGEST_MENTION {
             return;
         }
-        let stated_kind = if field == "name" { holder.str_at(&["kind"]).map(Text::from) } else { None };
-        let (name, namespaces) = match text.split_once('/') {
-            Some((namespace, name)) => (name, vec![(namespace, Placement::Other)]),
-            None => (text, self.namespaces_beside(field, holder)),
-        };
-        for (namespace, placement) in namespaces {
-            let mention = Mention {
-                at: self.at.clone(),
-                name: name.into(),
-                namespace: namespace.into(),
-                stated_kind: stated_kind.clone(),
-                placement,
-            };
-            self.found.push(mention);
+        let (prefix, name) = text.split_once('/').map_or((None, text), |(namespace, name)| (Some(namespace), name));
+        if matches!(self.wanted, Wanted::Names(names) if !names.contains(name)) || text.contains(char::is_whitespace) {
+            return;
         }
+        let field = self.field();
+        let namespaces = match prefix {
+            // A container's own namespace is usually passed in a variable.
+            Some(namespace) if namespace.starts_with("$(") => vec![(self.object.namespace(), Placement::Other)],
+            Some(namespace) => vec![(namespace, Placement::Prefix)],
+            None => self.namespaces_beside(field, holder),
+        };
+        let variable = if field == "value" { holder.str_at(&["name"]) } else { None };
+        let label = label.or(variable).map(Text::from);
+        let mut mentions = Vec::new();
+        for stated_kind in stated_kinds(field, holder) {
+            for (namespace, placement) in &namespaces {
+                mentions.push(Mention {
+                    at: self.at.clone(),
+                    name: name.into(),
+                    namespace: (*namespace).into(),
+                    stated_kind: stated_kind.map(Text::from),
+                    label: label.clone(),
+                    placement: *placement,
+                });
+            }
+        }
+        self.found.extend(mentions);
     }
 
     /// The namespaces in which a name in `field` of `holder` may be meant.
@@ -219,6 +288,19 @@ impl<'o> Walk<'o> {
             holder.entries_at(&[]).iter().filter(|(other, _)| *other == "namespace" || other.ends_with("Namespace"));
         let stated = beside.filter_map(|(_, value)| Some((value.as_str()?, Placement::Other)));
         [(own, Placement::Implied)].into_iter().chain(stated).collect()
+    }
+}
+
+/// Each kind that `holder` says a name in `field` is of, or `None` once if it does not say.
+fn stated_kinds<'v>(field: &str, holder: &'v Value) -> Vec<Option<&'v str>> {
+    match field {
+        "name" => vec![holder.str_at(&["kind"])],
+        // A role grants access to these names, so something reads them.
+        "resourceNames" => {
+            let resources = holder.items_at(&["resources"]).iter().filter_map(Value::as_str);
+            resources.map(|plural| Some(plural.strip_suffix('s').unwrap_or(plural))).collect()
+        }
+        _ => vec![None],
     }
 }
 

@@ -12,7 +12,7 @@ pub mod references;
 mod step;
 mod world;
 
-pub use context::{Conflicts, Context, Mode, Observation, Options, Pruning, Reach};
+pub use context::{Conflicts, Context, Mode, Observation, Options, Pruning, Reach, Variables};
 pub use directory::Directory;
 pub use family::{family_claims, family_key};
 pub use order::{Phase, phase_of};

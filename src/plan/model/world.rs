@@ -198,7 +198,7 @@ impl World {
     pub fn is_in_use(&self, context: Context<'_>, key: &Key) -> bool {
         self.referrers_of(context, key)
             .iter()
-            .any(|(_, references)| references.iter().any(|reference| !reference.holds))
+            .any(|(_, references)| references.iter().any(|reference| reference.follows(key)))
     }
 
     /// The objects that are labelled as records of a recreation of `key`.

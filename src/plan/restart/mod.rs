@@ -26,6 +26,6 @@ mod desired;
 mod live;
 mod users;
 
-pub use checksum::checksum_of;
+pub use checksum::{checksum_of, checksums};
 pub use desired::Restarts;
 pub use live::{affected_by, is_restartable, plan_restarts};

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::checksum::{Checksum, checksum_of, checksums};
 use crate::diagnostic::Severity;
 use crate::eval::Finding;
+use crate::ir::Relation;
 use crate::object::diff::diff;
 use crate::object::{Key, Object, Path, Value};
 use crate::plan::deletion::waits::up_to_list;
@@ -58,7 +59,7 @@ pub fn named_in_template(context: Context<'_>, user: &Object) -> BTreeSet<Key> {
         return BTreeSet::new();
     };
     let mut named = references(context.rules, user);
-    named.retain(|reference| !reference.holds && template.covers(&reference.at));
+    named.retain(|reference| reference.fact.relation == Relation::Uses && template.covers(&reference.at));
     let mut keys = BTreeSet::new();
     for key in named.iter().flat_map(|reference| reference.literal_targets()) {
         let is_cluster_scoped = context.catalog.is_namespaced(&key.kind) == Some(false);

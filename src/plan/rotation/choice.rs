@@ -6,10 +6,12 @@ use super::added_keys::added_keys;
 use super::naming::{as_revision, rotated_paths};
 use super::revisions::members;
 use super::rollout::time_of_choice;
+use super::upgrade::was_left_behind;
 use crate::diagnostic::Severity;
 use crate::eval::Finding;
 use crate::ir::Rule;
 use crate::object::{Object, Path, Text, marks};
+use crate::plan::model::references::Reference;
 use crate::plan::model::{Context, World};
 use crate::plan::server::{Fields, Ownership, body_of, data_keys, predict_with};
 use crate::wording::listed;
@@ -20,6 +22,8 @@ pub struct Choice {
     pub manifest: Object,
     /// The revision in use until now, if it is another.
     pub previous: Option<Object>,
+    /// The live revision, if it is the one in use already.
+    pub unchanged: Option<Object>,
     /// The `kmolt.dev/chosen-at` that tells other processes of the rollout, if there is one.
     pub chosen_at: Option<String>,
     /// Every other name by which users may know the object.
@@ -37,7 +41,9 @@ pub fn choose(context: Context<'_>, world: &World, rule: &Rule, written: &Object
     former_names.dedup();
     let is_rollout = previous.is_some() && context.options.mode.reads_server();
     let chosen_at = is_rollout.then(|| time_of_choice(context, world, written.key(), manifest.name()));
-    Ok(Choice { manifest, previous: previous.cloned(), chosen_at, former_names })
+    let unchanged =
+        if previous.is_none() { world.get(manifest.key()).filter(|live| !live.is_terminating()) } else { None };
+    Ok(Choice { unchanged: unchanged.cloned(), manifest, previous: previous.cloned(), chosen_at, former_names })
 }
 
 struct Rotation<'r> {
@@ -84,8 +90,7 @@ impl<'r> Rotation<'r> {
     /// Those in use or, if none is, those that are not waiting to be collected. The likeliest comes first.
     fn current_among(&self, family: &[&'r Object]) -> Vec<&'r Object> {
         let members = || family.iter().copied();
-        let mut current: Vec<&Object> =
-            members().filter(|member| self.world.is_in_use(self.context, member.key())).collect();
+        let mut current: Vec<&Object> = members().filter(|member| self.is_in_use(member, family)).collect();
         if current.is_empty() {
             current = members().filter(|member| member.mark(marks::UNREFERENCED_SINCE).is_none()).collect();
         }
@@ -94,6 +99,20 @@ impl<'r> Rotation<'r> {
             Reverse((self.is_named_for_content(member), created, member.revision_of().is_some()))
         });
         current
+    }
+
+    /// Users that an earlier release left on the plain name do not count, while its revision has the wanted content.
+    fn is_in_use(&self, member: &Object, family: &[&Object]) -> bool {
+        let is_left_behind = |reference: &Reference<'_>| {
+            family.iter().any(|revision| {
+                was_left_behind(reference, revision)
+                    && revision.mark(marks::UNREFERENCED_SINCE).is_none()
+                    && self.changes_to(revision).is_empty()
+            })
+        };
+        let referrers = self.world.referrers_of(self.context, member.key());
+        let mut references = referrers.iter().flat_map(|(_, references)| references);
+        references.any(|reference| reference.follows(member.key()) && !is_left_behind(reference))
     }
 
     fn is_named_for_content(&self, live: &Object) -> bool {

@@ -6,6 +6,8 @@ mod naming;
 mod revisions;
 mod rollout;
 mod source;
+mod unknown_content;
+pub mod upgrade;
 
 pub use added_keys::added_keys;
 pub use choice::{Choice, choose};
@@ -13,3 +15,4 @@ pub use naming::{revision_hash, rotated_paths};
 pub use revisions::{collecting_rule, members, rotating_rule, selects_live};
 pub use rollout::is_awaited;
 pub use source::{content_of_source, revision_of_source, tracking_label};
+pub use unknown_content::{refuse_unknown_content, warn_of_variables};

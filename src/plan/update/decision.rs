@@ -9,7 +9,8 @@ use super::target::Target;
 use super::validity::{Request, judge_validity};
 use super::{expiry, kept};
 use crate::diagnostic::Severity;
-use crate::eval::{FindingOrigin, Joins, judge_crd};
+use crate::eval::{Finding, FindingOrigin, Joins, judge_crd};
+use crate::object::placeholder::{SOPS_FIELD, is_encrypted};
 use crate::object::{Object, Path, Segment, marks};
 use crate::plan::deletion::provenance::{has_own_marks, written_on_another};
 use crate::plan::model::record::{Inheritance, Record};
@@ -104,7 +105,32 @@ fn judge_alone(context: Context<'_>, target: &Target<'_>) -> Plan {
         plan.waive(context, &target.written);
     }
     plan.findings.extend(kept::malformed_secret(target));
+    plan.findings.extend(deny_ciphertext(context, target));
     plan
+}
+
+/// Whoever decrypts a manifest drops the field that describes its encryption, so that is no change to the object.
+fn without_sops(object: &Object) -> Object {
+    if !is_encrypted(object.value()) {
+        return object.clone();
+    }
+    object.edited(|value| {
+        value.remove_at(&[SOPS_FIELD]);
+    })
+}
+
+/// A custom kind may be one that an operator decrypts.
+fn deny_ciphertext(context: Context<'_>, target: &Target<'_>) -> Option<Finding> {
+    let written = &target.written;
+    if !target.is_applied_by_kmolt
+        || !is_encrypted(written.value())
+        || !context.catalog.is_built_in_group(&written.kind().group)
+    {
+        return None;
+    }
+    let finding =
+        target.finding(FindingOrigin::Kmolt, Severity::Deny, "it is encrypted with SOPS, which kmolt does not decrypt");
+    Some(finding.at([Path::of(&[SOPS_FIELD])]).help("pipe it through `sops decrypt` first"))
 }
 
 /// Argo CD's `Skip` only means that it leaves the object alone.
@@ -123,7 +149,11 @@ struct Update<'u> {
 
 impl Update<'_> {
     fn compare_with<'w>(&self, live: &'w Object) -> Comparison<'w> {
-        Comparison { live, prediction: predict(self.context, live, &self.target.body_for(self.context, live)) }
+        let body = self.target.body_for(self.context, live);
+        if self.target.is_applied_by_kmolt {
+            return Comparison { live, prediction: predict(self.context, live, &body) };
+        }
+        Comparison { live, prediction: predict(self.context, &without_sops(live), &without_sops(&body)) }
     }
 
     /// A deployer replaces a hook that has changed, so it counts as new. Making it a hook is an update like any other.
@@ -219,6 +249,9 @@ impl Update<'_> {
         let mut wanted = vec![(marks::UNREFERENCED_SINCE, None)];
         if let Some(time) = &self.target.chosen_at {
             wanted.push((marks::CHOSEN_AT, Some(time.as_str())));
+        }
+        if self.target.is_newly_chosen {
+            wanted.push((marks::FACTS_EDITION, prediction.body.mark(marks::FACTS_EDITION)));
         }
         if has_copied_consent(live, prediction) {
             wanted.push((marks::ALLOW_DELETE, None));

@@ -1,9 +1,10 @@
 //! The rules' checks, and the server's, over one desired object.
 
 use super::claim_templates::{deny_smaller_templates, resizes};
-use super::refusal::server_refusal;
+use super::refusal::{Refusals, refuse_fixed_fields, webhook_help};
 use super::target::Target;
 use super::trigger::{RecreationTrigger, add_triggers};
+use crate::diagnostic::Severity;
 use crate::eval::{Finding, FindingOrigin, Inputs, Joins, Judge, Scope, defaults_for_checks};
 use crate::ir::{Check, Rule};
 use crate::object::Object;
@@ -45,12 +46,14 @@ pub fn judge_target<'c>(
         new: &new,
         old: old.as_ref().map(|(live, old)| (*live, old)),
         ratchets: true,
+        has_placeholders: !target.is_applied_by_kmolt,
     };
     let trigger = judge_by_rules(&judge, &rules, plan);
 
+    let mut refusals = Refusals::default();
     // An unchanged object is never sent, so the server cannot refuse it.
     if comparison.is_none_or(|comparison| !comparison.prediction.changes.is_empty()) {
-        judge_by_server_checks(context, &judge, target, plan);
+        judge_by_server_checks(context, &judge, target, &mut refusals);
         if let Some((_, old)) = judge.old {
             let mut explained = trigger.as_ref().map(|trigger| trigger.paths.clone()).unwrap_or_default();
             if rules.iter().any(|rule| rule.expansion.is_some() && plan.selected.contains(&rule.name)) {
@@ -58,11 +61,22 @@ pub fn judge_target<'c>(
                     resizes(old, &new).into_iter().filter(|resize| !resize.grows()).map(|resize| resize.new.path),
                 );
             }
-            plan.findings.extend(server_refusal(context, target, old, &new, &explained));
+            refuse_fixed_fields(context, target, old, &new, &explained, &mut refusals);
         }
     }
+    plan.findings.extend(refusals.of_server);
     plan.waive(context, &new);
+    if !refusals.of_webhooks.is_empty() {
+        // People have written rules, and tests of those, for what a project's facts now say too.
+        refusals.of_webhooks.retain(|refusal| !plan.findings.iter().any(|denial| denies_the_same(denial, refusal)));
+        plan.findings.extend(refusals.of_webhooks);
+        plan.waive(context, &new);
+    }
     trigger
+}
+
+fn denies_the_same(denial: &Finding, refusal: &Finding) -> bool {
+    denial.severity.fails() && denial.paths.iter().any(|path| refusal.paths.iter().any(|other| path.overlaps(other)))
 }
 
 fn judge_by_rules<'r: 'j, 'j>(judge: &Judge<'j>, rules: &[&'r Rule], plan: &mut Plan) -> Option<RecreationTrigger<'r>> {
@@ -89,16 +103,33 @@ fn server_checks<'c>(context: Context<'c>, object: &Object) -> impl Iterator<Ite
     context.rules.facts_of(object).flat_map(|facts| &facts.asserts)
 }
 
-fn judge_by_server_checks(context: Context<'_>, judge: &Judge<'_>, target: &Target<'_>, plan: &mut Plan) {
+fn judge_by_server_checks(context: Context<'_>, judge: &Judge<'_>, target: &Target<'_>, refusals: &mut Refusals) {
     // To the server, a new revision is a create.
     let old = if target.previous.is_some() { None } else { judge.old };
     let judge = Judge { old, ratchets: false, ..*judge };
     let inputs =
         Inputs { this: judge.new.value(), old: old.map(|(_, old)| old.value()), caller: judge.caller, joins: None };
     let scope = Scope::new(&[], inputs);
-    for check in server_checks(context, &target.written) {
-        if let Some(finding) = judge.check(FindingOrigin::Server, &[], check, &scope) {
-            plan.findings.push(Finding { statement: None, ..finding });
+    for facts in context.rules.facts_of(&target.written) {
+        for check in &facts.asserts {
+            let Some(finding) = judge.check(FindingOrigin::Server, &[], check, &scope) else { continue };
+            let finding = Finding { statement: None, ..finding };
+            match &facts.project {
+                Some(project) => refusals.of_webhooks.push(of_webhook(project, finding)),
+                None => refusals.of_server.push(finding),
+            }
         }
+    }
+}
+
+/// A project's fact that cannot be evaluated is kmolt's fault, and no reason to deny the user's change.
+fn of_webhook(project: &str, finding: Finding) -> Finding {
+    if finding.fault.is_some() {
+        let message = format!("it is not known whether the webhook of {project} accepts this: {}", finding.message);
+        Finding { severity: Severity::Warn, message, help: None, fault: None, ..finding }
+    } else if finding.severity.fails() {
+        finding.help(webhook_help(project))
+    } else {
+        finding
     }
 }

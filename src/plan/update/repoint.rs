@@ -7,8 +7,11 @@ use crate::diagnostic::Severity;
 use crate::eval::{Finding, FindingOrigin, Judge, refused_changes};
 use crate::ir::Rule;
 use crate::object::diff::Change;
-use crate::object::{Key, Object, Text};
+use crate::object::{Key, Object};
+use crate::plan::model::references::Reference;
 use crate::plan::model::{Action, Context, Phase, Plan, Step, World, Write};
+use crate::plan::rotation::Choice;
+use crate::plan::rotation::upgrade::was_left_behind;
 use crate::plan::server::secrecy_of;
 
 /// One user, and the names in it that change.
@@ -30,18 +33,23 @@ impl<'p> Repoints<'p> {
         Repoints { context, world, by_user: BTreeMap::new() }
     }
 
-    /// Moves the users that `may_move` accepts from each of `former_names` to `current`.
-    pub fn add(&mut self, rule: &'p Rule, former_names: &[Text], current: &Key, may_move: impl Fn(&Object) -> bool) {
-        for name in former_names {
+    /// Moves the users that `may_move` accepts from each former name to the chosen revision.
+    pub fn add(&mut self, rule: &'p Rule, choice: &Choice, may_move: impl Fn(&Object) -> bool) {
+        let current = choice.manifest.key();
+        let moves = |reference: &Reference<'_>| {
+            reference.follows(current) && choice.unchanged.as_ref().is_none_or(|live| !was_left_behind(reference, live))
+        };
+        for name in &choice.former_names {
             for (user, references) in self.world.referrers_of(self.context, &current.named(name)) {
                 if user.is_terminating() || !may_move(user) {
                     continue;
                 }
-                for reference in references.into_iter().filter(|reference| !reference.holds) {
+                for reference in references.into_iter().filter(moves) {
                     let repoint = self.by_user.entry(user.key()).or_insert(Repoint { user, rule, changes: Vec::new() });
                     if repoint.changes.iter().all(|change| change.path != reference.at) {
-                        let new = Some(current.name.clone().into());
-                        repoint.changes.push(Change { path: reference.at, old: Some(reference.name.into()), new });
+                        let old = Some(reference.spelling(name).into());
+                        let new = Some(reference.spelling(&current.name).into());
+                        repoint.changes.push(Change { path: reference.at, old, new });
                     }
                 }
             }
@@ -91,6 +99,7 @@ pub fn who_refuses(context: Context<'_>, world: &World, user: &Object, after: &O
         new: &new,
         old: Some((user, &old)),
         ratchets: true,
+        has_placeholders: false,
     };
     // A revision is frozen, so it holds what it names.
     let freezes = |rule: &&Rule| user.revision_of().is_some() && rule.rotate.is_some() && rule.selection.admits(user);

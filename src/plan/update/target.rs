@@ -7,6 +7,7 @@ use crate::ir::Rule;
 use crate::object::{Object, Path, Value, marks};
 use crate::plan::model::{Context, Phase};
 use crate::plan::rotation::Choice;
+use crate::plan::rotation::upgrade::FACTS_EDITION;
 use crate::plan::server::body_of;
 
 #[derive(Clone)]
@@ -18,6 +19,8 @@ pub struct Target<'r> {
     /// The revision that this one takes over from.
     pub previous: Option<Object>,
     pub chosen_at: Option<String>,
+    /// It is a revision that this plan creates, or goes back to.
+    pub is_newly_chosen: bool,
     pub rotation: Option<&'r Rule>,
     pub repointed_by: Option<&'r Rule>,
     /// The rule that has put a new checksum on its pod template.
@@ -37,6 +40,7 @@ impl<'r> Target<'r> {
             written,
             previous: None,
             chosen_at: None,
+            is_newly_chosen: false,
             rotation: None,
             repointed_by: None,
             restarted_by: None,
@@ -52,6 +56,7 @@ impl<'r> Target<'r> {
             manifest: choice.manifest.clone(),
             previous: choice.previous.clone(),
             chosen_at: choice.chosen_at.clone(),
+            is_newly_chosen: choice.unchanged.is_none() && choice.manifest.is_named_by_kmolt(),
             rotation: Some(rule),
             phase: Phase::Revisions(depth),
             ..self
@@ -66,6 +71,9 @@ impl<'r> Target<'r> {
         let is_marked = context.options.owner.is_some() || self.manifest.revision_of().is_some();
         let identity = (is_marked && context.options.mode.reads_server()).then(|| self.manifest.key().identity());
         wanted.extend(identity.as_deref().map(|identity| (marks::IDENTITY, identity)));
+        if self.is_newly_chosen && context.options.mode.reads_server() {
+            wanted.push((marks::FACTS_EDITION, FACTS_EDITION));
+        }
         let body = body_of(&self.manifest);
         if wanted.is_empty() {
             return body;
@@ -90,6 +98,7 @@ impl<'r> Target<'r> {
                 marks::RECREATED_FOR,
                 marks::IDENTITY,
                 marks::CHOSEN_AT,
+                marks::FACTS_EDITION,
             ] {
                 let Some(kept) = live.mark(mark) else { continue };
                 let is_outdated = mark == marks::RECREATED_FOR && kept != recreation_hash(context, &self.written);

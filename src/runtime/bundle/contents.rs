@@ -101,7 +101,8 @@ async fn discover(
     let kinds: BTreeSet<&GroupKind> =
         objects.iter().map(Object::kind).chain(inventory.iter().map(|key| &key.kind)).collect();
     let groups = kinds.iter().map(|kind| &kind.group).chain(setup.kinds.iter().map(|pattern| &pattern.group));
-    let discovery = Discovery::of_groups(&shared.api, groups).await?;
+    let of_projects = setup.project_groups.iter().filter(|group| setup.discovery.may_serve(group));
+    let discovery = Discovery::of_groups(&shared.api, groups.chain(of_projects)).await?;
 
     let is_in_setup = |kind: &GroupKind| setup.has_rules_about(kind) && !setup.catalog.versions(kind).is_empty();
     let is_wanted = |kind: &GroupKind| kinds.contains(kind) && !is_in_setup(kind);

@@ -1,0 +1,156 @@
+//! What would be left naming nothing when `render` renames an object, and objects that nothing uses.
+
+use std::collections::HashSet;
+
+use super::namespaces::PASS_THE_NAMESPACE;
+use crate::diagnostic::Severity;
+use crate::eval::{Finding, FindingOrigin};
+use crate::ir::Rule;
+use crate::object::{Key, Object, helm, marks};
+use crate::plan::deletion::gate::is_used_by_nothing;
+use crate::plan::model::mentions::{Mention, Search, mentions_of};
+use crate::plan::model::references::{Reference, all_references, references};
+use crate::plan::model::{Context, Directory};
+use crate::plan::unfollowed::Unmoved;
+
+#[derive(Default)]
+pub struct Renamed<'r> {
+    /// Each under the name that it came with, and with the rule that rotates it.
+    objects: Vec<(&'r Object, &'r Rule)>,
+    by_name: Directory<(&'r Object, &'r Rule)>,
+    /// Every string of every object is looked up, and nearly all are no name.
+    names: HashSet<&'r str>,
+}
+
+impl<'r> Renamed<'r> {
+    pub fn insert(&mut self, written: &'r Object, rule: &'r Rule) {
+        self.objects.push((written, rule));
+        self.by_name.insert(written.key().address(), written.key(), (written, rule));
+        self.names.insert(written.name());
+    }
+
+    /// `objects` is the whole input as it was written, and `manifests` is what has become of each.
+    pub fn findings(
+        &self,
+        context: Context<'_>,
+        objects: &[Object],
+        manifests: &[Object],
+        assumed: &HashSet<Key>,
+    ) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        if self.objects.is_empty() {
+            return findings;
+        }
+        let mut used = HashSet::new();
+        for (written, manifest) in objects.iter().zip(manifests) {
+            let described = references(context.rules, written);
+            let unmoved = Unmoved { objects, written, manifest, references: &described, severity: Severity::Deny };
+            for reference in &described {
+                let mut named =
+                    self.by_name.near(reference.address()).filter(|(key, _)| reference.names(key)).peekable();
+                if named.peek().is_none() && !assumed.is_empty() {
+                    findings.extend(self.across_assumed_namespace(objects, written, reference, assumed));
+                }
+                for (key, (target, rule)) in named {
+                    used.insert(key);
+                    let finding =
+                        unmoved.judge(reference, key, rule).or_else(|| in_helm_3_hook(written, reference, rule));
+                    findings
+                        .extend(finding.filter(|finding| !finding.severity.fails() || !target.is_deletion_allowed()));
+                }
+                findings.extend(unmoved.judge_derived_name(reference));
+            }
+            self.search(context, manifest, written, &described, &mut findings);
+        }
+        for (object, rule) in &self.objects {
+            if context.rules.referrers_of(object.kind()).next().is_some() && !used.contains(object.key()) {
+                let message = "it gets a new name, but nothing among the inputs uses it";
+                let help =
+                    "whatever names it from elsewhere will not find it; render them together, or narrow the rule";
+                findings.push(Finding::new(*rule, Severity::Warn, object, message).help(help));
+            }
+        }
+        findings
+    }
+
+    /// The error for a reference that would name a renamed object, had another namespace been assumed.
+    fn across_assumed_namespace(
+        &self,
+        objects: &[Object],
+        user: &Object,
+        reference: &Reference<'_>,
+        assumed: &HashSet<Key>,
+    ) -> Option<Finding> {
+        if !self.names.contains(reference.name.as_str()) {
+            return None;
+        }
+        let is_own_assumed = reference.namespace == user.namespace() && assumed.contains(user.key());
+        let (key, _) = self.by_name.near((&reference.name, "")).find(|(key, _)| {
+            reference.reaches(&Key::new(key.kind.clone(), &reference.namespace, &key.name))
+                && is_own_assumed != assumed.contains(*key)
+        })?;
+        if objects.iter().any(|object| reference.names(object.key())) {
+            return None;
+        }
+        let message = format!(
+            "`{}` may name the {} `{}`, which gets a new name, but one of the two has no namespace",
+            reference.at, key.kind.kind, key.name
+        );
+        let finding = Finding::new(FindingOrigin::Kmolt, Severity::Error, user, message);
+        Some(finding.at([reference.at.clone()]).help(PASS_THE_NAMESPACE))
+    }
+
+    /// Looks for an old name where no fact describes a reference.
+    fn search(
+        &self,
+        context: Context<'_>,
+        manifest: &Object,
+        written: &Object,
+        tracked: &[Reference<'_>],
+        findings: &mut Vec<Finding>,
+    ) {
+        let mut found = mentions_of(manifest, &self.names);
+        found.retain(|mention| tracked.iter().all(|reference| reference.at != mention.at));
+        if found.is_empty() {
+            return;
+        }
+        let described = all_references(context.rules, written);
+        for mention in found.iter().filter(|mention| described.iter().all(|reference| reference.at != mention.at)) {
+            let search = search_at(context, written, mention);
+            for (key, (target, rule)) in self.by_name.near((&mention.name, &mention.namespace)) {
+                let is_released = target.is_deletion_allowed() || is_used_by_nothing(context.rules, &key.kind);
+                if key != written.key() && !is_released && mention.may_name(key, search) {
+                    findings.push(deny_mention(rule, written, mention, key));
+                }
+            }
+        }
+    }
+}
+
+/// Any field of an unknown kind may be a reference. In a known one, only its free-form content is like that.
+fn search_at(context: Context<'_>, object: &Object, mention: &Mention) -> Search {
+    let kind = object.kind();
+    let is_known = context.catalog.is_built_in_group(&kind.group) || context.rules.is_described(kind);
+    let mut opaque = context.rules.facts_of_kind(kind).flat_map(|facts| &facts.opaque);
+    if is_known && !opaque.any(|path| path.covers(&mention.at)) { Search::Strict } else { Search::Loose }
+}
+
+fn deny_mention(rule: &Rule, object: &Object, mention: &Mention, key: &Key) -> Finding {
+    let message = format!("`{}` still says `{}`, but that {} gets a new name", mention.at, key.name, key.kind.kind);
+    let remedy = match mention.as_fact(object.key(), key) {
+        Some(fact) => format!("add `{fact}`"),
+        None => "narrow the rule so that the object keeps its name".into(),
+    };
+    let help = format!("if it is a reference, {remedy}; if not, annotate {key} `{}: \"true\"`", marks::ALLOW_DELETE);
+    Finding::new(rule, Severity::Deny, object, message).at([mention.at.clone()]).help(help)
+}
+
+/// `helm template` prints hooks, but Helm 3 keeps them from a post-renderer.
+fn in_helm_3_hook(user: &Object, reference: &Reference<'_>, rule: &Rule) -> Option<Finding> {
+    if !helm::is_hook(user) || helm::is_sent_by_helm_4(user) {
+        return None;
+    }
+    let message = format!("Helm 3 does not post-render hooks, so there this one would still name `{}`", reference.name);
+    let help = "use Helm 4, apply this output, or have that object keep its name with `restart users` or as a source";
+    Some(Finding::new(rule, Severity::Warn, user, message).at([reference.at.clone()]).help(help))
+}
