@@ -2,7 +2,7 @@
 # Usage: tests/tools.sh [TOOL...]
 #
 # Prints a folder that holds the control plane, kubectl, helm (4), helm3 and kustomize, and any further tools named:
-# actionlint, conftest, shellcheck. Each comes from the first of these that has a fitting version: the folder in
+# actionlint, conftest, gawk, shellcheck. Each comes from the first of these that has a fitting version: the folder in
 # KMOLT_TEST_BIN, an earlier run, PATH, conda-forge, its makers' release. KMOLT_TEST_KUBERNETES, such as 1.30,
 # chooses an older control plane.
 set -euo pipefail
@@ -36,7 +36,7 @@ package() {
     kubectl) echo "kubernetes-client=$kubernetes" ;;
     helm) echo "kubernetes-helm=4" ;;
     helm3) echo "kubernetes-helm=3" ;;
-    etcd | kustomize | actionlint | conftest | shellcheck) echo "$1" ;;
+    etcd | kustomize | actionlint | conftest | gawk | shellcheck) echo "$1" ;;
     *) return 1 ;;
   esac
 }
@@ -154,7 +154,7 @@ from_release() {
 }
 
 for tool in "$@"; do
-  package "$tool" >/dev/null || fail "unknown tool \`$tool\`; the further tools are actionlint, conftest and shellcheck"
+  package "$tool" >/dev/null || fail "unknown tool \`$tool\`; the further tools are actionlint, conftest, gawk and shellcheck"
 done
 
 mkdir -p "$bin"

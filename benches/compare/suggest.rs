@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::Value;
 
 use crate::KMOLT;
-use crate::support::{Folder, entries, in_repository, read, run, text};
+use crate::support::{Folder, documents, entries, in_repository, read, run, text};
 
 /// The guesses were not adjusted to these.
 const HELD_OUT: [&str; 14] = [
@@ -69,6 +69,24 @@ fn places(folder: &Folder, file: &str, crds: &str, groups: &[&str]) -> BTreeSet<
     places
 }
 
+/// A CRD gives nothing to go by below a schemaless field.
+fn is_declared(definitions: &[Value], (_, kind, path): &Place) -> bool {
+    let defines_it =
+        |crd: &&Value| format!("{}/{}", text(&crd["spec"]["group"]), text(&crd["spec"]["names"]["kind"])) == *kind;
+    let declares_it = |version: &Value| {
+        let mut schema = &version["schema"]["openAPIV3Schema"];
+        for segment in path.replace("[*]", ".*").split('.') {
+            schema = match segment {
+                "*" if schema["items"].is_object() => &schema["items"],
+                "*" => &schema["additionalProperties"],
+                field => &schema["properties"][field],
+            };
+        }
+        schema.is_object()
+    };
+    definitions.iter().filter(defines_it).any(|crd| items(&crd["spec"]["versions"]).iter().any(declares_it))
+}
+
 fn is_in_row(row: usize, (target, _, path): &Place) -> bool {
     let is_configuration = ["ConfigMap", "Secret"].contains(&target.as_str());
     let is_of_pod =
@@ -88,8 +106,11 @@ pub fn measure() {
             source.lines().filter_map(|line| line.strip_prefix("# Groups: ")).flat_map(str::split_whitespace).collect();
         let folder = Folder::new();
         folder.write("suggested.molt", run(folder.command(KMOLT).args(["facts", "suggest", crds]), "").exits(0).stdout);
-        let suggested = places(&folder, "suggested.molt", crds, &groups);
-        let known = places(&folder, &file, crds, &groups);
+        let definitions: Vec<Value> = entries(crds).iter().flat_map(|file| documents(&read(file))).collect();
+        let mut suggested = places(&folder, "suggested.molt", crds, &groups);
+        let mut known = places(&folder, &file, crds, &groups);
+        known.retain(|place| is_declared(&definitions, place));
+        suggested.retain(|place| is_declared(&definitions, place));
         for (row, tally) in tallies[usize::from(HELD_OUT.contains(&name))].iter_mut().enumerate() {
             tally.right += suggested.intersection(&known).filter(|place| is_in_row(row, place)).count();
             tally.suggested += suggested.iter().filter(|place| is_in_row(row, place)).count();

@@ -70,12 +70,21 @@ impl Guesser<'_> {
 
     /// A map such as `secretRef: {name: …}`.
     fn of_map(&self, map: &Field<'_>, name: &Field<'_>) -> Vec<Guess> {
+        if is_elsewhere(name) {
+            return Vec::new();
+        }
         let mut targets = self.kinds_allowed(map);
         if targets.is_empty() {
             targets.extend(self.kind_in_name(map.name));
         }
         if targets.is_empty() && looks_like_reference(map) {
-            targets.extend(named_in(&name.description).or_else(|| first_mentioned(&map.description)));
+            let of_key = map.property("key").and_then(|key| key.str_at(&["description"])).unwrap_or_default();
+            let sources = [map.description.clone(), of_key.to_lowercase()];
+            targets
+                .extend(named_in(&name.description).or_else(|| sources.iter().find_map(|text| first_mentioned(text))));
+        }
+        if targets.is_empty() && map.property("key").is_some() {
+            targets.extend(first_mentioned(&map.name.to_lowercase()));
         }
         let has_namespace = map.property("namespace").is_some();
         let path = if has_namespace || map.property("kind").is_some() { &map.path } else { &name.path };
@@ -88,7 +97,7 @@ impl Guesser<'_> {
         let name = field.name.to_lowercase();
         let is_part_of_reference =
             ["key", "keys", "namespace", "path", "prefix", "type"].iter().any(|end| name.ends_with(end));
-        if is_part_of_reference || ELSEWHERE.iter().any(|words| field.description.contains(words)) {
+        if is_part_of_reference || is_elsewhere(field) {
             return Vec::new();
         }
         let says_name = ["name", "names", "ref", "refs"].iter().any(|end| name.ends_with(end));
@@ -97,17 +106,20 @@ impl Guesser<'_> {
         vec![Guess { target, path: field.path.clone(), has_namespace: false, is_written: is_written(field) }]
     }
 
-    /// What the `kind` beside a name may be, by its `enum`, its default or its description.
+    /// What the `kind` or `type` beside a name may be.
     fn kinds_allowed(&self, map: &Field<'_>) -> Vec<GroupKind> {
-        let Some(kind) = map.property("kind") else { return Vec::new() };
-        let mut words: Vec<&str> = kind.items_at(&["enum"]).iter().filter_map(Value::as_str).collect();
-        if words.is_empty() {
-            words.extend(kind.str_at(&["default"]));
+        let Some(kind) = map.property("kind").or(map.property("type")) else { return Vec::new() };
+        let listed = kind.items_at(&["enum"]).iter().chain(kind.get("default")).filter_map(Value::as_str);
+        let mut kinds: Vec<GroupKind> = listed.filter_map(|word| self.kind_called(word)).collect();
+        if kind.get("enum").is_none() && map.property("kind").is_some() {
+            // A description gives examples of other kinds too, so only these are believed.
+            let words = kind.str_at(&["description"]).unwrap_or_default().split(|c: char| !c.is_ascii_alphanumeric());
+            let stem = map.name.trim_end_matches('s').trim_end_matches("Ref").to_lowercase();
+            let is_believed = |kind: &GroupKind| kind.group.is_empty() || kind.kind.to_lowercase().ends_with(&stem);
+            kinds.extend(words.filter_map(|word| self.kind_called(word)).filter(is_believed));
+            kinds.extend(self.nearest(|kind| kind.kind.eq_ignore_ascii_case(&format!("cluster{stem}"))));
+            kinds.extend(self.nearest(|kind| kind.kind.eq_ignore_ascii_case(&stem)));
         }
-        if words.is_empty() {
-            words.extend(kind.str_at(&["description"]).unwrap_or_default().split(|c: char| !c.is_ascii_alphanumeric()));
-        }
-        let mut kinds: Vec<GroupKind> = words.iter().filter_map(|word| self.kind_called(word)).collect();
         kinds.sort();
         kinds.dedup();
         kinds
@@ -144,6 +156,10 @@ impl Guesser<'_> {
 
 fn looks_like_reference(map: &Field<'_>) -> bool {
     map.property_names().all(|name| REFERENCE_FIELDS.contains(&name) || name.to_lowercase().contains("key"))
+}
+
+fn is_elsewhere(field: &Field<'_>) -> bool {
+    ELSEWHERE.iter().any(|words| field.description.contains(words))
 }
 
 fn is_written(field: &Field<'_>) -> bool {

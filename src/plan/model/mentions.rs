@@ -9,6 +9,9 @@ use crate::object::{Key, Object, Path, Segment, Text, Value};
 /// A name is at most 253 characters, and may follow a namespace and a slash.
 const LONGEST_MENTION: usize = 320;
 
+/// A template with less literal text than this could give nearly any name.
+const SHORTEST_LITERAL: usize = 4;
+
 /// Fields below which no name is a reference.
 const WITHOUT_REFERENCES: [&str; 14] = [
     "labels",
@@ -87,7 +90,7 @@ enum Placement {
     InMap,
     /// A prefix of the name.
     Prefix,
-    /// Some other field, which no fact can describe.
+    /// Some other field, or the name is made by a template. No fact can describe that.
     Other,
 }
 
@@ -106,6 +109,11 @@ impl Mention {
             Some(thing) => kind.ends_with(thing) || stem(&field).ends_with(&kind),
             None => field.contains(&kind) || (search == Search::Loose && !self.is_among_other_names()),
         }
+    }
+
+    /// Whether it is what a variable or a flag is set to.
+    pub fn is_setting(&self) -> bool {
+        self.label.is_some() && !self.at.starts_at("data")
     }
 
     /// Annotations and images often repeat an application's name.
@@ -158,7 +166,7 @@ pub fn mentions(object: &Object, search: Search) -> Vec<Mention> {
     Walk::over(object, if search == Search::Loose { Wanted::Values } else { Wanted::NameFields })
 }
 
-/// Where `object` has one of `names`: as a value, in a flag, or on a `KEY: NAME` line of some text.
+/// Where `object` has one of `names`: as a value, as what a template may give, in a flag, or on a `KEY: NAME` line of some text.
 pub fn mentions_of(object: &Object, names: &HashSet<&str>) -> Vec<Mention> {
     Walk::over(object, Wanted::Names(names))
 }
@@ -224,23 +232,39 @@ impl<'o> Walk<'o> {
                 self.field() == "name" || self.field().ends_with("Name") || self.at.starts_at("metadata")
             }
             Wanted::Values => true,
-            Wanted::Names(_) => return self.read_parts(text, holder),
+            Wanted::Names(names) => return self.read_parts(text, holder, names),
         };
         if is_worth_reading {
             self.add(text, holder, None);
         }
     }
 
-    fn read_parts(&mut self, text: &'o str, holder: &'o Value) {
+    fn read_parts(&mut self, text: &'o str, holder: &'o Value, names: &HashSet<&'o str>) {
         if let Some((flag, value)) = text.strip_prefix("--").and_then(|argument| argument.split_once('=')) {
             self.add(value, &Value::Null, Some(flag));
         } else if text.contains('\n') {
             for (key, value) in text.lines().filter_map(|line| line.split_once(": ")) {
                 self.add(value.trim().trim_matches(['"', '\'']), &Value::Null, Some(key.trim()));
             }
+        } else if let Some((start, end)) = around_template(text) {
+            let before = self.found.len();
+            for name in names {
+                let filled_in = name.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
+                if filled_in.is_some_and(|value| !text.contains(".Release.Name") || self.may_be_release(value)) {
+                    self.add(name, holder, None);
+                }
+            }
+            for mention in &mut self.found[before..] {
+                mention.placement = Placement::Other;
+            }
         } else {
             self.add(text, holder, None);
         }
+    }
+
+    /// A deployer calls a Helm release after the object that describes it, unless that says otherwise.
+    fn may_be_release(&self, name: &str) -> bool {
+        name.contains(self.object.name()) || self.object.value().str_at(&["spec", "releaseName"]) == Some(name)
     }
 
     fn add(&mut self, text: &'o str, holder: &'o Value, label: Option<&'o str>) {
@@ -289,6 +313,16 @@ impl<'o> Walk<'o> {
         let stated = beside.filter_map(|(_, value)| Some((value.as_str()?, Placement::Other)));
         [(own, Placement::Implied)].into_iter().chain(stated).collect()
     }
+}
+
+/// The literal start and end of a name such as `{{ .Release.Name }}-config` or `${APP}-config`, if they say enough.
+fn around_template(text: &str) -> Option<(&str, &str)> {
+    let (start, _) = text.split_once(['{', '$'])?;
+    let (_, end) = text.rsplit_once('}')?;
+    let is_part_of_name =
+        |part: &str| part.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || ".-".contains(c));
+    (start.len() + end.len() >= SHORTEST_LITERAL && is_part_of_name(start) && is_part_of_name(end))
+        .then_some((start, end))
 }
 
 /// Each kind that `holder` says a name in `field` is of, or `None` once if it does not say.

@@ -6,7 +6,7 @@ use super::namespaces::PASS_THE_NAMESPACE;
 use crate::diagnostic::Severity;
 use crate::eval::{Finding, FindingOrigin};
 use crate::ir::Rule;
-use crate::object::{Key, Object, helm, marks};
+use crate::object::{Key, Object, Value, helm, marks};
 use crate::plan::deletion::gate::is_used_by_nothing;
 use crate::plan::model::mentions::{Mention, Search, mentions_of};
 use crate::plan::model::references::{Reference, all_references, references};
@@ -60,7 +60,9 @@ impl<'r> Renamed<'r> {
                 }
                 findings.extend(unmoved.judge_derived_name(reference));
             }
-            self.search(context, manifest, written, &described, &mut findings);
+        }
+        for (written, manifest) in objects.iter().zip(manifests) {
+            self.search(context, manifest, written, &used, &mut findings);
         }
         for (object, rule) in &self.objects {
             if context.rules.referrers_of(object.kind()).next().is_some() && !used.contains(object.key()) {
@@ -106,18 +108,26 @@ impl<'r> Renamed<'r> {
         context: Context<'_>,
         manifest: &Object,
         written: &Object,
-        tracked: &[Reference<'_>],
+        used: &HashSet<&Key>,
         findings: &mut Vec<Finding>,
     ) {
-        let mut found = mentions_of(manifest, &self.names);
-        found.retain(|mention| tracked.iter().all(|reference| reference.at != mention.at));
+        let found = mentions_of(manifest, &self.names);
         if found.is_empty() {
             return;
         }
         let described = all_references(context.rules, written);
-        for mention in found.iter().filter(|mention| described.iter().all(|reference| reference.at != mention.at)) {
-            let search = search_at(context, written, mention);
+        // A described place says what it names, unless a template stands there.
+        let is_described = |mention: &&Mention| {
+            described.iter().any(|reference| reference.at == mention.at && !reference.name.contains('{'))
+        };
+        for mention in found.iter().filter(|mention| !is_described(mention)) {
             for (key, (target, rule)) in self.by_name.near((&mention.name, &mention.namespace)) {
+                // What nothing else uses is most likely read by the program that is given its name.
+                let search = if mention.is_setting() && !used.contains(key) {
+                    Search::Loose
+                } else {
+                    search_at(context, written, mention)
+                };
                 let is_released = target.is_deletion_allowed() || is_used_by_nothing(context.rules, &key.kind);
                 if key != written.key() && !is_released && mention.may_name(key, search) {
                     findings.push(deny_mention(rule, written, mention, key));
@@ -136,7 +146,10 @@ fn search_at(context: Context<'_>, object: &Object, mention: &Mention) -> Search
 }
 
 fn deny_mention(rule: &Rule, object: &Object, mention: &Mention, key: &Key) -> Finding {
-    let message = format!("`{}` still says `{}`, but that {} gets a new name", mention.at, key.name, key.kind.kind);
+    let is_template =
+        mention.at.get(object.value()).and_then(Value::as_str).is_some_and(|text| !text.contains(key.name.as_str()));
+    let verb = if is_template { "may come to" } else { "still says" };
+    let message = format!("`{}` {verb} `{}`, but that {} gets a new name", mention.at, key.name, key.kind.kind);
     let remedy = match mention.as_fact(object.key(), key) {
         Some(fact) => format!("add `{fact}`"),
         None => "narrow the rule so that the object keeps its name".into(),

@@ -10,9 +10,10 @@ use crate::plan::model::{Context, Variables};
 
 /// By this label or annotation Flux is told to leave an object's text alone.
 const SUBSTITUTE: &str = "kustomize.toolkit.fluxcd.io/substitute";
+const LONGEST_SETTING: usize = 200;
 const USE_A_SOURCE: &str = "label it `kmolt.dev/source: \"true\"`, so that the evaluator rotates it in the cluster";
 
-/// The denial of a rotation on ciphertext, or on a one-line value with a variable in it.
+/// The denial of a rotation on ciphertext, or on a setting with a variable in it.
 pub fn refuse_unknown_content(context: Context<'_>, rule: &Rule, written: &Object) -> Option<Finding> {
     let paths = rotated_paths(rule, written);
     if is_encrypted(written.value())
@@ -22,7 +23,7 @@ pub fn refuse_unknown_content(context: Context<'_>, rule: &Rule, written: &Objec
         let help = format!("decrypt it first, or {USE_A_SOURCE}");
         return Some(Finding::new(rule, Severity::Deny, written, message).at([at]).help(help));
     }
-    let at = find_variable(context, written, &paths, |text| !text.trim_end().contains('\n'))?;
+    let at = find_variable(context, written, &paths, is_setting)?;
     let message =
         format!("`{at}` has a placeholder that is filled in later, so a revision's name cannot follow its content");
     Some(Finding::new(rule, Severity::Deny, written, message).at([at]).help(advice()))
@@ -33,6 +34,11 @@ pub fn warn_of_variables(context: Context<'_>, rule: &Rule, written: &Object, pa
     let at = find_variable(context, written, paths, |_| true)?;
     let message = format!("`{at}` may have a placeholder; if a deployer fills it in, a new value will roll nothing");
     Some(Finding::new(rule, Severity::Warn, written, message).at([at]).help(advice()))
+}
+
+/// As opposed to a script or a whole file, which often has variables of its own.
+fn is_setting(text: &str) -> bool {
+    text.len() <= LONGEST_SETTING && !text.trim_end().contains('\n')
 }
 
 fn advice() -> String {
