@@ -82,7 +82,7 @@ impl Cluster {
             Discovery::of_all_groups(&api).await?
         };
         if has_any_project {
-            draft.projects.add_cluster(|group| discovery.may_serve(group));
+            draft.projects.add_cluster(discovery.kinds(), |group| discovery.failed.contains_key(group));
         }
         if groups == Groups::AllForRoles {
             patterns.extend(kinds_of_projects(&draft.first_pass()?.rules));

@@ -38,7 +38,7 @@ pub async fn install(arguments: Install) -> Exit {
 fn export(arguments: &Install, config: &Config) -> Exit {
     let mut draft = read_draft(config)?;
     // The schemas say which projects the cluster has.
-    draft.projects.add_cluster(|_| false);
+    draft.projects.add_cluster([], |_| false);
     let installation = generate(arguments, &draft.compile_offline()?, &Discovery::default())?;
     for note in &installation.notes {
         terminal::note(&printable(note));

@@ -122,9 +122,8 @@ pub fn compile(
     params: &[ParamValue],
     mut projects: ProjectSet,
 ) -> Compiled {
-    let supplied = catalog.supplied_groups();
-    if !supplied.is_empty() {
-        projects.add_groups(|group| supplied.contains(group));
+    for kind in catalog.supplied_kinds() {
+        projects.add_kind(&kind.group, &kind.kind);
     }
     let mut diagnostics = Diagnostics::default();
     let files = load::load(roots, loader, catalog.kubernetes(), &mut projects, &mut diagnostics);

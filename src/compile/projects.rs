@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::object::Object;
+use crate::object::{GroupKind, Object};
 
 const TITLE: &str = "# Project: ";
 const SOURCE: &str = "# Source: ";
@@ -114,27 +114,48 @@ impl ProjectSet {
         self.0.extend((0..KNOWN_PROJECTS.len()).filter(|position| is_there(KNOWN_PROJECTS[*position])));
     }
 
-    pub fn add_groups(&mut self, has_group: impl Fn(&str) -> bool) {
-        self.add_where(|project| project.groups().any(&has_group));
+    /// Several projects can share a group, as Argo's do. Then it adds those that name the kind, or else the first.
+    pub fn add_kind(&mut self, group: &str, kind: &str) {
+        // Most kinds are built in, and this spares reading the headers for them.
+        if !group.contains('.') {
+            return;
+        }
+        let has_group = |position: &usize| KNOWN_PROJECTS[*position].groups().any(|own| own == group);
+        let sharing: Vec<usize> = (0..KNOWN_PROJECTS.len()).filter(has_group).collect();
+        if sharing.iter().all(|position| self.0.contains(position)) {
+            return;
+        }
+        let token = format!("{group}/{kind}");
+        let names_kind = |position: &usize| kind_tokens(KNOWN_PROJECTS[*position].text).any(|own| own == token);
+        let naming: Vec<usize> =
+            if sharing.len() > 1 { sharing.iter().copied().filter(names_kind).collect() } else { Vec::new() };
+        self.0.extend(if naming.is_empty() { &sharing[..1] } else { &naming });
     }
 
-    /// Adds those that a cluster has, or may have. One without groups of its own leaves no sign in discovery.
-    pub fn add_cluster(&mut self, may_serve: impl Fn(&str) -> bool) {
-        self.add_groups(may_serve);
-        self.add_where(|project| project.groups().next().is_none());
+    /// Adds those that a cluster has. A group that does not answer may have any kind, and a project without groups
+    /// leaves no sign in discovery.
+    pub fn add_cluster<'k>(
+        &mut self,
+        served: impl IntoIterator<Item = &'k GroupKind>,
+        has_failed: impl Fn(&str) -> bool,
+    ) {
+        for kind in served {
+            self.add_kind(&kind.group, &kind.kind);
+        }
+        self.add_where(|project| project.groups().next().is_none() || project.groups().any(&has_failed));
     }
 
     /// Adds those whose kinds or annotations are among `objects`.
     pub fn add_objects<'o>(&mut self, objects: impl IntoIterator<Item = &'o Object>) {
-        let mut groups = BTreeSet::new();
+        let mut kinds = BTreeSet::new();
         let mut prefixes = BTreeSet::new();
         for object in objects {
-            groups.insert(object.kind().group.as_str());
+            kinds.insert(object.kind());
             let annotations = object.value().entries_at(&["metadata", "annotations"]);
             prefixes.extend(annotations.iter().filter_map(|(key, _)| Some(key.split_once('/')?.0)));
         }
-        if groups.iter().any(|group| group.contains('.')) {
-            self.add_groups(|group| groups.contains(group));
+        for kind in kinds {
+            self.add_kind(&kind.group, &kind.kind);
         }
         if !prefixes.is_empty() {
             self.add_where(|project| project.annotations().any(|prefix| prefixes.contains(prefix)));
@@ -143,10 +164,15 @@ impl ProjectSet {
 
     /// Adds those whose kinds a rule file may name.
     pub fn add_named_in(&mut self, rules: &str) {
-        let words = rules.split(|c: char| !(c.is_ascii_alphanumeric() || matches!(c, '.' | '-' | '/')));
-        let groups: BTreeSet<&str> = words.filter_map(|word| Some(word.split_once('/')?.0)).collect();
-        if groups.iter().any(|group| group.contains('.')) {
-            self.add_groups(|group| groups.contains(group));
+        for token in kind_tokens(rules).collect::<BTreeSet<_>>() {
+            if let (Some((group, _)), Some((_, kind))) = (token.split_once('/'), token.rsplit_once('/')) {
+                self.add_kind(group, kind);
+            }
         }
     }
+}
+
+/// The words of `text` that look like `group/Kind`.
+fn kind_tokens(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !(c.is_ascii_alphanumeric() || "./-*".contains(c))).filter(|word| word.contains('/'))
 }

@@ -65,7 +65,7 @@ impl Setup {
         let groups = kinds.iter().map(|kind| &kind.group).chain(&own_groups).chain(&project_groups);
         let discovery = Discovery::of_groups(api, groups).await?;
         if text.looks_for_projects {
-            draft.projects.add_cluster(|group| discovery.may_serve(group));
+            draft.projects.add_cluster(discovery.kinds(), |group| discovery.failed.contains_key(group));
         }
         let is_wanted = |kind: &GroupKind| kinds.iter().any(|pattern| pattern.matches_kind(kind));
         let cluster_schemas = cluster::schemas::load(api, &discovery, &server, is_wanted).await?;

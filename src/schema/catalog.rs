@@ -1,6 +1,6 @@
 //! Every schema that is known: the supplied ones, over those built in.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use super::crd::from_crd;
@@ -72,9 +72,9 @@ impl Catalog {
         in_group.filter(|schema| version.is_none_or(|version| schema.version == version)).collect()
     }
 
-    /// The groups that the user's or a cluster's schemas are of.
-    pub fn supplied_groups(&self) -> BTreeSet<&str> {
-        self.supplied.keys().map(|kind| kind.group.as_str()).collect()
+    /// The kinds that the user's or a cluster's schemas are of.
+    pub fn supplied_kinds(&self) -> impl Iterator<Item = &GroupKind> {
+        self.supplied.keys()
     }
 
     /// Whether Kubernetes itself defines `group`, so that all of its kinds are known.

@@ -70,6 +70,9 @@ fn a_project_that_is_not_there_costs_no_facts_and_no_rights() {
     let gateways = crd("gateway.networking.k8s.io/v1/Gateway", None).to_string();
     let folder = Folder::with(&[("rules.molt", RULES), ("crd.json", &gateways)]);
     assert!(!folder.kmolt("compile --std rules.molt").exits(0).stdout.contains("\"project\""));
+    folder.write("rollouts.molt", "rule a for argoproj.io/Rollout { require spec }");
+    let loaded = folder.kmolt("compile --std rollouts.molt").exits(0).says("Argo Rollouts").stdout;
+    assert!(!loaded.contains("Argo Workflows") && !loaded.contains("Argo CD"));
     let resources = |flags: &str| -> Vec<String> {
         let exported = documents(&folder.kmolt(&format!("install --export -r rules.molt {flags}")).exits(0).stdout);
         let rules = exported
