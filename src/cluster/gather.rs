@@ -280,7 +280,12 @@ async fn referrers<'o>(
         |kind: &&GroupKind| needs.iter().any(|need| need.purpose == Purpose::User && need.kind.matches_kind(kind));
     let users: Vec<&GroupKind> = referrers.unlisted.keys().filter(is_user).collect();
     if !users.is_empty() {
-        let kinds = listed(users, MOST_NAMED, "and");
+        let kinds = if users.len() <= MOST_NAMED {
+            listed(users, MOST_NAMED, "and")
+        } else {
+            let groups: BTreeSet<&Text> = referrers.unlisted.keys().map(|kind| &kind.group).collect();
+            format!("kinds of the API groups {}", listed(&groups, groups.len(), "and"))
+        };
         warnings.push(format!("{kinds} cannot be listed everywhere, so such a user may not be repointed or restarted"));
     }
     Ok(referrers)

@@ -159,8 +159,7 @@ impl<'n> Needs<'n> {
     /// What is read just before an object of `kind` is deleted, that is `within` these namespaces. `None` is any kind.
     /// `cluster/evidence` also lists the custom kinds, which only the cluster knows.
     pub fn before_deleting(&self, kind: Option<&KindPattern>, within: &Namespaces) -> Vec<Need> {
-        let is_namespaced =
-            |kind: &KindPattern| kind.literal().and_then(|kind| self.catalog.is_namespaced(&kind)) != Some(false);
+        let is_namespaced = |kind: &KindPattern| !self.is_cluster_scoped(kind);
         let is_in_namespace = kind.is_none_or(is_namespaced);
         let within = if is_in_namespace { within } else { &Namespaces::All };
         let need = |kind: &KindPattern, verb| Need {
@@ -231,6 +230,10 @@ impl<'n> Needs<'n> {
         }
     }
 
+    fn is_cluster_scoped(&self, kind: &KindPattern) -> bool {
+        kind.literal().and_then(|kind| self.catalog.is_namespaced(&kind)) == Some(false)
+    }
+
     /// A project's kind gets no rights until it is known to be there.
     fn is_known(&self, pattern: &KindPattern) -> bool {
         match pattern.literal() {
@@ -278,8 +281,7 @@ impl<'n> Needs<'n> {
 
     /// The workloads that `restart users` rolls when an object of `kind` changes that is `within` these namespaces.
     pub fn restarted(&self, kind: &KindPattern, within: &Namespaces) -> Vec<Need> {
-        let is_cluster_scoped = kind.literal().and_then(|kind| self.catalog.is_namespaced(&kind)) == Some(false);
-        let within = if is_cluster_scoped { &Namespaces::All } else { within };
+        let within = if self.is_cluster_scoped(kind) { &Namespaces::All } else { within };
         let mut needs = Vec::new();
         for (referrers, user, template) in self.rules.restartable_users(kind) {
             for user in self.expanded(referrers, user) {
@@ -300,7 +302,8 @@ impl<'n> Needs<'n> {
         let mut needs = self.joins(rule, if is_namespaced == Some(true) { within } else { &Namespaces::All });
         if rule.grace.is_some() {
             for referrer in self.referrers(&subject.kind, within) {
-                if referrer.purpose == Purpose::User && rule.rotate.is_some() {
+                let is_beside_source = is_namespaced != Some(true) || !self.is_cluster_scoped(&referrer.kind);
+                if referrer.purpose == Purpose::User && rule.rotate.is_some() && is_beside_source {
                     // A source's users are repointed only in its own namespace.
                     let verbs = BTreeSet::from([Verb::Patch]);
                     needs.push(Need { scope: Scope::within(within.clone()), verbs, ..referrer.clone() });

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::model::references::{Reference, references};
 use super::model::{Context, Directory, World, family_key, phase_of};
-use super::rotation::members;
 use super::rotation::upgrade::{names_in_cluster, was_left_behind};
+use super::rotation::{follows_source, members};
 use super::update::{Target, expiry};
 use crate::ir::{Relation, Rule};
 use crate::object::{Key, Object, Path, Text, marks};
@@ -149,6 +149,8 @@ impl<'d> Names<'d> {
         let chosen = match source {
             // Moving a source's live users is the evaluator's business. Here it could only start a Job again.
             Some(_) if named_now == Some(&key.name) || expiry::expires(user) => None,
+            // Nothing would ever move it on from that revision.
+            Some(_) if reference.fact.is_of_project && !follows_source(user, key) => None,
             Some(source) => named(named_now).or_else(|| named(source.mark(marks::CURRENT))),
             None => named(named_now).or_else(in_use).or_else(not_superseded),
         };

@@ -1,7 +1,7 @@
 //! A live object that is its own desired state.
 
 use super::model::{Conflicts, Context, Options, Phase, Plan, Step, World};
-use super::rotation::{Choice, choose, content_of_source, rotating_rule, tracking_label};
+use super::rotation::{Choice, choose, content_of_source, follows_source, rotating_rule, tracking_label};
 use super::update::{Repoints, Target, plan_target};
 use crate::diagnostic::Severity;
 use crate::eval::{Finding, FindingOrigin};
@@ -50,7 +50,7 @@ fn move_users(context: Context<'_>, world: &World, rule: &Rule, source: &Object,
         choice.former_names = vec![source.name().into()];
     }
     let mut repoints = Repoints::new(context, world);
-    repoints.add(rule, &choice, |user| user.namespace() == source.namespace());
+    repoints.add(rule, &choice, |user| follows_source(user, source.key()));
     let mut plan = repoints.into_plan();
     // A paused user is moved when it resumes, which needs the rollout to count as unfinished.
     let has_paused_user = plan.findings.iter().any(|finding| finding.object.is_paused());

@@ -2,7 +2,8 @@
 
 use super::deletion::{Families, owned_keys};
 use super::model::evidence::search_for;
-use super::model::mentions::{Search, mentions};
+use super::model::mention::Search;
+use super::model::mentions::mentions;
 use super::model::references::{Reference, all_references, references};
 use super::model::{Context, Directory, Step, World};
 use super::rotation::rotating_rule;

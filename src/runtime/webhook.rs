@@ -22,8 +22,8 @@ use crate::failure::Failure;
 use crate::ir::{Relation, Rule};
 use crate::object::{Key, Object, Value, marks, value};
 use crate::plan::model::references::references;
-use crate::plan::rotation::revision_of_source;
 use crate::plan::rotation::upgrade::was_left_behind;
+use crate::plan::rotation::{follows_source, revision_of_source};
 use crate::plan::{Mode, Options};
 use crate::report::printable;
 
@@ -99,7 +99,7 @@ async fn repoints(api: &Api, setup: &Setup, user: &Object, old: Option<&Object>)
     for reference in
         references(&setup.rules, user).into_iter().filter(|reference| reference.fact.relation == Relation::Uses)
     {
-        let sources: Vec<Key> = reference.literal_targets().filter(|key| key.namespace == user.namespace()).collect();
+        let sources: Vec<Key> = reference.literal_targets().filter(|key| follows_source(user, key)).collect();
         for source in sources {
             if !revisions.contains_key(&source) {
                 revisions.insert(source.clone(), current_revision(api, setup, &source, deadline).await);

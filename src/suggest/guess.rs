@@ -77,7 +77,11 @@ impl Guesser<'_> {
         if targets.is_empty() {
             targets.extend(self.kind_in_name(map.name));
         }
-        if targets.is_empty() && looks_like_reference(map) {
+        // A map with a `kind` can name anything, whatever its description mentions.
+        if targets.is_empty()
+            && looks_like_reference(map)
+            && (map.property("kind").is_none() || !map.name.ends_with("Ref"))
+        {
             let of_key = map.property("key").and_then(|key| key.str_at(&["description"])).unwrap_or_default();
             let sources = [map.description.clone(), of_key.to_lowercase()];
             targets
@@ -142,7 +146,7 @@ impl Guesser<'_> {
         if let Some((_, kind)) = CONFIGURATION.iter().find(|(word, _)| stem.ends_with(word)) {
             return Some(GroupKind::new("", kind));
         }
-        let stem = ["names", "name", "refs", "ref"].iter().find_map(|ending| lower.strip_suffix(ending))?;
+        let stem = ["Names", "Name", "Refs", "Ref"].iter().find_map(|ending| field.strip_suffix(ending))?;
         self.nearest(|kind| kind.kind.eq_ignore_ascii_case(stem))
     }
 

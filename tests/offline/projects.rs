@@ -178,6 +178,61 @@ fn renaming_an_owner_warns_the_users_of_what_is_named_after_it() {
 }
 
 #[test]
+fn a_grant_stays_on_a_source_with_the_gateways_that_it_admits() {
+    let grant = object(
+        "gateway.networking.k8s.io/v1/ReferenceGrant",
+        "edge",
+        json!({"spec": {"to": [{"group": "", "kind": "Secret", "name": "tls"}]}}),
+    );
+    let far =
+        merged(&gateway(json!({"name": "tls", "namespace": "default"})), json!({"metadata": {"namespace": "edge"}}));
+    let source = merged(&secret("new"), json!({"metadata": {"labels": {"kmolt.dev/source": "true"}}}));
+    assert_eq!(
+        plan(RULES, "", &[source.clone(), grant.clone(), far.clone()], std::slice::from_ref(&source)).steps(),
+        ["create Secret"]
+    );
+
+    let rolled_out = [
+        merged(&source, json!({"metadata": {"annotations": {"kmolt.dev/current": REVISION}}})),
+        after_earlier_release().remove(0),
+    ];
+    assert!(!plan(RULES, "", &rolled_out, &[grant.clone(), far.clone()]).stdout.contains(REVISION));
+    let of_manifest = plan(RULES, "", &[secret("old"), grant, far], &[secret("new")]);
+    assert_eq!(of_manifest.steps(), ["rotate Secret", "repoint Gateway", "repoint ReferenceGrant"]);
+}
+
+#[test]
+fn a_deployers_settings_name_what_is_in_the_namespace_that_it_deploys_to() {
+    let application = |helm: Value| json!({"destination": {"namespace": "shop"}, "source": {"helm": helm}});
+    for (kind, spec) in [
+        (
+            "helm.toolkit.fluxcd.io/v2/HelmRelease",
+            json!({"targetNamespace": "shop", "values": {"existingSecret": "tls"}}),
+        ),
+        ("argoproj.io/v1alpha1/Application", application(json!({"values": "auth:\n  existingSecret: tls\n"}))),
+        (
+            "argoproj.io/v1alpha1/Application",
+            application(json!({"parameters": [{"name": "auth.existing", "value": "tls"}]})),
+        ),
+    ] {
+        let deployer = object(kind, "app", json!({"metadata": {"namespace": "gitops"}, "spec": spec}));
+        render(RULES, &[secret("new"), deployer.clone()]).exits(1).says("still says `tls`");
+        let live = [secret("old"), pod("tls"), deployer];
+        plan(RULES, "-n shop", &live, &[secret("new")]).exits(0).says("gitops/app has its name");
+    }
+}
+
+#[test]
+fn a_cluster_scoped_referrer_is_never_patched_by_the_evaluator() {
+    let issuers = crd("cert-manager.io/v1/ClusterIssuer", None).to_string();
+    let folder = Folder::with(&[("rules.molt", RULES), ("crd.json", &issuers)]);
+    let exported = documents(&folder.kmolt("install --export -r rules.molt --schemas crd.json").exits(0).stdout);
+    let role = exported.iter().find(|object| object["kind"] == "ClusterRole").unwrap();
+    let rule = role["rules"].as_array().unwrap().iter().find(|rule| rule["resources"][0] == "clusterissuers").unwrap();
+    assert_eq!(rule["verbs"], json!(["list", "watch"]));
+}
+
+#[test]
 fn a_users_own_fact_wins() {
     let live = [secret("old"), gateway(json!({"name": "tls"}))];
     let holding =

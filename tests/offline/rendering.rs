@@ -73,6 +73,8 @@ fn in_a_known_kind_only_a_field_that_says_so_or_free_form_content_stops_render()
         (container(json!({"args": ["--title=settings", "settings"]})), 0),
         (container(json!({"env": [{"name": "CONFIG_MAP_NAME", "value": "settings"}]})), 1),
         (container(json!({"env": [{"name": "PAGE", "value": "settings"}]})), 0),
+        (container(json!({"args": ["--config-map", "settings"]})), 1),
+        (container(json!({"args": ["--defaults=default/settings"]})), 1),
         (role("configmaps"), 1),
         (role("leases"), 0),
     ] {
@@ -91,8 +93,11 @@ fn a_namespace_is_never_guessed_in_silence() {
     assert_eq!(render(&objects).exits(0).stderr, "");
 
     let apart = [config("a"), in_namespace(&pod("web"), "shop"), in_namespace(&pod("other"), "ops")];
-    render(&apart).exits(1).says("one of the two has no namespace");
+    render(&apart).exits(1).says("the namespace of one of the two is not known");
     render_with(RULES, "-n shop", &apart).exits(0);
+    render_with(RULES, "-n shop", &[config("a"), in_namespace(&pod("web"), "${NAMESPACE}")])
+        .exits(1)
+        .says("substitute it first");
 
     let folder = Folder::with(&[("rules.molt", rules)]);
     let from_helm =
@@ -130,6 +135,8 @@ fn a_hook_that_runs_first_gets_the_revision_of_its_own_copy() {
         pod("web"),
     ];
     let rendered = documents(&render(&objects).exits(0).says("Helm 3 does not post-render hooks").stdout);
+    assert!(!render(&objects).stderr.contains("runs before"));
+    render(&objects[1..]).exits(0).says("this hook runs before a new revision of `settings` exists");
     let names = [&rendered[0]["metadata"]["name"], &rendered[1]["metadata"]["name"]];
     assert_ne!(names[0], names[1]);
     assert_eq!(rendered[2..].iter().map(config_of).collect::<Vec<_>>(), [names[0], names[1], names[1]]);

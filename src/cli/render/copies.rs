@@ -36,7 +36,11 @@ pub fn render_each_copy(
         let mut positions: Vec<usize> = (0..objects.len()).filter(|position| !is_repeated[*position]).collect();
         positions.extend(groups.iter().map(|copies| copies[pass.min(copies.len() - 1)]));
         let input: Vec<Object> = positions.iter().map(|position| objects[*position].clone()).collect();
-        let (rendered, plan) = render(&input);
+        let (rendered, mut plan) = render(&input);
+        // An early hook is rendered by the last pass, so only that one's findings are about it.
+        plan.findings.retain(|finding| {
+            pass + 1 == largest.len() || finding.severity.fails() || !helm::is_pre_hook(&finding.object)
+        });
         findings.merge(plan);
         for (position, object) in positions.into_iter().zip(rendered) {
             // The first pass has the release's own objects. A hook that runs before those exist needs the last, of hooks.

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use crate::ir::{Relation, RuleSet};
 use crate::object::{Key, Object, Value};
 use crate::plan::model::evidence::search_for;
-use crate::plan::model::mentions::{Mention, mentions};
+use crate::plan::model::mention::Mention;
+use crate::plan::model::mentions::mentions;
 use crate::plan::model::references::all_references;
 use crate::plan::model::{Context, World};
 

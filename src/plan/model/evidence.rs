@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::context::Context;
 use super::directory::Directory;
-use super::mentions::{Search, mentions};
+use super::mention::Search;
+use super::mentions::mentions;
 use super::references::all_references;
 use crate::object::{GroupKind, Key, Object, Store, Text};
 

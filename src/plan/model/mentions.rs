@@ -1,10 +1,9 @@
-//! Places that may name another object, though no fact says so.
-//!
-//! This is a guess. It only ever keeps an object, stops `render` or draws a warning, and never rewrites a name.
+//! Searching an object for its mentions.
 
 use std::collections::HashSet;
 
-use crate::object::{Key, Object, Path, Segment, Text, Value};
+use super::mention::{Mention, Placement, Search};
+use crate::object::{Object, Path, Segment, Text, Value};
 
 /// A name is at most 253 characters, and may follow a namespace and a slash.
 const LONGEST_MENTION: usize = 320;
@@ -44,129 +43,21 @@ const NAMED_ITEMS: [&str; 10] = [
     "steps",
 ];
 
-/// A field that is called after one of these names such a thing, and nothing else.
-const OTHER_THINGS: [&str; 11] = [
-    "secret",
-    "configmap",
-    "serviceaccount",
-    "claim",
-    "cluster",
-    "class",
-    "node",
-    "host",
-    "container",
-    "namespace",
-    "port",
+/// Fields in which a deployer's object has settings for what it deploys, perhaps into another namespace.
+const DEPLOYED_SETTINGS: [&str; 4] = ["values", "valuesObject", "parameters", "substitute"];
+/// Where Flux and Argo CD have that namespace.
+const TARGET_NAMESPACES: [&[&str]; 3] = [
+    &["spec", "targetNamespace"],
+    &["spec", "destination", "namespace"],
+    &["spec", "template", "spec", "destination", "namespace"],
 ];
-
-/// How much a field has to say before its value is taken for a name.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Search {
-    /// The field has to say what kind it names.
-    Strict,
-    /// Any field will do, unless it says that it names something else.
-    Loose,
-}
-
-#[derive(Clone, Debug)]
-pub struct Mention {
-    pub at: Path,
-    pub name: Text,
-    /// Empty if nothing says which, and the object has none.
-    pub namespace: Text,
-    /// The `kind` that stands beside a `name`.
-    stated_kind: Option<Text>,
-    /// What says more than the field does: the name of a variable or a flag, or the key of a line.
-    label: Option<Text>,
-    placement: Placement,
-}
-
-/// What says in which namespace a name is meant.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Placement {
-    /// Nothing, so it is that of the object that has the name.
-    Implied,
-    /// The `namespace` beside a `name`.
-    InMap,
-    /// A prefix of the name.
-    Prefix,
-    /// Some other field, or the name is made by a template. No fact can describe that.
-    Other,
-}
-
-impl Mention {
-    pub fn may_name(&self, key: &Key, search: Search) -> bool {
-        let is_near = self.namespace == key.namespace || self.namespace.is_empty() || key.namespace.is_empty();
-        if self.name != key.name || !is_near {
-            return false;
-        }
-        if let Some(stated) = &self.stated_kind {
-            return stated.eq_ignore_ascii_case(&key.kind.kind);
-        }
-        let kind = key.kind.kind.as_str().to_lowercase();
-        let field = self.field();
-        match OTHER_THINGS.iter().find(|thing| stem(&field).ends_with(*thing)) {
-            Some(thing) => kind.ends_with(thing) || stem(&field).ends_with(&kind),
-            None => field.contains(&kind) || (search == Search::Loose && !self.is_among_other_names()),
-        }
-    }
-
-    /// Whether it is what a variable or a flag is set to.
-    pub fn is_setting(&self) -> bool {
-        self.label.is_some() && !self.at.starts_at("data")
-    }
-
-    /// Annotations and images often repeat an application's name.
-    fn is_among_other_names(&self) -> bool {
-        self.at.starts_at("metadata") || self.at.0.contains(&Segment::field("image"))
-    }
-
-    /// The field that says what is named, in lower case: `secretref` for `secretRef.name`.
-    fn field(&self) -> String {
-        let of_path = || self.at.0.iter().rev().filter_map(Segment::as_field).find(|field| *field != "name");
-        let field = self.label.as_deref().or_else(of_path);
-        // The prefix of an annotation only says whose it is.
-        let unprefixed = field.and_then(|field| field.rsplit('/').next()).unwrap_or_default();
-        unprefixed.to_lowercase().replace(['-', '_'], "")
-    }
-
-    /// The fact that would describe it as a reference to `target`, if a fact can.
-    pub fn as_fact(&self, referrer: &Key, target: &Key) -> Option<String> {
-        // A fact for `[*]` would take every variable or argument for a reference.
-        if self.placement == Placement::Other || self.label.is_some() {
-            return None;
-        }
-        let mut pattern: Vec<Segment> =
-            self.at.0.iter().map(|segment| segment.as_field().map_or(Segment::Each, Segment::field)).collect();
-        if self.stated_kind.is_some() && self.at.0.last().and_then(Segment::as_field) != Some("name") {
-            return None;
-        }
-        // A reference that is a map gives its kind and namespace too.
-        if self.stated_kind.is_some() || self.placement == Placement::InMap {
-            pattern.pop();
-        }
-        // A name with no namespace would be moved to the revisions of whichever namespace has that name.
-        let is_ambiguous = self.namespace.is_empty() && !target.namespace.is_empty();
-        let verb = if is_ambiguous { "held" } else { "used" };
-        Some(format!("kind {} {{ {verb} by {} at {} }}", target.kind, referrer.kind, Path(pattern)))
-    }
-}
-
-/// `secret` for `secretkeyrefs`.
-fn stem(field: &str) -> &str {
-    let mut stem = field;
-    for ending in ["names", "name", "refs", "references", "ref", "reference", "key"] {
-        stem = stem.strip_suffix(ending).unwrap_or(stem);
-    }
-    if stem.ends_with("ss") { stem } else { stem.strip_suffix('s').unwrap_or(stem) }
-}
 
 /// Every text in `object` that could be a name. A strict search leaves out the fields that no kind word can be in.
 pub fn mentions(object: &Object, search: Search) -> Vec<Mention> {
     Walk::over(object, if search == Search::Loose { Wanted::Values } else { Wanted::NameFields })
 }
 
-/// Where `object` has one of `names`: as a value, as what a template may give, in a flag, or on a `KEY: NAME` line of some text.
+/// Where `object` has one of `names`: as a value, as what a template may give, in a flag, or on a `KEY: NAME` line.
 pub fn mentions_of(object: &Object, names: &HashSet<&str>) -> Vec<Mention> {
     Walk::over(object, Wanted::Names(names))
 }
@@ -231,6 +122,7 @@ impl<'o> Walk<'o> {
             Wanted::NameFields => {
                 self.field() == "name" || self.field().ends_with("Name") || self.at.starts_at("metadata")
             }
+            Wanted::Values if self.field() == "values" && text.contains('\n') => return self.read_lines(text),
             Wanted::Values => true,
             Wanted::Names(names) => return self.read_parts(text, holder, names),
         };
@@ -240,26 +132,38 @@ impl<'o> Walk<'o> {
     }
 
     fn read_parts(&mut self, text: &'o str, holder: &'o Value, names: &HashSet<&'o str>) {
+        let variable = if self.field() == "value" { holder.str_at(&["name"]) } else { None };
         if let Some((flag, value)) = text.strip_prefix("--").and_then(|argument| argument.split_once('=')) {
             self.add(value, &Value::Null, Some(flag));
         } else if text.contains('\n') {
-            for (key, value) in text.lines().filter_map(|line| line.split_once(": ")) {
-                self.add(value.trim().trim_matches(['"', '\'']), &Value::Null, Some(key.trim()));
-            }
+            self.read_lines(text);
         } else if let Some((start, end)) = around_template(text) {
             let before = self.found.len();
             for name in names {
                 let filled_in = name.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
                 if filled_in.is_some_and(|value| !text.contains(".Release.Name") || self.may_be_release(value)) {
-                    self.add(name, holder, None);
+                    self.add(name, holder, variable);
                 }
             }
             for mention in &mut self.found[before..] {
                 mention.placement = Placement::Other;
             }
         } else {
-            self.add(text, holder, None);
+            self.add(text, holder, variable.or_else(|| self.flag_before(holder)));
         }
+    }
+
+    fn read_lines(&mut self, text: &'o str) {
+        for (key, value) in text.lines().filter_map(|line| line.split_once(": ")) {
+            self.add(value.trim().trim_matches(['"', '\'']), &Value::Null, Some(key.trim()));
+        }
+    }
+
+    /// The flag whose value is the argument at this place, as in `[--secret, NAME]`.
+    fn flag_before(&self, holder: &'o Value) -> Option<&'o str> {
+        let [.., Segment::Field(list), Segment::Index(position)] = self.at.0.as_slice() else { return None };
+        let previous = holder.items_at(&[list]).get(position.checked_sub(1)?)?.as_str()?;
+        previous.strip_prefix("--").filter(|flag| !flag.contains('='))
     }
 
     /// A deployer calls a Helm release after the object that describes it, unless that says otherwise.
@@ -282,8 +186,7 @@ impl<'o> Walk<'o> {
             Some(namespace) => vec![(namespace, Placement::Prefix)],
             None => self.namespaces_beside(field, holder),
         };
-        let variable = if field == "value" { holder.str_at(&["name"]) } else { None };
-        let label = label.or(variable).map(Text::from);
+        let label = label.map(Text::from);
         let mut mentions = Vec::new();
         for stated_kind in stated_kinds(field, holder) {
             for (namespace, placement) in &namespaces {
@@ -311,7 +214,17 @@ impl<'o> Walk<'o> {
         let beside =
             holder.entries_at(&[]).iter().filter(|(other, _)| *other == "namespace" || other.ends_with("Namespace"));
         let stated = beside.filter_map(|(_, value)| Some((value.as_str()?, Placement::Other)));
-        [(own, Placement::Implied)].into_iter().chain(stated).collect()
+        let deployed = self.target_namespace().map(|namespace| (namespace, Placement::Other));
+        [(own, Placement::Implied)].into_iter().chain(stated).chain(deployed).collect()
+    }
+
+    /// The namespace that the settings at this place are for. It is empty, which is any, if a template gives it.
+    fn target_namespace(&self) -> Option<&'o str> {
+        if !self.at.0.iter().filter_map(Segment::as_field).any(|field| DEPLOYED_SETTINGS.contains(&field)) {
+            return None;
+        }
+        let namespace = TARGET_NAMESPACES.iter().find_map(|place| self.object.value().str_at(place))?;
+        Some(if namespace.contains('{') { "" } else { namespace })
     }
 }
 
@@ -341,7 +254,7 @@ fn stated_kinds<'v>(field: &str, holder: &'v Value) -> Vec<Option<&'v str>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::object::{GroupKind, value};
+    use crate::object::{GroupKind, Key, value};
 
     /// Whether a Widget in `shop` with this spec may name the `kind` called `web` in that namespace.
     fn names(spec: Value, kind: &str, search: Search) -> bool {

@@ -4,6 +4,7 @@ mod context;
 mod directory;
 pub mod evidence;
 mod family;
+pub mod mention;
 pub mod mentions;
 mod order;
 mod plan;

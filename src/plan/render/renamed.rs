@@ -6,9 +6,11 @@ use super::namespaces::PASS_THE_NAMESPACE;
 use crate::diagnostic::Severity;
 use crate::eval::{Finding, FindingOrigin};
 use crate::ir::Rule;
+use crate::object::placeholder::is_placeholder;
 use crate::object::{Key, Object, Value, helm, marks};
 use crate::plan::deletion::gate::is_used_by_nothing;
-use crate::plan::model::mentions::{Mention, Search, mentions_of};
+use crate::plan::model::mention::{Mention, Search};
+use crate::plan::model::mentions::mentions_of;
 use crate::plan::model::references::{Reference, all_references, references};
 use crate::plan::model::{Context, Directory};
 use crate::plan::unfollowed::Unmoved;
@@ -48,13 +50,13 @@ impl<'r> Renamed<'r> {
             for reference in &described {
                 let mut named =
                     self.by_name.near(reference.address()).filter(|(key, _)| reference.names(key)).peekable();
-                if named.peek().is_none() && !assumed.is_empty() {
+                if named.peek().is_none() {
                     findings.extend(self.across_assumed_namespace(objects, written, reference, assumed));
                 }
                 for (key, (target, rule)) in named {
                     used.insert(key);
                     let finding =
-                        unmoved.judge(reference, key, rule).or_else(|| in_helm_3_hook(written, reference, rule));
+                        unmoved.judge(reference, key, rule).or_else(|| in_hook(written, reference, target, rule));
                     findings
                         .extend(finding.filter(|finding| !finding.severity.fails() || !target.is_deletion_allowed()));
                 }
@@ -75,7 +77,7 @@ impl<'r> Renamed<'r> {
         findings
     }
 
-    /// The error for a reference that would name a renamed object, had another namespace been assumed.
+    /// The error for a reference that may name a renamed object, once the deployer has filled in a namespace.
     fn across_assumed_namespace(
         &self,
         objects: &[Object],
@@ -89,17 +91,24 @@ impl<'r> Renamed<'r> {
         let is_own_assumed = reference.namespace == user.namespace() && assumed.contains(user.key());
         let (key, _) = self.by_name.near((&reference.name, "")).find(|(key, _)| {
             reference.reaches(&Key::new(key.kind.clone(), &reference.namespace, &key.name))
-                && is_own_assumed != assumed.contains(*key)
+                && (is_own_assumed != assumed.contains(*key)
+                    || is_placeholder(&reference.namespace)
+                    || is_placeholder(&key.namespace))
         })?;
         if objects.iter().any(|object| reference.names(object.key())) {
             return None;
         }
         let message = format!(
-            "`{}` may name the {} `{}`, which gets a new name, but one of the two has no namespace",
+            "`{}` may name the {} `{}`, which gets a new name, but the namespace of one of the two is not known",
             reference.at, key.kind.kind, key.name
         );
         let finding = Finding::new(FindingOrigin::Kmolt, Severity::Error, user, message);
-        Some(finding.at([reference.at.clone()]).help(PASS_THE_NAMESPACE))
+        let is_assumed = is_own_assumed || assumed.contains(key);
+        Some(finding.at([reference.at.clone()]).help(if is_assumed {
+            PASS_THE_NAMESPACE
+        } else {
+            "substitute it first"
+        }))
     }
 
     /// Looks for an old name where no fact describes a reference.
@@ -122,8 +131,8 @@ impl<'r> Renamed<'r> {
         };
         for mention in found.iter().filter(|mention| !is_described(mention)) {
             for (key, (target, rule)) in self.by_name.near((&mention.name, &mention.namespace)) {
-                // What nothing else uses is most likely read by the program that is given its name.
-                let search = if mention.is_setting() && !used.contains(key) {
+                // A program that is given the namespace too, or a name that nothing else uses, will read the object.
+                let search = if mention.is_setting() && (mention.is_qualified() || !used.contains(key)) {
                     Search::Loose
                 } else {
                     search_at(context, written, mention)
@@ -158,12 +167,21 @@ fn deny_mention(rule: &Rule, object: &Object, mention: &Mention, key: &Key) -> F
     Finding::new(rule, Severity::Deny, object, message).at([mention.at.clone()]).help(help)
 }
 
-/// `helm template` prints hooks, but Helm 3 keeps them from a post-renderer.
-fn in_helm_3_hook(user: &Object, reference: &Reference<'_>, rule: &Rule) -> Option<Finding> {
-    if !helm::is_hook(user) || helm::is_sent_by_helm_4(user) {
+/// The warning for a Helm hook that will not find the revision of `target`.
+fn in_hook(user: &Object, reference: &Reference<'_>, target: &Object, rule: &Rule) -> Option<Finding> {
+    let name = &reference.name;
+    let mut problems = Vec::new();
+    // `helm template` prints hooks, but Helm 3 keeps them from a post-renderer.
+    if helm::is_hook(user) && !helm::is_sent_by_helm_4(user) {
+        problems.push(format!("Helm 3 does not post-render hooks, so there this one would still name `{name}`"));
+    }
+    if helm::is_pre_hook(user) && !helm::is_hook(target) {
+        problems.push(format!("this hook runs before a new revision of `{name}` exists"));
+    }
+    if problems.is_empty() {
         return None;
     }
-    let message = format!("Helm 3 does not post-render hooks, so there this one would still name `{}`", reference.name);
-    let help = "use Helm 4, apply this output, or have that object keep its name with `restart users` or as a source";
-    Some(Finding::new(rule, Severity::Warn, user, message).at([reference.at.clone()]).help(help))
+    let help = "have that object keep its name, with `restart users` or as a source; under Helm 4, an early hook can \
+also have a copy of it that is a hook too";
+    Some(Finding::new(rule, Severity::Warn, user, problems.join("; and ")).at([reference.at.clone()]).help(help))
 }

@@ -14,5 +14,5 @@ pub use choice::{Choice, choose};
 pub use naming::{revision_hash, rotated_paths};
 pub use revisions::{collecting_rule, members, rotating_rule, selects_live};
 pub use rollout::is_awaited;
-pub use source::{content_of_source, revision_of_source, tracking_label};
+pub use source::{content_of_source, follows_source, revision_of_source, tracking_label};
 pub use unknown_content::{refuse_unknown_content, warn_of_variables};

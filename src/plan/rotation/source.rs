@@ -3,7 +3,7 @@
 use super::naming::as_revision;
 use super::revisions::rotating_rule;
 use crate::ir::Rule;
-use crate::object::{Object, Path, marks};
+use crate::object::{Key, Object, Path, marks};
 use crate::plan::model::Context;
 use crate::plan::server::body_of;
 
@@ -79,4 +79,10 @@ pub fn content_of_source(rule: &Rule, source: &Object) -> Object {
 pub fn revision_of_source<'c>(context: Context<'c>, source: &Object) -> Option<(&'c Rule, Object)> {
     let rule = rotating_rule(context, source).ok()??;
     Some((rule, as_revision(rule, &content_of_source(rule, source))))
+}
+
+/// Whether `user` is moved to the revisions of the source at `key`. Users in other namespaces stay on the source, so
+/// the ReferenceGrants that let them read it have to stay too.
+pub fn follows_source(user: &Object, key: &Key) -> bool {
+    user.namespace() == key.namespace && !user.kind().is("gateway.networking.k8s.io", "ReferenceGrant")
 }
