@@ -44,12 +44,14 @@ fn a_user_that_appears_after_the_plan_holds_a_prune() {
     let lab = Lab::new("");
     prune(&lab, &[secret("key", "a")]);
     let namespace = lab.namespace.clone();
+    // No fact says that this kind can name a Secret, so it is listed once for each search.
+    let user = json!({"apiVersion": "controlplane.cluster.x-k8s.io/v1beta1", "kind": "K0sControlPlane", "metadata": {"name": "main"}, "spec": {"k0sConfigSpec": {"credentials": "key"}}});
     let mut searches = 0;
     lab.proxy.inject(move |exchange| {
-        if exchange.path.contains("/dataimportcrons?limit") {
+        if exchange.path.contains("/k0scontrolplanes?limit") {
             searches += 1;
             if searches == 2 {
-                crate::lab::SHARED.apply(&unknown_user("key"), &namespace, "test");
+                crate::lab::SHARED.apply(&user, &namespace, "test");
             }
         }
         Fault::None
