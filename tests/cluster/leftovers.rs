@@ -9,8 +9,8 @@ use crate::objects::{config, deployment};
 use crate::support::plane::Plane;
 use crate::support::{documents, eventually, in_repository, merged, read, stream, text};
 
-fn rules(deployer: &str) -> String {
-    let example = read(in_repository(&format!("examples/leftover-revisions/{deployer}.molt")));
+fn rules() -> String {
+    let example = read(in_repository("examples/leftover-revisions/rules.molt"));
     format!("rule settings for ConfigMap {{ rotate on data change }}\n{}", example.replace("for 10m", "for 1s"))
 }
 
@@ -18,7 +18,7 @@ fn rules(deployer: &str) -> String {
 fn revisions_go_after_helm_uninstall_and_not_before() {
     let plane = Plane::start().and_controllers();
     for helm in ["helm3", "helm"] {
-        let lab = Lab::on(&plane, &rules("helm"));
+        let lab = Lab::on(&plane, &rules());
         for level in ["info", "debug"] {
             write_chart(&lab, &[config(level), deployment()]);
             through_kmolt(&lab, helm, "upgrade --install web chart").exits(0);
@@ -36,7 +36,7 @@ fn revisions_go_after_helm_uninstall_and_not_before() {
 fn a_revision_goes_when_its_object_has_left_fluxs_inventory() {
     let plane = Plane::start();
     plane.define(&documents(&read(in_repository("examples/leftover-revisions/crds.yaml"))));
-    let lab = Lab::on(&plane, &rules("flux"));
+    let lab = Lab::on(&plane, &rules());
     let labels =
         json!({"kustomize.toolkit.fluxcd.io/name": "apps", "kustomize.toolkit.fluxcd.io/namespace": lab.namespace});
     let record = |entries: Value| {
