@@ -130,8 +130,12 @@ fn corpus() -> Vec<String> {
         .map(|example| read(example.join("rules.molt")));
     examples
         .chain(
-            ["tests/fixtures/admission.molt", "rules/cluster-api.molt", "rules/kubernetes/batch.molt"]
-                .map(|file| read(in_repository(file))),
+            [
+                "tests/fixtures/admission.molt",
+                "rules/projects/cluster-api-templates.molt",
+                "rules/kubernetes/batch.molt",
+            ]
+            .map(|file| read(in_repository(file))),
         )
         .collect()
 }
