@@ -9,6 +9,17 @@ inputs:
   working-directory:
     description: The folder to run it in.
     default: .
+  comment:
+    description: >-
+      With `true`, the report is also posted on the pull request as one comment, which later runs update. The job needs
+      the permission `pull-requests: write`.
+    default: "false"
+  comment-id:
+    description: Tells apart the comments of several jobs on one pull request.
+    default: kmolt
+  token:
+    description: The token that the comment is posted with.
+    default: ${{ github.token }}
 runs:
   using: composite
   steps:
@@ -39,12 +50,13 @@ runs:
       env:
         KMOLT_COMMAND: ${{ inputs.command }}
         KMOLT_FOLDER: ${{ inputs.working-directory }}
-      run: |
-        echo "$RUNNER_TEMP/kmolt/bin" >>"$GITHUB_PATH"
-        [[ "$KMOLT_COMMAND" == *[![:space:]]* ]] || exit 0
-        # xargs splits the words and runs none of them. kmolt is started apart from it, to keep its exit status.
-        xargs printf '%s\0' <<<"$KMOLT_COMMAND" >"$RUNNER_TEMP/kmolt-arguments"
-        arguments=()
-        while IFS= read -r -d '' argument; do arguments+=("$argument"); done <"$RUNNER_TEMP/kmolt-arguments"
-        cd -- "$KMOLT_FOLDER"
-        "$RUNNER_TEMP/kmolt/bin/kmolt" "${arguments[@]}"
+        KMOLT_COMMENT: ${{ inputs.comment }}
+      run: '"$GITHUB_ACTION_PATH/packaging/action/run"'
+    # A step of its own, so that nothing that a pull request runs has the token.
+    - if: ${{ !cancelled() && inputs.comment == 'true' && github.event.pull_request.number }}
+      shell: bash
+      env:
+        KMOLT_TOKEN: ${{ inputs.token }}
+        KMOLT_COMMENT_ID: ${{ inputs.comment-id }}
+        KMOLT_PULL_REQUEST: ${{ github.event.pull_request.number }}
+      run: '"$GITHUB_ACTION_PATH/packaging/action/comment" "$RUNNER_TEMP/kmolt-report.md"'

@@ -48,6 +48,8 @@ mod suggest;
 #[cfg(feature = "cli")]
 mod suite;
 mod syntax;
+#[cfg(feature = "cli")]
+mod target;
 mod validation;
 mod wording;
 

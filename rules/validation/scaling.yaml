@@ -17,7 +17,7 @@ autoscaling/HorizontalPodAutoscaler:
     spec:
       fields:
         scaleTargetRef: scaled-reference
-        minReplicas: positive
+        minReplicas: {minimum: 0}
         maxReplicas: positive
         targetCPUUtilizationPercentage: positive
         metrics: {each: metric}
@@ -26,6 +26,11 @@ autoscaling/HorizontalPodAutoscaler:
       rules:
         - {rule: self.maxReplicas >= self.minReplicas, fieldPath: .maxReplicas, message: may not be below `minReplicas`}
       cases:
+        - if: "!self.?metrics.orValue([]).exists(m, m.?type.orValue('') in ['Object', 'External'])"
+          fields: {minReplicas: positive}
+        - if: "self.?metrics.orValue([]).exists(m, m.?type.orValue('') in ['Object', 'External'])"
+          rules:
+            - {rule: self.minReplicas != 0, fieldPath: .minReplicas, message: may be 0 only with the feature gate `HPAScaleToZero`, warn: true}
         - since: "1.34"
           fields:
             scaleTargetRef:

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use super::cluster_arguments::{Install, Run, Uninstall};
 use super::flags::{ChangeFlags, ClusterFlags, OutputFlags, RuleFlags, ValidateFlag, duration};
+use super::targets::TargetFlags;
 
 /// Rules for how Kubernetes objects may change: a linter for CI and an evaluator for the cluster.
 #[derive(Parser)]
@@ -51,7 +52,7 @@ pub enum Command {
     Explain(Explain),
     /// List what is known of a kind and where from, or suggest facts from CRDs
     Facts(Facts),
-    /// Write a starter folder: a rule, a test and a CI workflow
+    /// Write down a repository's targets and a CI workflow, or else a starter folder
     Init(Init),
     /// Serve an editor over standard input and output
     Lsp {
@@ -106,7 +107,7 @@ pub struct Check {
     #[command(flatten)]
     pub rules: RuleFlags,
     /// Judge what is live, in the namespace of -n or else in all
-    #[arg(long, conflicts_with = "validate")]
+    #[arg(long, conflicts_with_all = ["validate", "names", "kustomize"])]
     pub cluster: bool,
 
     #[command(flatten)]
@@ -117,13 +118,15 @@ pub struct Check {
     #[command(flatten)]
     pub output: OutputFlags,
     #[command(flatten)]
+    pub targets: TargetFlags,
+    #[command(flatten)]
     pub access: ClusterFlags,
 }
 
 #[derive(Args)]
 #[command(group(clap::ArgGroup::new("against").required(true)))]
 pub struct Plan {
-    /// The desired manifests: files, folders or `-`
+    /// The desired manifests: files, folders or `-` [default: from kmolt.yaml]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -131,7 +134,7 @@ pub struct Plan {
     /// Compare with these objects: earlier manifests, or a `kubectl get` dump
     #[arg(long, value_name = "PATH", group = "against")]
     pub live: Vec<PathBuf>,
-    /// Compare with the same paths at this git commit
+    /// Compare with the same paths or targets at this git commit
     #[arg(long, value_name = "GITREF", group = "against")]
     pub since: Option<String>,
     /// Compare with the cluster
@@ -147,10 +150,15 @@ pub struct Plan {
     /// Exit with 3 when there are steps
     #[arg(long)]
     pub exit_code: bool,
+    /// Show every line of every change, with nothing folded or summed up
+    #[arg(long)]
+    pub full_diff: bool,
     #[command(flatten)]
     pub change: ChangeFlags,
     #[command(flatten)]
     pub output: OutputFlags,
+    #[command(flatten)]
+    pub targets: TargetFlags,
     #[command(flatten)]
     pub access: ClusterFlags,
 }
@@ -165,7 +173,7 @@ pub enum DryRunStrategy {
 
 #[derive(Args)]
 pub struct Apply {
-    /// The desired manifests: files, folders or `-`
+    /// The desired manifests: files, folders or `-` [default: from kmolt.yaml]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -188,6 +196,8 @@ pub struct Apply {
     #[command(flatten)]
     pub output: OutputFlags,
     #[command(flatten)]
+    pub targets: TargetFlags,
+    #[command(flatten)]
     pub access: ClusterFlags,
 }
 
@@ -207,6 +217,8 @@ pub struct Render {
     /// Render as if it were this time
     #[arg(long, value_name = "RFC3339")]
     pub now: Option<Timestamp>,
+    #[command(flatten)]
+    pub targets: TargetFlags,
     #[command(flatten)]
     pub access: ClusterFlags,
 }

@@ -10,7 +10,7 @@ use crate::cluster::converge::Supervisor;
 use crate::cluster::{ClusterError, Outcome, WarningListener};
 use crate::object::{Key, Object, secret};
 use crate::plan::{Plan, Step};
-use crate::report::{Format, plan_text, printable, step_line};
+use crate::report::{Detail, Format, plans_text, printable, step_line};
 use crate::wording::counted;
 
 /// To deletions.
@@ -61,7 +61,7 @@ impl Console {
         }
         let count = counted(new.len(), "object");
         let answer = self.bar.suspend(|| {
-            terminal::note(&plan_text(plan, terminal::palette(&std::io::stderr())));
+            terminal::note(&plans_text(&[plan], Detail::Usual, terminal::palette(&std::io::stderr())));
             terminal::confirm(&format!("This deletes {count}. Go ahead?"))
         });
         match answer {

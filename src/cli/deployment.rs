@@ -13,7 +13,7 @@ use crate::eval::{Finding, FindingOrigin};
 use crate::failure::Failure;
 use crate::object::Object;
 use crate::plan::Step;
-use crate::report::{Entry, Palette, Report, step_line};
+use crate::report::{Palette, Report, step_line};
 use crate::runtime::stop_signal;
 use crate::wording::counted;
 
@@ -61,17 +61,8 @@ impl Deployment<'_> {
             results.push(outcome.to_result());
             plan.steps.push(step);
         }
-        let entries = Entry::of_findings(&plan.findings);
-        let report = Report {
-            command: "apply",
-            entries,
-            waived: &plan.waived,
-            plan: Some(&plan),
-            results,
-            notes,
-            ..Report::default()
-        };
-        let status = terminal::finish(&report, self.output)?;
+        let report = Report { results, notes, ..Report::of_plans("apply", [&plan]) };
+        let status = terminal::finish(report, self.output)?;
         Ok(if could_not_run { Status::CouldNotRun } else { status })
     }
 }

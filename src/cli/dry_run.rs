@@ -6,7 +6,8 @@ use std::time::Duration;
 use super::deployment::failure_finding;
 use crate::cluster::{Budget, DryRun, Planned, Reader, Safeguards, Verdict, plan_asking_server};
 use crate::failure::Failure;
-use crate::object::Object;
+use crate::object::{Key, Object};
+use crate::plan::{Action, Step};
 use crate::wording::{counted, listed};
 
 /// The plan as `apply` would make it, stopped if the server refuses any step. What was not tried goes into `notes`.
@@ -20,11 +21,14 @@ pub async fn plan_with_dry_run(
         Safeguards { auditor: api, budget: &Budget::unlimited(), timeout: Duration::ZERO, desired_state: None };
     let mut planned = plan_asking_server(reader, safeguards, desired).await?;
     let plan = &mut planned.plan;
-    let verdicts = DryRun { api, context, discovery, safeguards }.run(&plan.steps).await;
+    // The server cannot try what another deployer would create after deleting the old object.
+    let is_replaced = |step: &Step| step.action == Action::Recreate && step.grounds().is_none();
+    let (replaced, tried): (Vec<Step>, Vec<Step>) = plan.steps.iter().cloned().partition(is_replaced);
+    let verdicts = DryRun { api, context, discovery, safeguards }.run(&tried).await;
 
-    let mut untried = BTreeSet::new();
+    let mut untried: BTreeSet<Key> = replaced.iter().map(|step| step.object.key().clone()).collect();
     let mut refusals = Vec::new();
-    for (step, verdict) in plan.steps.iter().zip(verdicts) {
+    for (step, verdict) in tried.iter().zip(verdicts) {
         match verdict {
             Verdict::Passed => {}
             Verdict::Untried => {

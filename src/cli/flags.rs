@@ -15,7 +15,8 @@ use crate::object::labels::is_label_name;
 use crate::object::{Text, time};
 use crate::plan::{Conflicts, Mode, Options, Pruning};
 use crate::project::config::{Config, given_or};
-use crate::project::params::param_of_flag;
+use crate::project::params::{made_optional, param_of_flag};
+use crate::project::targets::Target;
 use crate::report::Format;
 use crate::schema::KubernetesVersion;
 use crate::validation::Validator;
@@ -40,7 +41,23 @@ pub struct RuleFlags {
 impl RuleFlags {
     /// The project's paths, each list replaced by the flags if they give one.
     pub fn config(&self) -> Result<Config, Failure> {
-        let mut config = Config::find(Path::new(""))?.overridden(&self.rules, &self.schemas);
+        self.over(self.project()?)
+    }
+
+    /// The same for one target.
+    pub fn config_of(&self, target: &Target) -> Result<Config, Failure> {
+        let mut config = self.project()?.for_target(target);
+        if !self.rules.is_empty() {
+            config.params = made_optional(&config.params);
+        }
+        self.over(config)
+    }
+
+    fn project(&self) -> Result<Config, Failure> {
+        Ok(Config::find(Path::new(""))?.overridden(&self.rules, &self.schemas))
+    }
+
+    fn over(&self, mut config: Config) -> Result<Config, Failure> {
         config.kubernetes = self.kubernetes.or(config.kubernetes);
         for flag in &self.params {
             config.params.push(param_of_flag(flag)?);
@@ -116,7 +133,7 @@ impl ClusterFlags {
 #[derive(Args, Clone, Default)]
 pub struct OutputFlags {
     /// The format of the report
-    #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "text")]
+    #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "text", overrides_with = "format")]
     pub format: Format,
     /// Exit with 1 on warnings too
     #[arg(long)]

@@ -7,7 +7,7 @@ use super::terminal;
 use crate::diagnostic::Code;
 use crate::failure::Failure;
 use crate::manifest::{Manifests, Omission};
-use crate::object::{Object, helm};
+use crate::object::{GroupKind, Object, helm};
 use crate::plan::{Plan, Variables};
 use crate::project::config::Config;
 use crate::project::file::name_of;
@@ -44,7 +44,7 @@ pub fn read_desired(paths: &[PathBuf]) -> Result<Manifests, Failure> {
 /// An input with no objects is usually a broken pipeline.
 pub fn require_objects(paths: &[PathBuf], manifests: &Manifests) -> Result<(), Failure> {
     if paths.is_empty() {
-        let help = "name files or folders, `-` for standard input, or list them under `manifests:` in kmolt.yaml";
+        let help = "name files or folders, `-` for standard input, or list `manifests:` or `targets:` in kmolt.yaml";
         return Err(Failure::new("no manifests were given").help(help));
     }
     if !manifests.objects.is_empty() {
@@ -75,11 +75,12 @@ pub fn skipped_note(manifests: &Manifests) -> Option<String> {
     (!sentences.is_empty()).then(|| sentences.join(" "))
 }
 
-pub fn unvalidated_note(plan: &Plan) -> Option<String> {
-    if plan.unvalidated.is_empty() {
+pub fn unvalidated_note<'p>(plans: impl IntoIterator<Item = &'p Plan>) -> Option<String> {
+    let kinds: BTreeSet<&GroupKind> = plans.into_iter().flat_map(|plan| &plan.unvalidated).collect();
+    if kinds.is_empty() {
         return None;
     }
-    let kinds = listed(&plan.unvalidated, 8, "and");
+    let kinds = listed(kinds, 8, "and");
     Some(format!(
         "Not validated: {kinds}. Pass the CRDs, or a new snapshot of the cluster's schemas, with `--schemas`."
     ))

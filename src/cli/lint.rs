@@ -37,7 +37,7 @@ pub fn lint(arguments: Lint) -> Exit {
             compiled = read_and_compile()?;
         }
     }
-    terminal::finish(&report(&compiled, mended), &arguments.output)
+    terminal::finish(report(&compiled, mended), &arguments.output)
 }
 
 fn report(compiled: &Compiled, mended: usize) -> Report<'static> {

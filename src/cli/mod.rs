@@ -1,6 +1,7 @@
 //! Arguments and the terminal. Nothing here decides anything about objects.
 #![allow(clippy::disallowed_methods, reason = "this layer faces the terminal, files and the clock")]
 
+mod annotations;
 mod apply;
 mod arguments;
 mod check;
@@ -21,9 +22,11 @@ mod install;
 mod lint;
 mod output_file;
 mod plan;
+mod progress;
 mod render;
 mod run;
 mod schemas;
+mod targets;
 mod terminal;
 mod test;
 mod threads;

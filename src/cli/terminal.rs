@@ -2,6 +2,7 @@
 
 use std::io::{ErrorKind, IsTerminal, Write};
 
+use super::annotations::start_at_repository_root;
 use super::exit::{Exit, Status};
 use super::flags::OutputFlags;
 use crate::failure::Failure;
@@ -49,7 +50,10 @@ pub fn print_failure(failure: &Failure) {
 }
 
 /// Prints the report, and gives the exit status that it calls for.
-pub fn finish(report: &Report<'_>, output: &OutputFlags) -> Exit {
+pub fn finish(mut report: Report<'_>, output: &OutputFlags) -> Exit {
+    if output.format.annotates_repository() {
+        start_at_repository_root(&mut report.entries);
+    }
     print(&report.render(output.format, palette(&std::io::stdout())))?;
     Ok(Status::failing_if(report.fails() || (output.deny_warnings && !report.entries.is_empty())))
 }

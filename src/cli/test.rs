@@ -36,10 +36,7 @@ pub fn test(arguments: Test) -> Exit {
     if passed.is_empty() && failed.is_empty() {
         failed.push(no_tests(&arguments, &paths));
     }
-    terminal::finish(
-        &Report { command: "test", entries: failed, passed, notes, ..Report::default() },
-        &arguments.output,
-    )
+    terminal::finish(Report { command: "test", entries: failed, passed, notes, ..Report::default() }, &arguments.output)
 }
 
 fn coverage_notes(coverage: &Coverage) -> Vec<String> {

@@ -60,6 +60,8 @@ pub struct Finding {
     pub fault: Option<Site>,
     /// It comes from a check, or from what kmolt knows of the server, and not from an action or a safeguard.
     pub is_waivable: bool,
+    /// The server refuses the update, and would take the object as a new one.
+    pub is_of_immutable_field: bool,
 }
 
 impl Finding {
@@ -80,6 +82,7 @@ impl Finding {
             object: object.clone(),
             statement: None,
             fault: None,
+            is_of_immutable_field: false,
         }
     }
 

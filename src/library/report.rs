@@ -118,8 +118,11 @@ impl Report {
     }
 
     fn content(&self) -> report::Report<'_> {
-        let entries = Entry::of_findings(&self.plan.findings);
-        report::Report { entries, waived: &self.plan.waived, plan: Some(&self.plan), ..report::Report::default() }
+        // In the order of `findings()`.
+        report::Report {
+            entries: Entry::of_findings(&self.plan.findings),
+            ..report::Report::of_plans("plan", [&self.plan])
+        }
     }
 }
 

@@ -20,6 +20,8 @@ const REMEMBERED_BYTES: usize = 4 << 10;
 /// The API server takes 3 MiB. Reading far more as one object would only run out of memory.
 const MAX_OBJECT_BYTES: usize = 8 << 20;
 
+const HELM_SOURCE: &str = "# Source: ";
+
 #[derive(Debug)]
 struct File {
     name: Arc<str>,
@@ -31,6 +33,8 @@ struct Section {
     file: Arc<File>,
     bytes: Range<usize>,
     lines_before: usize,
+    /// Where the name in its `# Source:` comment is.
+    helm_source: Option<Range<usize>>,
 }
 
 #[derive(Debug)]
@@ -41,8 +45,8 @@ struct Document {
 }
 
 impl Locate for Document {
-    fn has_comment(&self, start: &str) -> bool {
-        self.section.text().lines().take(3).any(|line| line.starts_with(start))
+    fn helm_source(&self) -> Option<&str> {
+        self.section.helm_source.clone().map(|bytes| &self.section.file.text[bytes])
     }
 
     fn locate(&self, path: &Path) -> Place {
@@ -96,7 +100,7 @@ fn json_sections(file: &Arc<File>) -> Option<Vec<Section>> {
         let bytes = start..values.byte_offset();
         start = bytes.end;
         let lines = file.text[bytes.clone()].matches('\n').count();
-        sections.push(Section { file: file.clone(), bytes, lines_before });
+        sections.push(Section { file: file.clone(), bytes, lines_before, helm_source: None });
         lines_before += lines;
     }
     Some(sections)
@@ -104,7 +108,7 @@ fn json_sections(file: &Arc<File>) -> Option<Vec<Section>> {
 
 fn yaml_sections(file: &Arc<File>) -> Vec<Section> {
     let mut sections = Vec::new();
-    let mut current = Section { file: file.clone(), bytes: 0..0, lines_before: 0 };
+    let mut current = Section { file: file.clone(), bytes: 0..0, lines_before: 0, helm_source: None };
     // A directive belongs to the document that the next `---` starts.
     let mut after_directive = false;
     for (number, line) in file.text.split_inclusive('\n').enumerate() {
@@ -112,8 +116,16 @@ fn yaml_sections(file: &Arc<File>) -> Vec<Section> {
             line.strip_prefix("---").is_some_and(|rest| rest.is_empty() || rest.starts_with(char::is_whitespace));
         if is_separator && !after_directive {
             let start = current.bytes.end;
-            let next = Section { file: file.clone(), bytes: start..start, lines_before: number };
+            // Helm names a file of `crds/` once, however many documents it has.
+            let helm_source = current.helm_source.clone().filter(|name| file.text[name.clone()].contains("/crds/"));
+            let next = Section { file: file.clone(), bytes: start..start, lines_before: number, helm_source };
             sections.push(std::mem::replace(&mut current, next));
+        }
+        if number < current.lines_before + 3
+            && let Some(name) = line.strip_prefix(HELM_SOURCE)
+        {
+            let start = current.bytes.end + HELM_SOURCE.len();
+            current.helm_source = Some(start..start + name.trim_end().len());
         }
         after_directive = line.starts_with("%YAML") || line.starts_with("%TAG") || (after_directive && !is_separator);
         current.bytes.end += line.len();

@@ -23,16 +23,9 @@ pub fn diff(old: &Value, new: &Value) -> Vec<Change> {
     diff_under(old, new, &Path::default(), Additions::Reported)
 }
 
-/// Every difference, as people see it: an item put into the middle of a list does not change those after it.
-pub fn aligned_diff(old: &Value, new: &Value) -> Vec<Change> {
-    let mut walk = Walk::new(Additions::Reported, Lists::WithoutSharedTail);
-    walk.compare(Some(old), Some(new));
-    walk.changes
-}
-
 /// The differences at or below `pattern`.
 pub fn diff_under(old: &Value, new: &Value, pattern: &Path, additions: Additions) -> Vec<Change> {
-    let mut walk = Walk::new(additions, Lists::ByPosition);
+    let mut walk = Walk { at: Path::default(), additions, changes: Vec::new() };
     walk.follow(Some(old), Some(new), &pattern.0);
     walk.changes
 }
@@ -42,26 +35,13 @@ pub fn differs_under(old: &Value, new: &Value, pattern: &Path) -> bool {
     !diff_under(old, new, pattern, Additions::Reported).is_empty()
 }
 
-/// How two lists of different lengths are compared.
-#[derive(Clone, Copy, PartialEq)]
-enum Lists {
-    ByPosition,
-    /// The items that both end with are left out first.
-    WithoutSharedTail,
-}
-
 struct Walk {
     at: Path,
     additions: Additions,
-    lists: Lists,
     changes: Vec<Change>,
 }
 
 impl Walk {
-    fn new(additions: Additions, lists: Lists) -> Walk {
-        Walk { at: Path::default(), additions, lists, changes: Vec::new() }
-    }
-
     fn is_ignored(&self, old: Option<&Value>) -> bool {
         self.additions == Additions::Ignored && old.is_none()
     }
@@ -99,29 +79,10 @@ impl Walk {
         if old == new {
             return;
         }
-        if let (Some(Value::List(old)), Some(Value::List(new))) = (old, new)
-            && self.lists == Lists::WithoutSharedTail
-            && old.len() != new.len()
-        {
-            let shared = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
-            let head = |items: &[Value]| Value::from(items[..items.len() - shared].to_vec());
-            self.visit_children(Some(&head(old)), Some(&head(new)), &mut Walk::compare);
-        } else if self.is_leaf(old, new) {
+        if is_leaf(&self.at, old, new) {
             self.record(old, new);
         } else {
             self.visit_children(old, new, &mut Walk::compare);
-        }
-    }
-
-    /// Whether the difference is one change, rather than one for each child.
-    fn is_leaf(&self, old: Option<&Value>, new: Option<&Value>) -> bool {
-        match (old, new) {
-            (Some(Value::Map(_)), Some(Value::Map(_))) | (Some(Value::List(_)), Some(Value::List(_))) => false,
-            (Some(only), None) | (None, Some(only)) => {
-                let is_list_item = self.at.0.last().is_some_and(Segment::is_list_item);
-                is_list_item || only.children().next().is_none()
-            }
-            _ => true,
         }
     }
 
@@ -141,6 +102,17 @@ impl Walk {
 
     fn record(&mut self, old: Option<&Value>, new: Option<&Value>) {
         self.changes.push(Change { path: self.at.clone(), old: old.cloned(), new: new.cloned() });
+    }
+}
+
+/// Whether the difference at `at` is one change, rather than one for each child.
+pub(super) fn is_leaf(at: &Path, old: Option<&Value>, new: Option<&Value>) -> bool {
+    match (old, new) {
+        (Some(Value::Map(_)), Some(Value::Map(_))) | (Some(Value::List(_)), Some(Value::List(_))) => false,
+        (Some(only), None) | (None, Some(only)) => {
+            at.0.last().is_some_and(Segment::is_list_item) || only.children().next().is_none()
+        }
+        _ => true,
     }
 }
 
@@ -190,14 +162,6 @@ mod tests {
             "map.b: none -> 2",
         ];
         assert_eq!(described(diff(&old, &new)), expected);
-    }
-
-    #[test]
-    fn an_aligned_diff_does_not_shift_the_items_after_an_insertion() {
-        let old = value!([1, 3]);
-        let new = value!([1, 2, 3]);
-        assert_eq!(described(diff(&old, &new)), ["[1]: 3 -> 2", "[2]: none -> 3"]);
-        assert_eq!(described(aligned_diff(&old, &new)), ["[1]: none -> 2"]);
     }
 
     #[test]

@@ -1,7 +1,9 @@
 //! Values, paths and the identity of Kubernetes objects. Nothing here knows about rules.
 
+pub mod aligned_diff;
 #[cfg(test)]
 pub mod arbitrary;
+pub mod argocd;
 pub mod canonical;
 pub mod diff;
 mod glob;

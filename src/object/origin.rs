@@ -29,8 +29,8 @@ pub trait Locate: Debug + Send + Sync {
     /// The place of `path`, or of its deepest ancestor that was written.
     fn locate(&self, path: &Path) -> Place;
 
-    /// Whether one of the document's first lines starts like this.
-    fn has_comment(&self, start: &str) -> bool;
+    /// The file of a chart that Helm's `# Source:` comment names, if Helm has printed the document.
+    fn helm_source(&self) -> Option<&str>;
 }
 
 #[derive(Clone, Debug)]
@@ -47,5 +47,22 @@ impl Origin {
 
     pub fn below(&self, segments: &[Segment]) -> Origin {
         Origin { document: self.document.clone(), within: self.within.join(segments) }
+    }
+}
+
+/// Finding a line parses a file, so that waits until someone asks.
+#[derive(Clone, Debug)]
+pub enum LazyPlace {
+    Known(Place),
+    /// Where this object starts.
+    Of(Origin),
+}
+
+impl LazyPlace {
+    pub fn place(&self) -> Place {
+        match self {
+            LazyPlace::Known(place) => place.clone(),
+            LazyPlace::Of(origin) => origin.locate(&Path::default()),
+        }
     }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
+use super::aligned_diff::{AlignedChange, aligned_diff};
 use super::diff::Change;
 use super::{Object, Path, Value, secret};
 
@@ -39,8 +40,12 @@ impl Serialize for Shown {
 #[derive(Clone, Debug, PartialEq)]
 pub struct ShownChange {
     pub path: Path,
+    /// The same place for people, with keys instead of positions.
+    pub keyed_path: Path,
     pub old: Option<Shown>,
     pub new: Option<Shown>,
+    /// The items of a list have changed places. The values are their keys.
+    pub is_reordering: bool,
 }
 
 /// The places in one object that may hold part of a Secret.
@@ -62,12 +67,28 @@ impl Secrecy {
     }
 
     pub fn show_changes(&self, changes: Vec<Change>) -> Vec<ShownChange> {
-        let show = |Change { path, old, new }| ShownChange {
+        changes.into_iter().map(|change| self.show_change(change)).collect()
+    }
+
+    /// How the content of an object changes, as a plan shows it.
+    pub fn show_diff(&self, old: &Value, new: &Value) -> Vec<ShownChange> {
+        let mut shown = Vec::new();
+        for AlignedChange { change, keyed_path, is_reordering } in aligned_diff(old, new) {
+            // The key of an item could itself be a copy.
+            let keyed_path = if self.copies.is_empty() { keyed_path } else { change.path.clone() };
+            shown.push(ShownChange { keyed_path, is_reordering, ..self.show_change(change) });
+        }
+        shown
+    }
+
+    fn show_change(&self, Change { path, old, new }: Change) -> ShownChange {
+        ShownChange {
             old: old.map(|value| self.show(&path, value)),
             new: new.map(|value| self.show(&path, value)),
+            keyed_path: path.clone(),
             path,
-        };
-        changes.into_iter().map(show).collect()
+            is_reordering: false,
+        }
     }
 }
 

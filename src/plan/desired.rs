@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 
 use super::deletion::{DesiredFamily, Families};
+use super::deployers::plan_deployed;
 use super::model::{Context, Plan, World, Write, family_key};
 use super::names::Names;
 use super::restart::Restarts;
 use super::rotation::{choose, refuse_unknown_content, rotating_rule};
 use super::server::{body_of, predict};
-use super::update::{Repoints, Target, check_target, plan_target};
+use super::update::{Repoints, Target, check_target};
 use crate::diagnostic::Severity;
 use crate::eval::{Finding, Joins};
 use crate::ir::Rule;
@@ -35,7 +36,7 @@ pub fn check_desired(context: Context<'_>, desired: &[Object]) -> Planned {
 }
 
 pub fn plan_desired(context: Context<'_>, desired: &[Object], world: &World) -> Planned {
-    plan_with(context, desired, world, |joins, target| plan_target(context, world, joins, target))
+    plan_with(context, desired, world, |joins, target| plan_deployed(context, world, joins, target))
 }
 
 fn plan_with(
@@ -154,7 +155,9 @@ impl<'d> Rotations<'d> {
     /// What `render` has named already is not named again, and a source is the evaluator's to rotate.
     fn needs_a_name(&self, object: &Object) -> bool {
         let is_source = object.is_source() || self.world.get(object.key()).is_some_and(Object::is_source);
-        !is_source && object.revision_of().is_none() && !object.has_generated_name()
+        // A Kustomization or an Application renders its own manifests, so kmolt gets no chance to.
+        let is_rendered_in_cluster = self.context.options.delivery.unit_of(object.key()).definition.is_some();
+        !is_source && !is_rendered_in_cluster && object.revision_of().is_none() && !object.has_generated_name()
     }
 
     fn choose_one(&mut self, object: &'d Object, rule: &'d Rule, depth: usize) {

@@ -2,11 +2,12 @@
 //!
 //! Its law: executing a plan and planning again gives no steps.
 //!
-//! Each folder may import those before it: `model`, `server`, `rotation`, `deletion`, `update`, `restart`,
-//! `reaction`. The loose
-//! files are the entry points.
+//! Each folder may import those before it: `model`, `server`, `rotation`, `deletion`, `update`, `deployers`,
+//! `restart`, `reaction`. The loose files are the entry points.
 
+mod change;
 pub mod deletion;
+mod deployers;
 mod desired;
 mod live;
 pub mod model;
@@ -22,11 +23,13 @@ mod sources;
 mod unfollowed;
 mod update;
 
-pub use deletion::{judge_removals, plan_collection, review_deletions};
+pub use change::{Earlier, plan_change};
+pub use deletion::{plan_collection, review_deletions};
 pub use live::judge_live;
 pub use model::{
-    Action, Apply, Conflicts, Context, Grounds, Hold, Mode, Observation, Options, Plan, Propagation, Pruning, Reach,
-    Recreate, Step, Touched, Variables, Waived, World, Write,
+    Action, Apply, ApplyMethod, Baseline, Conflicts, Context, Coverage, Delivery, Deployer, Grounds, Hold,
+    IgnoredFields, Mode, Observation, Options, Plan, Propagation, Pruning, Reach, Recreate, Removal, RemovalOutcome,
+    Step, TargetName, Touched, Unexamined, Unit, Variables, Waived, World, Write,
 };
 pub use reaction::{is_finished, plan_reactions};
 pub use render::render;

@@ -26,7 +26,7 @@ fn rotate(context: Context<'_>, world: &World, source: &Object) -> Result<Plan, 
     // The source itself says which revision is wanted, so no time of choice is needed.
     let target = Target { is_applied_by_kmolt: true, chosen_at: None, ..target };
     // The revision is no desired object, so it does not count as one.
-    let mut plan = Plan { unchanged: 0, selected: Vec::new(), ..plan_target(context, world, &world.joins, &target) };
+    let mut plan = Plan { unchanged: 0, selected: Vec::new(), ..plan_target(context, world, &world.joins, &target).0 };
     if plan.fails() {
         plan.steps.clear();
         return Ok(plan);

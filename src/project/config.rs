@@ -2,24 +2,29 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use serde::de::{DeserializeOwned, Error, IgnoredAny};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::disk::read_text;
 use super::file::RULES;
 use super::params::{made_optional, params_in};
 use super::schema_files::read_schemas;
 use super::schemas::Schemas;
+use super::settings::{one_or_many, parsed};
+use super::targets::Target;
 use crate::compile::ParamValue;
 use crate::failure::Failure;
 use crate::manifest;
+use crate::object::{Segment, Value};
+use crate::plan::Deployer;
 use crate::schema::KubernetesVersion;
 use crate::source::Source;
 
 pub const FILE_NAME: &str = "kmolt.yaml";
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     /// The folder that holds the file.
@@ -33,8 +38,11 @@ pub struct Config {
     pub manifests: Vec<PathBuf>,
     #[serde(deserialize_with = "one_or_many")]
     pub tests: Vec<PathBuf>,
-    #[serde(deserialize_with = "kubernetes_version")]
+    #[serde(deserialize_with = "parsed")]
     pub kubernetes: Option<KubernetesVersion>,
+    #[serde(deserialize_with = "parsed")]
+    pub deployer: Option<Deployer>,
+    pub targets: BTreeMap<String, Target>,
 
     /// `None` leaves it to each command.
     pub validate: Option<bool>,
@@ -67,13 +75,29 @@ impl Config {
     fn read(root: PathBuf) -> Result<Config, Failure> {
         let file = root.join(FILE_NAME);
         let source = Source::new(&file.to_string_lossy(), read_text(&file, RULES)?);
-        let parsed: Option<Config> =
-            serde_yaml::from_str(&source.text).map_err(|error| Failure::new(format!("{}: {error}", file.display())))?;
-        let mut config = parsed.unwrap_or_default();
-        if config._params.is_some()
+        Config::parse(root, &source)
+    }
+
+    /// `source` is the file in the folder `root`, now or at some commit.
+    pub fn parse(root: PathBuf, source: &Arc<Source>) -> Result<Config, Failure> {
+        let invalid = |error| Failure::new(format!("{}: {error}", source.name));
+        let mut config = serde_yaml::from_str::<Option<Config>>(&source.text).map_err(invalid)?.unwrap_or_default();
+        if !config.targets.is_empty() {
+            // Only this refuses a name that comes twice.
+            serde_yaml::from_str::<serde_yaml::Value>(&source.text).map_err(invalid)?;
+        }
+        if (config._params.is_some() || !config.targets.is_empty())
             && let Some((document, origin)) = manifest::read_documents(&source.name, source.text.clone())?.first()
         {
-            config.params = params_in(document, origin, &source);
+            config.params = params_in(document, origin, source);
+            for (name, target) in &mut config.targets {
+                let origin = origin.below(&[Segment::field("targets"), Segment::field(name)]);
+                target.name = name.clone();
+                target.folder = root.clone();
+                target.place = origin.locate(&Default::default());
+                target.deployer = target.deployer.or(config.deployer);
+                target.params = params_in(document.at(&["targets", name]).unwrap_or(&Value::Null), &origin, source);
+            }
         }
         for paths in [&mut config.rules, &mut config.schemas, &mut config.manifests, &mut config.tests] {
             for path in paths {
@@ -87,6 +111,21 @@ impl Config {
     pub fn overridden(self, rules: &[PathBuf], schemas: &[PathBuf]) -> Config {
         let params = if rules.is_empty() || rules == self.rules { self.params } else { made_optional(&self.params) };
         Config { params, rules: given_or(rules, &self.rules), schemas: given_or(schemas, &self.schemas), ..self }
+    }
+
+    /// The same, with what `target` adds and replaces.
+    pub fn for_target(&self, target: &Target) -> Config {
+        let mut config = self.clone();
+        config.rules.extend(target.rules.iter().map(|path| self.root.join(path)));
+        config.schemas.extend(target.schemas.iter().map(|path| self.root.join(path)));
+        // A default may be for a param that only some target's own rules declare.
+        if self.targets.values().any(|target| !target.rules.is_empty()) {
+            config.params = made_optional(&self.params);
+        }
+        config.params.extend_from_slice(&target.params);
+        config.kubernetes = target.kubernetes.or(self.kubernetes);
+        config.validate = target.validate.or(self.validate);
+        config
     }
 
     pub fn require_rules(self) -> Result<Config, Failure> {
@@ -105,20 +144,4 @@ impl Config {
 
 pub fn given_or(given: &[PathBuf], otherwise: &[PathBuf]) -> Vec<PathBuf> {
     if given.is_empty() { otherwise.to_vec() } else { given.to_vec() }
-}
-
-/// It is read as text, since an unquoted `1.30` would be the number 1.3.
-fn kubernetes_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<KubernetesVersion>, D::Error> {
-    let name = Option::<String>::deserialize(deserializer)?;
-    name.map(|name| name.parse().map_err(D::Error::custom)).transpose()
-}
-
-/// Reads a list in one of kmolt's own YAML files, where a single item may stand without the brackets.
-pub fn one_or_many<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Result<Vec<T>, D::Error> {
-    let items = match serde_yaml::Value::deserialize(deserializer)? {
-        serde_yaml::Value::Sequence(items) => items,
-        serde_yaml::Value::Null => Vec::new(),
-        single => vec![single],
-    };
-    items.into_iter().map(|item| serde_yaml::from_value(item).map_err(D::Error::custom)).collect()
 }

@@ -18,7 +18,19 @@ pub fn read_manifests(paths: &[PathBuf]) -> Result<Manifests, Failure> {
 }
 
 pub fn read_manifests_from(source: &impl FileSource, paths: &[PathBuf]) -> Result<Manifests, Failure> {
-    let files = source.find_all(paths, OBJECTS)?;
+    let mut all = read_files(&source.find_all(paths, OBJECTS)?)?;
+    // A single path with nothing in it is an error of its own.
+    if paths.len() > 1 {
+        for path in paths {
+            if source.find_all(std::slice::from_ref(path), OBJECTS)?.is_empty() {
+                all.omissions.push(Omission::Empty(path.display().to_string().into()));
+            }
+        }
+    }
+    Ok(all)
+}
+
+pub fn read_files(files: &[impl InputFile]) -> Result<Manifests, Failure> {
     let parts: Vec<_> = if files.len() < PARALLEL_FILES {
         files.iter().map(read).collect()
     } else {
@@ -27,14 +39,6 @@ pub fn read_manifests_from(source: &impl FileSource, paths: &[PathBuf]) -> Resul
     let mut all = Manifests::default();
     for part in parts {
         all.append(part?);
-    }
-    // A single path with nothing in it is an error of its own.
-    if paths.len() > 1 {
-        for path in paths {
-            if source.find_all(std::slice::from_ref(path), OBJECTS)?.is_empty() {
-                all.omissions.push(Omission::Empty(path.display().to_string().into()));
-            }
-        }
     }
     Ok(all)
 }

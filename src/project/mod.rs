@@ -18,10 +18,14 @@ mod rule_files;
 #[cfg(feature = "cli")]
 mod schema_files;
 mod schemas;
+#[cfg(feature = "cli")]
+pub mod settings;
+#[cfg(feature = "cli")]
+pub mod targets;
 
 pub use draft::{Draft, Project};
 #[cfg(feature = "cli")]
-pub use manifests::{read_manifests, read_manifests_from};
+pub use manifests::{read_files, read_manifests, read_manifests_from};
 #[cfg(feature = "cli")]
 pub use rule_files::{RuleFiles, is_inline_rules, read_draft};
 #[cfg(feature = "cli")]

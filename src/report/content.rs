@@ -1,5 +1,9 @@
 //! What a command has to say, before it is put in a format.
 
+use crate::object::Text;
+use jiff::civil::Date;
+
+use super::detail::Detail;
 use super::entry::Entry;
 use crate::diagnostic::Severity;
 use crate::plan::{Plan, Waived};
@@ -32,13 +36,24 @@ impl StepResult {
     }
 }
 
+/// A finding that a waiver has lifted.
+pub struct WaivedEntry {
+    pub entry: Entry,
+    pub reason: Text,
+    pub until: Option<Date>,
+}
+
 #[derive(Default)]
 pub struct Report<'r> {
     /// The subcommand.
     pub command: &'static str,
     pub entries: Vec<Entry>,
-    pub waived: &'r [Waived],
-    pub plan: Option<&'r Plan>,
+    pub waived: Vec<WaivedEntry>,
+    /// One for each target and cluster, if the command plans.
+    pub plans: Vec<&'r Plan>,
+    /// The same if it only checks, for what was not examined.
+    pub checks: Vec<&'r Plan>,
+    pub detail: Detail,
     /// One for each step, or none.
     pub results: Vec<StepResult>,
     /// The names of the checks or tests that passed, which JUnit lists too.
@@ -47,7 +62,35 @@ pub struct Report<'r> {
     pub notes: Vec<String>,
 }
 
-impl Report<'_> {
+impl<'r> Report<'r> {
+    pub fn of_plans(command: &'static str, plans: impl IntoIterator<Item = &'r Plan>) -> Report<'r> {
+        let mut report = Report { command, ..Report::default() };
+        for plan in plans {
+            report.add_findings(plan);
+            report.plans.push(plan);
+        }
+        // What is refused comes first.
+        report.entries.sort_by_key(|entry| !entry.severity.fails());
+        report
+    }
+
+    pub fn of_checks(checks: impl IntoIterator<Item = &'r Plan>) -> Report<'r> {
+        let mut report = Report { command: "check", ..Report::default() };
+        for plan in checks {
+            report.add_findings(plan);
+            report.checks.push(plan);
+        }
+        report
+    }
+
+    fn add_findings(&mut self, plan: &Plan) {
+        let in_target = |entry| Entry { target: plan.target.clone(), ..entry };
+        self.entries.extend(Entry::of_findings(&plan.findings).into_iter().map(in_target));
+        for Waived { finding, reason, until } in &plan.waived {
+            self.waived.push(WaivedEntry { entry: in_target(finding.into()), reason: reason.clone(), until: *until });
+        }
+    }
+
     pub fn fails(&self) -> bool {
         self.entries.iter().any(|entry| entry.severity.fails())
     }

@@ -4,8 +4,9 @@ use rayon::prelude::*;
 
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::eval::Finding;
-use crate::object::origin::Place;
+use crate::object::origin::{Place, Position};
 use crate::object::{Object, Path};
+use crate::plan::TargetName;
 use crate::source::Site;
 
 /// Below this many, starting threads costs more than it saves.
@@ -14,6 +15,7 @@ const PARALLEL_FINDINGS: usize = 64;
 /// A finding, a diagnostic or a failed test, as every format sees it.
 #[derive(Clone, Debug)]
 pub struct Entry {
+    pub target: Option<TargetName>,
     pub rule: String,
     pub severity: Severity,
     pub message: String,
@@ -33,6 +35,7 @@ impl Entry {
     pub fn new(rule: &str, severity: Severity, message: impl Into<String>, place: Option<Place>) -> Entry {
         Entry {
             rule: rule.into(),
+            target: None,
             severity,
             message: message.into(),
             help: None,
@@ -56,9 +59,10 @@ impl Entry {
 
     /// The object and the message, for formats that have one line for both.
     pub(super) fn summary(&self) -> String {
-        match &self.object {
-            Some(object) => format!("{}: {}", object.key(), self.message),
-            None => self.message.clone(),
+        let subject = self.object.as_ref().map_or(String::new(), |object| format!("{}: ", object.key()));
+        match &self.target {
+            Some(target) => format!("{subject}{} (target {target})", self.message),
+            None => format!("{subject}{}", self.message),
         }
     }
 
@@ -70,6 +74,12 @@ impl Entry {
             lines.push(format!("help: {help}"));
         }
         lines
+    }
+
+    /// For the formats that need a place. An entry with none is about the project as a whole.
+    pub(super) fn place_or_project(&self) -> Place {
+        let project = || Place { file: "kmolt.yaml".into(), position: Position { line: 1, column: 1 } };
+        self.place.clone().or_else(|| self.statement.clone()).unwrap_or_else(project)
     }
 
     /// The severity as SARIF and GitHub name it.

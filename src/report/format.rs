@@ -3,7 +3,7 @@
 use super::content::Report;
 use super::style::Palette;
 use super::waivers;
-use super::{github, json, junit, markdown, sarif, text};
+use super::{github, gitlab, json, junit, markdown, sarif, text};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -14,10 +14,20 @@ pub enum Format {
     Junit,
     /// Annotations for GitHub Actions
     Github,
+    /// GitLab's code quality report
+    #[value(alias = "codequality")]
+    Gitlab,
     /// For a comment on a pull request
     Markdown,
     /// A rule file that waives the findings; only for `check`
     Waivers,
+}
+
+impl Format {
+    /// Whether a forge reads it, and so looks for files from the root of the repository.
+    pub fn annotates_repository(self) -> bool {
+        matches!(self, Format::Sarif | Format::Github | Format::Gitlab)
+    }
 }
 
 impl Report<'_> {
@@ -28,6 +38,7 @@ impl Report<'_> {
             Format::Sarif => sarif::render(self),
             Format::Junit => junit::render(self),
             Format::Github => github::render(self),
+            Format::Gitlab => gitlab::render(self),
             Format::Markdown => markdown::render(self),
             Format::Waivers => waivers::render(self),
         }

@@ -1,11 +1,15 @@
 //! Workflow commands, which GitHub Actions shows as annotations.
 
-use super::{Entry, Palette, Report, plan_text, printable};
+use super::plan::{checks_text, plans_text};
+use super::{Entry, Palette, Report, printable};
 
 pub fn render(report: &Report<'_>) -> String {
     let mut output: String = report.entries.iter().map(annotation).collect();
-    if let Some(plan) = report.plan {
-        output += &plan_text(plan, Palette::default());
+    let plans = plans_text(&report.plans, report.detail, Palette::default());
+    for line in plans.lines().chain(checks_text(&report.checks, report.detail).unwrap_or_default().lines()) {
+        // The runner takes `::` at the start of a line for a command, after any indentation.
+        let guard = if line.trim_start().starts_with("::") { "|" } else { "" };
+        output.extend([guard, line, "\n"]);
     }
     for note in &report.notes {
         output += &format!("kmolt: {}\n", printable(note));

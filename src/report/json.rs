@@ -2,19 +2,26 @@
 
 use serde::Serialize;
 
+use super::content::WaivedEntry;
 use super::{Entry, Report, StepResult};
 use crate::diagnostic::Severity;
 use crate::failure::Failure;
 use crate::object::shown::Shown;
 use crate::object::{Key, Object, Path, time};
-use crate::plan::{Action, Hold, Step, Waived};
+use crate::plan::{Action, Hold, Plan, Removal, RemovalOutcome, Step, TargetName, Unexamined};
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Document<'r> {
     version: u32,
     findings: Vec<FindingRecord<'r>>,
     waived: Vec<WaivedRecord<'r>>,
     steps: Vec<StepRecord<'r>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    blocked: Option<Vec<StepRecord<'r>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    removed: Option<Vec<RemovalRecord<'r>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unexamined: Option<Vec<UnexaminedRecord<'r>>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     held: Vec<HoldRecord<'r>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -43,7 +50,22 @@ impl<'r> Identity<'r> {
 }
 
 #[derive(Serialize)]
+struct TargetRecord<'r> {
+    target: &'r str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cluster: Option<&'r str>,
+}
+
+impl<'r> TargetRecord<'r> {
+    fn of(target: &'r Option<TargetName>) -> Option<TargetRecord<'r>> {
+        target.as_ref().map(|target| TargetRecord { target: &target.name, cluster: target.cluster.as_deref() })
+    }
+}
+
+#[derive(Serialize)]
 struct FindingRecord<'r> {
+    #[serde(flatten)]
+    target: Option<TargetRecord<'r>>,
     rule: &'r str,
     severity: Severity,
     message: &'r str,
@@ -69,6 +91,8 @@ struct WaivedRecord<'r> {
 
 #[derive(Serialize)]
 struct StepRecord<'r> {
+    #[serde(flatten)]
+    target: Option<TargetRecord<'r>>,
     action: Action,
     rule: Option<&'r str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -79,6 +103,10 @@ struct StepRecord<'r> {
     object: Identity<'r>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     changes: Vec<ChangeRecord<'r>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    remark: Option<&'r str>,
+    #[serde(rename = "restartsPods", skip_serializing_if = "std::ops::Not::not")]
+    restarts_pods: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     result: Option<&'r str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -96,6 +124,8 @@ struct ChangeRecord<'r> {
 
 #[derive(Serialize)]
 struct HoldRecord<'r> {
+    #[serde(flatten)]
+    target: Option<TargetRecord<'r>>,
     object: Identity<'r>,
     rule: &'r str,
     by: Vec<Identity<'r>>,
@@ -103,8 +133,34 @@ struct HoldRecord<'r> {
     until: Option<String>,
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct RemovalRecord<'r> {
+    #[serde(flatten)]
+    target: Option<TargetRecord<'r>>,
+    object: Identity<'r>,
+    outcome: RemovalOutcome,
+    reason: &'r str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    renamed_to: Option<Identity<'r>>,
+}
+
+#[derive(Serialize)]
+struct UnexaminedRecord<'r> {
+    #[serde(flatten)]
+    target: Option<TargetRecord<'r>>,
+    subject: &'r str,
+    reason: &'r str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    detail: Option<&'r str>,
+    changed: bool,
+    file: String,
+    line: usize,
+}
+
 fn finding(entry: &Entry) -> FindingRecord<'_> {
     FindingRecord {
+        target: TargetRecord::of(&entry.target),
         rule: &entry.rule,
         severity: entry.severity,
         message: &entry.message,
@@ -118,8 +174,9 @@ fn finding(entry: &Entry) -> FindingRecord<'_> {
     }
 }
 
-fn step<'r>(step: &'r Step, result: Option<&'r StepResult>) -> StepRecord<'r> {
+fn step<'r>(plan: &'r Plan, step: &'r Step, result: Option<&'r StepResult>) -> StepRecord<'r> {
     StepRecord {
+        target: TargetRecord::of(&plan.target),
         action: step.action,
         rule: step.rule.as_deref(),
         source: step.source.as_deref(),
@@ -129,15 +186,19 @@ fn step<'r>(step: &'r Step, result: Option<&'r StepResult>) -> StepRecord<'r> {
         changes: step
             .changes
             .iter()
+            .filter(|change| !change.is_reordering)
             .map(|change| ChangeRecord { path: &change.path, old: change.old.as_ref(), new: change.new.as_ref() })
             .collect(),
+        remark: step.remark.as_deref(),
+        restarts_pods: step.restarts_pods,
         result: result.map(StepResult::name),
         reason: result.and_then(StepResult::reason),
     }
 }
 
-fn hold(hold: &Hold) -> HoldRecord<'_> {
+fn hold<'r>(plan: &'r Plan, hold: &'r Hold) -> HoldRecord<'r> {
     HoldRecord {
+        target: TargetRecord::of(&plan.target),
         object: Identity::of(&hold.revision),
         rule: &hold.rule,
         by: hold.holders.iter().map(Identity::of_key).collect(),
@@ -145,27 +206,48 @@ fn hold(hold: &Hold) -> HoldRecord<'_> {
     }
 }
 
+fn removal<'r>(plan: &'r Plan, removal: &'r Removal) -> RemovalRecord<'r> {
+    RemovalRecord {
+        target: TargetRecord::of(&plan.target),
+        object: Identity::of(&removal.object),
+        outcome: removal.outcome,
+        reason: &removal.reason,
+        renamed_to: removal.renamed_to.as_ref().map(Identity::of_key),
+    }
+}
+
+fn unexamined<'r>(plan: &'r Plan, part: &'r Unexamined) -> UnexaminedRecord<'r> {
+    let place = part.origin.place();
+    UnexaminedRecord {
+        target: TargetRecord::of(&plan.target),
+        subject: &part.subject,
+        reason: &part.reason,
+        detail: part.detail.as_deref(),
+        changed: part.is_changed,
+        file: place.file.to_string(),
+        line: place.position.line,
+    }
+}
+
 pub fn render(report: &Report<'_>) -> String {
-    let waived: Vec<Entry> = report.waived.iter().map(|waived| Entry::from(&waived.finding)).collect();
-    let mut document = Document {
-        waived: Vec::new(),
-        version: 1,
-        findings: report.entries.iter().map(finding).collect(),
-        steps: Vec::new(),
-        held: Vec::new(),
-        notes: Vec::new(),
-    };
-    for (entry, Waived { reason, until, .. }) in waived.iter().zip(report.waived) {
+    let mut document =
+        Document { version: 1, findings: report.entries.iter().map(finding).collect(), ..Document::default() };
+    for WaivedEntry { entry, reason, until } in &report.waived {
         document.waived.push(WaivedRecord { finding: finding(entry), reason, until: *until });
     }
-    if let Some(plan) = report.plan {
+    for plan in &report.plans {
         for (index, planned) in plan.steps.iter().enumerate() {
-            document.steps.push(step(planned, report.results.get(index)));
+            document.steps.push(step(plan, planned, report.results.get(index)));
         }
-        document.held = plan.holds.iter().map(hold).collect();
+        document.blocked.get_or_insert_default().extend(plan.blocked.iter().map(|blocked| step(plan, blocked, None)));
+        document.removed.get_or_insert_default().extend(plan.removed.iter().map(|removed| removal(plan, removed)));
+        document.held.extend(plan.holds.iter().map(|held| hold(plan, held)));
         for key in &plan.untracked {
             document.notes.push(format!("removed fields cannot be seen on {key}: it has no managedFields"));
         }
+    }
+    for plan in report.plans.iter().chain(report.checks.iter().filter(|check| check.target.is_some())) {
+        document.unexamined.get_or_insert_default().extend(plan.unexamined.iter().map(|part| unexamined(plan, part)));
     }
     document.notes.extend_from_slice(&report.notes);
     // Only a map with keys that are not strings could fail, and the records have none.

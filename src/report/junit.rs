@@ -31,6 +31,10 @@ fn case_of(entry: &Entry) -> TestCase {
         (None, Some(place)) => place.to_string(),
         (None, None) => String::new(),
     };
+    let name = match &entry.target {
+        Some(target) => format!("{target}: {name}"),
+        None => name,
+    };
     let mut case = passing_case(&name, &entry.rule);
     if let Some(place) = &entry.place {
         case.extra.insert("file".into(), visible(&place.file).into());

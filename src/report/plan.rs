@@ -1,53 +1,54 @@
-//! A plan as people read it: each step, the fields that it changes, and why old revisions stay.
+//! A plan as people read it: its steps, what has left the manifests, what was not examined, and a summary.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use similar::{ChangeTag, TextDiff};
+use super::detail::Detail;
+use super::folding::{names_by_kind, wrapped};
+use super::steps::{INDENT, steps_text};
+use super::style::{Ink, Palette, printable};
+use crate::object::{Key, time};
+use crate::plan::{Action, Hold, Plan, Removal, RemovalOutcome, Unexamined};
+use crate::wording::counted;
 
-use super::style::Ink;
-use super::{Palette, printable};
-use crate::manifest::to_yaml;
-use crate::object::shown::{Shown, ShownChange};
-use crate::object::{Key, Value, marks, time};
-use crate::plan::{Action, Hold, Plan, Propagation, Step, Write};
-use crate::wording::{counted, shortened};
-
-const MOST_CHANGES: usize = 40;
-const MOST_LINES: usize = 30;
 const MOST_HOLDERS: usize = 3;
-const WIDEST_INLINE: usize = 100;
-const INDENT: &str = "      ";
+/// Of what is not examined for one reason, and has not changed.
+const MOST_DETAILED: usize = 5;
+/// Longer text shows less of each change.
+const MOST_LINES: usize = 800;
+pub const SHORTENED: &str = "Long changes are shortened. `kmolt plan --full-diff` shows every line.";
 
-fn symbol_and_ink(action: Action) -> (&'static str, Ink) {
-    match action {
-        Action::Create | Action::Run => ("  +", Ink::Green),
-        Action::Rotate => ("  +", Ink::Cyan),
-        Action::Patch | Action::Repoint | Action::Restart | Action::Set => ("  ~", Ink::Yellow),
-        Action::Recreate => ("-/+", Ink::Magenta),
-        Action::Collect | Action::Prune | Action::Delete => ("  -", Ink::Red),
-        Action::Mark => ("  ·", Ink::Dim),
+/// All of `plans`, with as much of `detail` as is comfortable to read.
+pub fn plans_text(plans: &[&Plan], wanted: Detail, palette: Palette) -> String {
+    let mut detail = wanted;
+    loop {
+        let text = plans.iter().map(|plan| plan_text(plan, detail, palette)).collect::<Vec<_>>().join("\n");
+        let fits = wanted == Detail::Full || text.lines().count() <= MOST_LINES;
+        match detail.less() {
+            Some(less) if !fits && less != Detail::Names => detail = less,
+            _ if detail == wanted => return text,
+            _ => return format!("{SHORTENED}\n\n{text}"),
+        }
     }
 }
 
-pub fn step_line(step: &Step, palette: Palette) -> String {
-    let (symbol, ink) = symbol_and_ink(step.action);
-    let action = palette.paint(ink, format_args!("{symbol} {:8}", step.action.name()));
-    let object = palette.paint(Ink::Bold, printable(&step.object.key().to_string()));
-    let mut line = format!("{action} {object}");
-    if let Some(rule) = &step.rule {
-        line += &palette.paint(Ink::Dim, format_args!("  (rule {rule})"));
-    }
-    line
+pub fn plan_text(plan: &Plan, detail: Detail, palette: Palette) -> String {
+    let body = body_text(plan, detail, palette);
+    let summary = palette.paint(Ink::Bold, summary(plan));
+    let Some(target) = &plan.target else { return format!("{body}{summary}\n") };
+    let title = palette.paint(Ink::Bold, format_args!("Target {}:", printable(&target.to_string())));
+    if body.is_empty() { format!("{title} {summary}\n") } else { format!("{title}\n\n{body}{summary}\n") }
 }
 
-pub fn plan_text(plan: &Plan, palette: Palette) -> String {
-    if plan.stopped {
-        return "The plan is stopped: nothing would be written.\n".into();
-    }
-    let mut text = steps_text(&plan.steps, palette);
+/// Everything but the title and the summary. Unless it is empty, it ends in a blank line.
+pub fn body_text(plan: &Plan, detail: Detail, palette: Palette) -> String {
+    let mut text = steps_text(plan.proposed_steps(), detail, palette);
+    text += &removals_text("Moved:", &removed(plan, RemovalOutcome::Moved));
+    text +=
+        &removals_text("No longer in the manifests, and left in the cluster:", &removed(plan, RemovalOutcome::Kept));
     if !plan.holds.is_empty() {
         text += &holds_text(&plan.holds);
     }
+    text += &unexamined_text(&plan.unexamined, detail);
     if !plan.untracked.is_empty() {
         text += &format!(
             "Note: removed fields cannot be seen on {}: there are no managedFields and no last-applied annotation. \
@@ -55,27 +56,70 @@ pub fn plan_text(plan: &Plan, palette: Palette) -> String {
             printable(&some_of(&plan.untracked))
         );
     }
-    text + &palette.paint(Ink::Bold, summary(plan)) + "\n"
+    text
 }
 
-/// A blank line follows each step that has details, and the last one.
-fn steps_text(steps: &[Step], palette: Palette) -> String {
+/// What `check` could not look at.
+pub fn checks_text(checks: &[&Plan], detail: Detail) -> Option<String> {
     let mut text = String::new();
-    for step in steps {
-        text += &step_line(step, palette);
-        text.push('\n');
-        let details = details(step, palette);
-        for line in &details {
-            text.extend([INDENT, line, "\n"]);
+    for plan in checks.iter().filter(|plan| !plan.unexamined.is_empty()) {
+        if let Some(target) = &plan.target {
+            text += &format!("Target {}:\n\n", printable(&target.to_string()));
         }
-        if !details.is_empty() {
-            text.push('\n');
-        }
+        text += &unexamined_text(&plan.unexamined, detail);
     }
-    if !text.is_empty() && !text.ends_with("\n\n") {
-        text.push('\n');
+    text.strip_suffix('\n').map(str::to_owned)
+}
+
+fn removed(plan: &Plan, outcome: RemovalOutcome) -> Vec<&Removal> {
+    plan.removed.iter().filter(|removal| removal.outcome == outcome).collect()
+}
+
+/// Deletions are among the steps. The others are listed here, those with one reason together.
+fn removals_text(title: &str, removals: &[&Removal]) -> String {
+    let mut by_reason: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    for removal in removals {
+        let renaming = removal.renamed_to.as_ref().map_or(String::new(), |key| format!(", renamed to {key}"));
+        by_reason.entry(&removal.reason).or_default().push(format!("{}{renaming}", removal.object.key()));
     }
-    text
+    let mut text = String::new();
+    for (reason, objects) in by_reason {
+        text.extend(objects.iter().map(|object| format!("  {}\n", printable(object))));
+        text += &format!("{INDENT}{}\n", printable(reason));
+    }
+    if text.is_empty() { text } else { format!("{title}\n{text}\n") }
+}
+
+/// What the change touches comes first, one by one. Many others with one reason are only named.
+fn unexamined_text(unexamined: &[Unexamined], detail: Detail) -> String {
+    let mut by_reason: BTreeMap<(bool, &str), Vec<&Unexamined>> = BTreeMap::new();
+    for part in unexamined {
+        by_reason.entry((!part.is_changed, &part.reason)).or_default().push(part);
+    }
+    let mut text = String::new();
+    for ((is_unchanged, reason), parts) in by_reason {
+        let lines = if is_unchanged
+            && parts.len() > MOST_DETAILED
+            && parts.iter().any(|part| part.subject != parts[0].subject)
+            && detail != Detail::Full
+        {
+            let subjects: BTreeSet<String> = parts.iter().map(|part| part.subject.clone()).collect();
+            wrapped(&names_by_kind(subjects.into_iter()))
+        } else {
+            parts.into_iter().map(unexamined_line).collect()
+        };
+        text.extend(lines.iter().map(|line| format!("  {}\n", printable(line))));
+        text += &format!("{INDENT}{}\n", printable(reason));
+    }
+    if text.is_empty() { text } else { format!("Not examined:\n{text}\n") }
+}
+
+fn unexamined_line(part: &Unexamined) -> String {
+    let change = if part.is_changed { " (changed)" } else { "" };
+    match &part.detail {
+        Some(detail) => format!("{}{change}: {detail}", part.subject),
+        None => format!("{}{change}", part.subject),
+    }
 }
 
 fn holds_text(holds: &[Hold]) -> String {
@@ -88,19 +132,41 @@ fn holds_text(holds: &[Hold]) -> String {
 }
 
 pub fn summary(plan: &Plan) -> String {
-    if plan.stopped {
-        return "The plan is stopped.".into();
-    }
     let mut counts: BTreeMap<Action, usize> = BTreeMap::new();
-    for step in &plan.steps {
+    for step in plan.proposed_steps() {
         *counts.entry(step.action).or_default() += 1;
     }
-    let parts: Vec<String> = counts.iter().map(|(action, count)| format!("{count} to {}", action.name())).collect();
-    match (parts.as_slice(), plan.unchanged) {
-        ([], 0) => "No changes.".into(),
-        ([], unchanged) => format!("No changes: {} up to date.", counted(unchanged, "object")),
-        (_, 0) => format!("Plan: {}.", parts.join(", ")),
-        (_, unchanged) => format!("Plan: {}; {unchanged} unchanged.", parts.join(", ")),
+    let mut parts: Vec<String> = counts.iter().map(|(action, count)| format!("{count} to {}", action.name())).collect();
+    for (outcome, words) in [(RemovalOutcome::Moved, "moved"), (RemovalOutcome::Kept, "left in the cluster")] {
+        let count = removed(plan, outcome).len();
+        if count > 0 {
+            parts.push(format!("{count} {words}"));
+        }
+    }
+    let parts = parts.join(", ");
+    let sentence = match plan.unchanged {
+        _ if plan.stopped && parts.is_empty() => "The plan is stopped: nothing would be written.".into(),
+        _ if plan.stopped => format!("The plan is stopped: nothing would be written. Blocked: {parts}."),
+        0 if !parts.is_empty() => format!("Plan: {parts}."),
+        unchanged if !parts.is_empty() => format!("Plan: {parts}; {unchanged} unchanged."),
+        unchanged if !plan.unexamined.is_empty() => {
+            format!("No steps for the {} examined.", counted(unchanged, "object"))
+        }
+        0 => "No changes.".into(),
+        unchanged => format!("No changes: {} up to date.", counted(unchanged, "object")),
+    };
+    match unexamined_sentence(&plan.unexamined) {
+        Some(caveat) => format!("{sentence} {caveat}"),
+        None => sentence,
+    }
+}
+
+fn unexamined_sentence(unexamined: &[Unexamined]) -> Option<String> {
+    let parts = counted(unexamined.len(), "part");
+    match unexamined.iter().filter(|part| part.is_changed).count() {
+        _ if unexamined.is_empty() => None,
+        0 => Some(format!("Not examined: {parts}.")),
+        changed => Some(format!("Not examined: {parts}, {changed} of them changed.")),
     }
 }
 
@@ -118,101 +184,4 @@ fn why_kept(hold: &Hold) -> String {
         Some(until) => format!("nothing refers to it; it can be collected from {}", time::format_time(until)),
         None => format!("held by {}", some_of(&hold.holders)),
     }
-}
-
-/// What the action alone does not say about a step.
-fn remark(step: &Step) -> Option<String> {
-    let source = step.source.as_deref().unwrap_or_default();
-    match (&step.write, &step.replaces) {
-        (Write::Resume(_), _) => Some("finishes a pending recreation, with what the old object left for it".into()),
-        (Write::Forget(record), _) => Some(format!("removes the record of a past recreation of {}", record.subject())),
-        (_, Some(replaced)) => Some(format!("new revision of {source}, replacing {replaced}")),
-        (Write::Create, _) if step.live.is_some() => Some("once the old object, which is terminating, has gone".into()),
-        (Write::Create, _) if step.source.is_some() => Some(format!("first revision of {source}")),
-        (Write::Recreate(recreate), _) if recreate.propagation == Propagation::Orphaning => {
-            Some("deleted and created again; its dependents keep running".into())
-        }
-        (Write::Recreate(_), _) => Some("deleted, with its dependents, and created again".into()),
-        (Write::Checksums { .. }, _) if step.action == Action::Restart => Some(format!("for a change to {source}")),
-        (Write::Run { .. }, _) => Some(format!("for {source}")),
-        _ if step.action == Action::Collect => step
-            .object
-            .mark(marks::UNREFERENCED_SINCE)
-            .map(|since| format!("old revision of {source}, unreferenced since {since}")),
-        _ => None,
-    }
-}
-
-fn details(step: &Step, palette: Palette) -> Vec<String> {
-    let mut lines = Vec::new();
-    if let Some(remark) = remark(step) {
-        lines.push(palette.paint(Ink::Dim, printable(&remark)));
-    }
-    for change in step.changes.iter().take(MOST_CHANGES) {
-        let mut change_lines = change_lines(change, palette);
-        if let (Write::Recreate(recreate), Some(first)) = (&step.write, change_lines.first_mut())
-            && recreate.paths.iter().any(|path| path.overlaps(&change.path))
-        {
-            *first += &palette.paint(Ink::Red, "  # forces the recreation");
-        }
-        lines.extend(change_lines);
-    }
-    if step.changes.len() > MOST_CHANGES {
-        lines.push(format!("… and {}", counted(step.changes.len() - MOST_CHANGES, "more change")));
-    }
-    lines
-}
-
-/// `None` if the value needs several lines.
-fn inline(shown: &Shown) -> Option<String> {
-    let text = shown.to_string();
-    let Some(value) = shown.value() else { return Some(text) };
-    let is_short = value.as_str().map_or(text.len() <= WIDEST_INLINE, |text| !text.trim_end().contains('\n'));
-    is_short.then(|| clipped(&text))
-}
-
-fn clipped(line: &str) -> String {
-    printable(&shortened(line, 3 * WIDEST_INLINE)).into_owned()
-}
-
-fn change_lines(ShownChange { path, old, new }: &ShownChange, palette: Palette) -> Vec<String> {
-    let (symbol, ink) = match (old, new) {
-        (None, _) => ('+', Ink::Green),
-        (_, None) => ('-', Ink::Red),
-        _ => ('~', Ink::Yellow),
-    };
-    let head = format!("{} {}:", palette.paint(ink, symbol), printable(&path.to_string()));
-    if let Some(values) = old.iter().chain(new).map(inline).collect::<Option<Vec<_>>>() {
-        return vec![format!("{head} {}", values.join(" -> "))];
-    }
-    let mut lines = vec![head];
-    lines.extend(line_diff(&as_lines(old.as_ref()), &as_lines(new.as_ref()), palette));
-    if lines.len() > MOST_LINES + 1 {
-        let more = lines.split_off(MOST_LINES).len();
-        lines.push(format!("    … and {}", counted(more, "more line")));
-    }
-    lines
-}
-
-fn as_lines(shown: Option<&Shown>) -> String {
-    match shown.and_then(Shown::value) {
-        None => String::new(),
-        Some(Value::String(text)) => text.to_string(),
-        Some(other) => to_yaml(other),
-    }
-}
-
-/// The lines that differ, with one line of context.
-fn line_diff(old: &str, new: &str, palette: Palette) -> Vec<String> {
-    let diff = TextDiff::from_lines(old, new);
-    let mut lines = Vec::new();
-    for line in diff.grouped_ops(1).iter().flatten().flat_map(|operation| diff.iter_changes(operation)) {
-        let content = clipped(line.value().trim_end_matches('\n'));
-        lines.push(match line.tag() {
-            ChangeTag::Insert => palette.paint(Ink::Green, format_args!("    + {content}")),
-            ChangeTag::Delete => palette.paint(Ink::Red, format_args!("    - {content}")),
-            ChangeTag::Equal => palette.paint(Ink::Dim, format_args!("    | {content}")),
-        });
-    }
-    lines
 }

@@ -40,17 +40,15 @@ fn rule(id: &str, report: &Report<'_>) -> Value {
 }
 
 fn result(entry: &Entry) -> Value {
-    let mut locations = Vec::new();
-    if let Some(place) = &entry.place {
-        locations.push(json!({"physicalLocation": {
-            "artifactLocation": {"uri": file_uri(&place.file)},
-            "region": {"startLine": place.position.line, "startColumn": place.position.column},
-        }}));
-    }
+    let place = entry.place_or_project();
+    let location = json!({"physicalLocation": {
+        "artifactLocation": {"uri": file_uri(&place.file)},
+        "region": {"startLine": place.position.line, "startColumn": place.position.column},
+    }});
     json!({
         "ruleId": entry.rule,
         "level": entry.level(),
         "message": {"text": entry.lines().join("\n")},
-        "locations": locations,
+        "locations": [location],
     })
 }

@@ -4,8 +4,10 @@ use std::fmt::{self, Write};
 
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, NamedSource};
 
+use super::folding::folded_entries;
+use super::plan::{checks_text, plans_text};
 use super::style::Ink;
-use super::{Entry, Palette, Report, plan_text, printable};
+use super::{Entry, Palette, Report, printable};
 use crate::diagnostic::Severity;
 use crate::source::Site;
 use crate::wording::counted;
@@ -14,15 +16,14 @@ use crate::wording::counted;
 const LONGEST_EXCERPT_LINE: usize = 400;
 
 pub fn render(report: &Report<'_>, palette: Palette) -> String {
-    let mut sections: Vec<String> = report.entries.iter().map(|entry| entry_text(entry, palette)).collect();
+    let mut sections: Vec<String> = folded_entries(report).iter().map(|entry| entry_text(entry, palette)).collect();
     // `apply` has printed each step with its result already.
-    if let Some(plan) = report.plan
-        && report.results.is_empty()
-    {
-        sections.push(plan_text(plan, palette));
+    if !report.plans.is_empty() && report.results.is_empty() {
+        sections.push(plans_text(&report.plans, report.detail, palette));
     }
+    sections.extend(checks_text(&report.checks, report.detail));
     // `check` counts them in its own summary.
-    if report.plan.is_some() && !report.waived.is_empty() {
+    if !report.plans.is_empty() && !report.waived.is_empty() {
         sections.push(format!("{} waived.\n", counted(report.waived.len(), "finding")));
     }
     if !report.notes.is_empty() {

@@ -10,7 +10,7 @@ use serde::de::IgnoredAny;
 use crate::diagnostic::Severity;
 use crate::eval::Caller;
 use crate::plan::Action;
-use crate::project::config::one_or_many;
+use crate::project::settings::one_or_many;
 
 pub const FORM: &str =
     "a test file has `rules:` and a list `tests:`, each with `name`, `desired` or `live`, and `expect`";

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::support::{Folder, entries, in_repository, read, run};
+use crate::support::{Folder, KMOLT, entries, in_repository, read, run};
 
 /// The heading above each fenced block, its info string and its text.
 pub fn blocks(markdown: &str) -> Vec<(String, String, String)> {
@@ -20,7 +20,8 @@ pub fn blocks(markdown: &str) -> Vec<(String, String, String)> {
     blocks
 }
 
-fn run_console(folder: &Folder, page: &Path, block: &str) {
+/// `current` is the folder that the reader is in, which a `cd` changes for the rest of the page.
+fn run_console(folder: &Folder, current: &mut PathBuf, page: &Path, block: &str) {
     for entry in format!("\n{block}").split("\n$ ").skip(1) {
         let entry = entry.replace("\\\n", "");
         let (command, shown) = entry.split_once('\n').unwrap_or((&entry, ""));
@@ -30,11 +31,15 @@ fn run_console(folder: &Folder, page: &Path, block: &str) {
         let output = run(
             folder
                 .command("bash")
+                .current_dir(&current)
                 .envs(identity)
                 .args(["-c", &format!("exec 2>&1; {}", command.replace("cargo run --", "kmolt"))]),
             "",
         );
         assert_eq!(output.code, code, "{}: {command}\n{}", page.display(), output.stdout);
+        for target in command.split(" && ").filter_map(|part| part.strip_prefix("cd ")) {
+            current.push(target);
+        }
         let mut printed = output.stdout.lines();
         for line in shown.lines().map(str::trim).filter(|line| !line.is_empty()) {
             assert!(
@@ -58,13 +63,19 @@ fn every_snippet_and_offline_command_works() {
     {
         let folder = Folder::new();
         std::os::unix::fs::symlink(in_repository("examples"), folder.path("examples")).unwrap();
+        let mut current = folder.path("");
         for (heading, info, text) in blocks(&read(&page)) {
             let (language, file) =
                 info.split_once(" file=").map_or((info.as_str(), None), |(language, file)| (language, Some(file)));
             if let Some(file) = &file {
-                folder.write(file, &text);
+                folder.write(current.join(file).to_str().unwrap(), &text);
             }
-            let lint = || folder.piped(&format!("lint -o json {}", file.unwrap_or("-")), &text);
+            let lint = || {
+                run(
+                    folder.command(KMOLT).current_dir(&current).args(["lint", "-o", "json", file.unwrap_or("-")]),
+                    &text,
+                )
+            };
             match language {
                 "molt" => drop(lint().exits(0)),
                 "molt,invalid" => drop(lint().says(&if page.ends_with("lints.md") {
@@ -72,7 +83,7 @@ fn every_snippet_and_offline_command_works() {
                 } else {
                     "\"rule\"".into()
                 })),
-                "console" => run_console(&folder, &page, &text),
+                "console" => run_console(&folder, &mut current, &page, &text),
                 _ => {}
             }
         }

@@ -11,7 +11,7 @@ use crate::support::{in_repository, read};
 type Module = Vec<String>;
 
 /// The layers of `docs/architecture.md`, lowest first. A module may import those before it.
-const LAYERS: [&str; 24] = [
+const LAYERS: [&str; 25] = [
     "wording",
     "object",
     "manifest",
@@ -30,6 +30,7 @@ const LAYERS: [&str; 24] = [
     "report",
     "project",
     "library",
+    "target",
     "cluster",
     "runtime",
     "install",

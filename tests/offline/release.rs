@@ -65,10 +65,13 @@ fn every_flag_and_lint_code_is_still_there() {
 #[test]
 fn the_examples_give_the_same_reports() {
     for release in releases() {
+        // Inside this repository, SARIF would name the files from its root.
+        let copy = Folder::new();
+        run(copy.command("cp").arg("-R").arg(release.join("inputs")).arg("."), "").exits(0);
         for line in lines_of(&release, "inputs/commands.txt") {
             let (name, command) = line.split_once(' ').unwrap();
             let released: Value = serde_json::from_str(&read(release.join(format!("reports/{name}.json")))).unwrap();
-            let output = kmolt_in(release.join("inputs"), command).exits(released["exit"].as_i64().unwrap() as i32);
+            let output = kmolt_in(copy.path("inputs"), command).exits(released["exit"].as_i64().unwrap() as i32);
             assert_holds(&output.json(), &released["output"], name);
         }
     }

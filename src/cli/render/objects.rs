@@ -44,7 +44,7 @@ pub fn render(
     let context = project.context(&options, time_or_now(arguments.now));
     let (rendered, plan) = render_each_copy(&placed, |objects| plan::render(context, objects, &assumed))?;
     terminal::note_entries(Entry::of_findings(&plan.findings));
-    if let Some(note) = unvalidated_note(&plan) {
+    if let Some(note) = unvalidated_note([&plan]) {
         terminal::note(&note);
     }
     let values = if namespace.is_some() {

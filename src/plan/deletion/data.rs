@@ -45,6 +45,13 @@ pub fn own_data(context: Context<'_>, object: &Object, propagation: Propagation)
     }
 }
 
+/// What is lost if a deployer deletes `object` and creates it again. Its users get it back, and no mark stops that.
+pub fn obstacle_to_replacing(context: Context<'_>, world: &World, object: &Object) -> Option<Obstacle> {
+    undeletable::obstacle(context, object)
+        .or_else(|| own_data(context, object, Propagation::Cascading))
+        .or_else(|| data_of_dependents(context, world, object))
+}
+
 /// An object that holds data or is undeletable, and that the garbage collector would delete after `object`, at any depth.
 pub fn data_of_dependents(context: Context<'_>, world: &World, object: &Object) -> Option<Obstacle> {
     // Annotating an owner that is known to take data with it is consent to that.

@@ -11,7 +11,7 @@ use super::keep_marks::keep_mark;
 use super::obstacle::{HeldBy, Obstacle, consent};
 use super::provenance::{has_consent, has_own_owner_mark, why_copied};
 use super::undeletable;
-use super::users::{Fate, User, fate_of, is_idle, owned_keys, users_of, users_of_owned};
+use super::users::{Fate, User, fate_of, is_idle, owned_keys, users_of, users_of_owned, users_that_deny_removal};
 use crate::ir::RuleSet;
 use crate::object::{GroupKind, Key, Object, marks};
 use crate::plan::model::evidence::{Gap, Question};
@@ -52,7 +52,7 @@ impl Deletion<'_> {
             Grounds::Bookkeeping | Grounds::Recreation(Propagation::Orphaning) => {}
             // The replacement has the same name, so users lose nothing.
             Grounds::Recreation(Propagation::Cascading) => questions.push(Question::Dependents),
-            Grounds::Collection | Grounds::Pruning | Grounds::Rule | Grounds::Uninstall => {
+            Grounds::Collection | Grounds::Pruning | Grounds::Removal | Grounds::Rule | Grounds::Uninstall => {
                 questions.extend([Question::Dependents, Question::Referrers]);
                 let is_searched = !self.object.is_named_by_kmolt() && !is_used_by_nothing(rules, self.object.kind());
                 if is_searched && !has_consent(self.object) {
@@ -105,6 +105,13 @@ pub fn judge_together(context: Context<'_>, world: &World, deletions: &[Deletion
             }
         }
     }
+}
+
+/// One verdict for each, for a deployer that deletes them all whatever the verdicts are.
+pub fn judge_each(context: Context<'_>, world: &World, deletions: &[Deletion<'_>]) -> Vec<Verdict> {
+    let going = deletions.iter().map(|deletion| deletion.object.key()).collect();
+    let gate = Gate { context, world, together: deletions, going };
+    deletions.iter().map(|deletion| gate.judge(*deletion)).collect()
 }
 
 /// The wave in which each cleared object is deleted: after its users. Objects that use each other share the last one.
@@ -177,6 +184,8 @@ impl Gate<'_> {
         let own = if deletion.is_of_container() {
             after.extend(self.going.iter().filter(|key| key.namespace == object.name()).map(|key| (*key).clone()));
             foreign_contents(world, object, |inside| self.going.contains(inside.key()))
+        } else if world.evidence().itemised.contains(object.key()) {
+            None
         } else if let Grounds::Recreation(propagation) = deletion.grounds {
             own_data(context, object, propagation)
         } else {
@@ -220,7 +229,11 @@ impl Gate<'_> {
         let Gate { context, world, .. } = *self;
         let is_revision = deletion.is_of_revision(context.rules);
         let mut after = Vec::new();
-        for user in users_of(context, world, deletion.object) {
+        let mut users = users_of(context, world, deletion.object);
+        if deletion.grounds == Grounds::Removal {
+            users = users_that_deny_removal(context, users, deletion.object.key(), &self.going);
+        }
+        for user in users {
             if user.mention.is_some() && !questions.contains(&Question::Mentions) {
                 continue;
             }
@@ -309,7 +322,7 @@ fn check_marks(Deletion { object, grounds }: Deletion<'_>) -> Result<(), Obstacl
         Grounds::Collection => why_copied(object).is_none(),
         Grounds::Pruning => has_own_owner_mark(object),
         Grounds::Uninstall => is_installed(object),
-        Grounds::Rule | Grounds::Recreation(_) | Grounds::Bookkeeping => true,
+        Grounds::Removal | Grounds::Rule | Grounds::Recreation(_) | Grounds::Bookkeeping => true,
     };
     if is_proven {
         return Ok(());

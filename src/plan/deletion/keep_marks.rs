@@ -1,14 +1,12 @@
 //! The labels and annotations by which people tell a deployer not to delete an object.
 
-use crate::object::{Object, Value, marks};
-
-const ARGO_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+use crate::object::{Object, Value, argocd, helm, marks};
 
 /// Each key, with the values that keep the object. Argo CD's is a list of options.
 const KEEP_MARKS: [(&str, &[&str]); 9] = [
     (marks::KEEP, &["true"]),
-    ("helm.sh/resource-policy", &["keep"]),
-    (ARGO_OPTIONS, &["Prune=false", "Prune=confirm", "Delete=false", "Delete=confirm"]),
+    (helm::RESOURCE_POLICY, &["keep"]),
+    (argocd::SYNC_OPTIONS, &["Prune=false", "Prune=confirm", "Delete=false", "Delete=confirm"]),
     ("kustomize.toolkit.fluxcd.io/prune", &["disabled"]),
     ("kustomize.toolkit.fluxcd.io/reconcile", &["disabled"]),
     ("kustomize.toolkit.fluxcd.io/ssa", &["Ignore"]),
@@ -19,9 +17,9 @@ const KEEP_MARKS: [(&str, &[&str]); 9] = [
 
 /// What `render` puts on a revision, so that the deployer leaves its deletion to kmolt.
 const RENDERED: [(&str, &str); 4] = [
-    ("helm.sh/resource-policy", "keep"),
+    (helm::RESOURCE_POLICY, "keep"),
     ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
-    (ARGO_OPTIONS, "Prune=false"),
+    (argocd::SYNC_OPTIONS, "Prune=false"),
     ("argocd.argoproj.io/compare-options", "IgnoreExtraneous"),
 ];
 
@@ -38,7 +36,7 @@ fn options(text: Option<&str>) -> impl Iterator<Item = &str> {
 }
 
 /// Flux reads its marks from labels too, and it and Helm ignore case.
-fn has_mark(object: &Object, key: &str, value: &str) -> bool {
+pub fn has_mark(object: &Object, key: &str, value: &str) -> bool {
     options(object.annotation(key)).chain(options(object.label(key))).any(|option| option.eq_ignore_ascii_case(value))
 }
 
@@ -90,10 +88,10 @@ mod tests {
     fn marks_are_read_as_their_deployers_read_them() {
         let mark = |section, key, value| keep_mark(&revision(section, key, value));
         assert_eq!(mark("annotations", "helm.sh/resource-policy", " Keep\n").unwrap(), "helm.sh/resource-policy: keep");
-        assert!(mark("annotations", ARGO_OPTIONS, "Validate=false, Delete=false").is_some());
+        assert!(mark("annotations", argocd::SYNC_OPTIONS, "Validate=false, Delete=false").is_some());
         assert!(mark("labels", "kustomize.toolkit.fluxcd.io/prune", "Disabled").is_some());
         assert!(mark("annotations", "kapp.k14s.io/delete-strategy", "orphan").is_some());
-        assert_eq!(mark("annotations", ARGO_OPTIONS, "PruneLast=true,Prune=true"), None);
+        assert_eq!(mark("annotations", argocd::SYNC_OPTIONS, "PruneLast=true,Prune=true"), None);
     }
 
     #[test]

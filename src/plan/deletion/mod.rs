@@ -15,9 +15,9 @@ pub mod waits;
 
 pub use collection::{clear_stale_waits, plan_collection};
 pub use contents::{INSTALL_NAMESPACE, INSTALL_OWNER, is_written_by_evaluator};
-pub use data::guarded_kinds;
+pub use data::{guarded_kinds, obstacle_to_replacing};
 pub use desired_family::{DesiredFamily, Families};
 pub use obstacle::{HeldBy, Obstacle};
 pub use prune::plan_pruning;
-pub use undeletable::{judge_removals, review_deletions};
-pub use users::owned_keys;
+pub use undeletable::{review as review_deletion, review_deletions};
+pub use users::{owned_keys, users_of};

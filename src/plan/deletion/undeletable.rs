@@ -1,11 +1,9 @@
 //! What the rules' `undeletable` statements say of a deletion.
 
-use std::collections::HashSet;
-
 use super::obstacle::{HeldBy, Obstacle};
 use super::provenance::has_consent;
 use crate::eval::{UNDELETABLE, judge_deletion};
-use crate::object::{Key, Object};
+use crate::object::Object;
 use crate::plan::model::{Context, Grounds, Plan};
 
 /// The findings about deleting `object`, and those that are waived.
@@ -39,14 +37,4 @@ pub fn review_deletions(context: Context<'_>, plan: &mut Plan) {
     for review in reviews {
         plan.merge(review);
     }
-}
-
-/// The findings about those of `earlier` that have left the manifests, for whichever deployer will delete them.
-pub fn judge_removals(context: Context<'_>, earlier: &[Object], desired: &[Object]) -> Plan {
-    let kept: HashSet<&Key> = desired.iter().map(Object::key).collect();
-    let mut plan = Plan::default();
-    for removed in earlier.iter().filter(|object| !kept.contains(object.key())) {
-        plan.merge(review(context, removed));
-    }
-    plan
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::ir::{Relation, RuleSet};
 use crate::object::{Key, Object, Value};
 use crate::plan::model::evidence::search_for;
-use crate::plan::model::mention::Mention;
+use crate::plan::model::mention::{Mention, Search};
 use crate::plan::model::mentions::mentions;
 use crate::plan::model::references::all_references;
 use crate::plan::model::{Context, World};
@@ -19,6 +19,13 @@ pub struct User<'w> {
     pub mention: Option<Mention>,
 }
 
+impl User<'_> {
+    /// Whether a fact describes the reference, or its field says the kind of `key`.
+    pub fn is_certain(&self, key: &Key) -> bool {
+        self.mention.as_ref().is_none_or(|mention| mention.may_name(key, Search::Strict))
+    }
+}
+
 /// Described users come first.
 pub fn users_of<'w>(context: Context<'_>, world: &'w World, target: &Object) -> Vec<User<'w>> {
     let mut users = Vec::new();
@@ -29,6 +36,25 @@ pub fn users_of<'w>(context: Context<'_>, world: &'w World, target: &Object) -> 
         }
     }
     users.sort_by_key(|user| user.mention.is_some());
+    users
+}
+
+/// A denial fails a pull request, so it takes more than a name in any field: the field has to say the kind. There are
+/// none if a controller writes the object from now on, as an ExternalSecret's does.
+pub fn users_that_deny_removal<'w>(
+    context: Context<'_>,
+    mut users: Vec<User<'w>>,
+    key: &Key,
+    going: &HashSet<&Key>,
+) -> Vec<User<'w>> {
+    let writes_it = |user: &User<'_>| {
+        let references = all_references(context.rules, user.object);
+        references.iter().any(|reference| reference.names(key) && reference.fact.relation.writes())
+    };
+    if users.iter().any(|user| !going.contains(user.object.key()) && writes_it(user)) {
+        return Vec::new();
+    }
+    users.retain(|user| user.is_certain(key));
     users
 }
 
@@ -74,9 +100,10 @@ fn as_user<'w>(context: Context<'_>, object: &'w Object, target: &Key) -> Option
         let address = (mention.name.as_str(), mention.namespace.as_str());
         references.iter().any(|reference| reference.at == mention.at && reference.address() == address)
     };
-    let mention = mentions(object, search)
+    let found = mentions(object, search)
         .into_iter()
-        .find(|mention| mention.may_name(target, search) && !is_described(mention))?;
+        .filter(|mention| mention.may_name(target, search) && !is_described(mention));
+    let mention = found.min_by_key(|mention| !mention.may_name(target, Search::Strict))?;
     Some(User { object, mention: Some(mention) })
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::delivery::{Delivery, Deployer, Unit};
 use crate::eval::{Caller, selects, with_defaults};
 use crate::ir::{RuleSet, Waiver};
 use crate::object::{Object, Text};
@@ -64,6 +65,17 @@ pub struct Options {
     /// No step is taken unless all that the server can try pass a dry run.
     pub dry_runs_first: bool,
     pub variables: Variables,
+    pub delivery: Arc<Delivery>,
+    pub baseline: Baseline,
+}
+
+/// What the live objects are, where they do not come from a server.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Baseline {
+    /// The same manifests at an earlier commit.
+    Commit,
+    /// Earlier manifests, objects from a cluster, or both.
+    Files,
 }
 
 /// What becomes of a `${VAR}` in an object that is rotated.
@@ -97,6 +109,8 @@ impl Options {
             validator: None,
             dry_runs_first: false,
             variables: Variables::Literal,
+            delivery: Arc::new(Delivery::by(Unit::of(Deployer::Kmolt))),
+            baseline: Baseline::Files,
         }
     }
 

@@ -40,6 +40,8 @@ pub struct Evidence {
     pub gone: HashSet<Text>,
     /// Manifests that the live objects do not reflect, because they are paused or have finished.
     pub unapplied: Store,
+    /// Objects such as HelmReleases, whose data is in other objects that are judged one by one.
+    pub itemised: HashSet<Key>,
 }
 
 /// Whether objects of this group can use others. Bundles, reports and metrics only tell of them.

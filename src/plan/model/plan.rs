@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 
 use super::context::Context;
+use super::review::{Removal, TargetName, Unexamined};
 use super::step::{Action, Grounds, Step};
 use crate::diagnostic::Severity;
 use crate::eval::{Bucket, Finding};
@@ -31,9 +32,15 @@ pub struct Waived {
 
 #[derive(Debug, Default)]
 pub struct Plan {
+    /// What it is a plan of, if that has a name.
+    pub target: Option<TargetName>,
     pub findings: Vec<Finding>,
     pub waived: Vec<Waived>,
     pub steps: Vec<Step>,
+    /// The steps that a denial has taken away.
+    pub blocked: Vec<Step>,
+    pub removed: Vec<Removal>,
+    pub unexamined: Vec<Unexamined>,
     pub holds: Vec<Hold>,
     /// Live objects with no record of what was applied, so that a removed field cannot be seen.
     pub untracked: Vec<Key>,
@@ -71,10 +78,16 @@ impl Plan {
         self.findings.iter().any(|finding| finding.severity.fails())
     }
 
+    /// Its steps, or those that it would have but for a denial.
+    pub fn proposed_steps(&self) -> &[Step] {
+        if self.stopped { &self.blocked } else { &self.steps }
+    }
+
     pub fn merge(&mut self, other: Plan) {
         self.findings.extend(other.findings);
         self.waived.extend(other.waived);
         self.steps.extend(other.steps);
+        self.removed.extend(other.removed);
         self.holds.extend(other.holds);
         self.untracked.extend(other.untracked);
         self.unvalidated.extend(other.unvalidated);
@@ -127,7 +140,7 @@ impl Plan {
 
     /// Takes all steps away.
     pub fn stop(&mut self) {
-        self.steps.clear();
+        self.blocked.append(&mut self.steps);
         self.holds.clear();
         self.untracked.clear();
         self.stopped = true;
@@ -141,7 +154,10 @@ impl Plan {
         self.waived.sort_by(|a, b| sort_key(&a.finding).cmp(&sort_key(&b.finding)));
         self.waived
             .dedup_by(|a, b| sort_key(&a.finding) == sort_key(&b.finding) && !a.finding.object.has_generated_name());
-        self.steps.sort_by(|a, b| (a.stage, a.object.key()).cmp(&(b.stage, b.object.key())));
+        for steps in [&mut self.steps, &mut self.blocked] {
+            steps.sort_by(|a, b| (a.stage, a.object.key()).cmp(&(b.stage, b.object.key())));
+        }
+        self.removed.sort_by(|a, b| a.object.key().cmp(b.object.key()));
         self.untracked.sort();
     }
 }

@@ -3,7 +3,7 @@
 use super::order::Stage;
 use super::record::Record;
 use crate::eval::FindingOrigin;
-use crate::object::diff::{Change, aligned_diff};
+use crate::object::diff::{Change, diff};
 use crate::object::shown::{Secrecy, ShownChange};
 use crate::object::{Object, Path, Text, Value, marks};
 
@@ -59,6 +59,8 @@ pub enum Propagation {
 pub enum Grounds {
     Collection,
     Pruning,
+    /// It has left the manifests of a deployer that prunes.
+    Removal,
     /// A rule's `delete`.
     Rule,
     Recreation(Propagation),
@@ -160,6 +162,10 @@ pub struct Step {
     /// The revision that a new one takes over from.
     pub replaces: Option<Text>,
     pub changes: Vec<ShownChange>,
+    /// What people should know that the action and the changes do not say.
+    pub remark: Option<String>,
+    /// It changes the template of a workload that then replaces its Pods.
+    pub restarts_pods: bool,
     pub write: Write,
     pub stage: Stage,
 }
@@ -176,6 +182,8 @@ impl Step {
             source: None,
             replaces: None,
             changes: Vec::new(),
+            remark: None,
+            restarts_pods: false,
             write,
             stage,
         }
@@ -200,7 +208,7 @@ impl Step {
                 None => marks::retain(&mut after, |other| other != *key),
             }
         }
-        let mut changes = aligned_diff(live.value(), &after);
+        let mut changes = diff(live.value(), &after);
         if changes.is_empty() {
             return None;
         }

@@ -6,7 +6,8 @@ use super::owner::{MANAGER, Owner, owners_of};
 use super::ownership::Ownership;
 use super::takeover::{has_restored, was_applied_by_kmolt};
 use crate::eval::with_defaults;
-use crate::object::diff::{Change, aligned_diff, diff, differs_under, merge_patch};
+use crate::object::diff::{Change, diff, differs_under, merge_patch};
+use crate::object::shown::{Secrecy, ShownChange};
 use crate::object::{Object, Path, Text, Value, marks, secret};
 use crate::plan::model::{Apply, Conflicts, Context};
 use crate::schema::stored::respelled;
@@ -121,8 +122,8 @@ impl Prediction {
     }
 
     /// The changes as a plan shows them.
-    pub fn visible_changes(&self) -> Vec<Change> {
-        aligned_diff(&marks::content(self.old.value()), &marks::content(self.new.value()))
+    pub fn shown_changes(&self, secrecy: &Secrecy) -> Vec<ShownChange> {
+        secrecy.show_diff(&marks::content(self.old.value()), &marks::content(self.new.value()))
     }
 
     /// With no record of ownership the server gives every field to the manager `before-first-apply`.

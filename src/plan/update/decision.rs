@@ -6,18 +6,19 @@ use super::judgement::{Comparison, judge_target};
 use super::recreation::plan_recreation;
 use super::resumption::{deny_resumption, resume, review_records};
 use super::target::Target;
+use super::trigger::RecreationTrigger;
 use super::validity::{Request, judge_validity};
 use super::{expiry, kept};
 use crate::diagnostic::Severity;
 use crate::eval::{Finding, FindingOrigin, Joins, judge_crd};
 use crate::object::placeholder::{SOPS_FIELD, is_encrypted};
-use crate::object::{Object, Path, Segment, marks};
+use crate::object::{Object, Path, Segment, argocd, helm, marks};
 use crate::plan::deletion::provenance::{has_own_marks, written_on_another};
 use crate::plan::model::record::{Inheritance, Record};
-use crate::plan::model::{Action, Conflicts, Context, Plan, Step, World, Write};
+use crate::plan::model::{Action, Conflicts, Context, Deployer, Plan, Step, World, Write};
 use crate::plan::server::{MANAGER, Prediction, predict, secrecy_of};
 
-const HOOK_ANNOTATIONS: [&str; 2] = ["helm.sh/hook", "argocd.argoproj.io/hook"];
+const HOOK_ANNOTATIONS: [&str; 2] = [helm::HOOK, argocd::HOOK];
 
 /// The findings about `target`, as if it did not exist yet.
 pub fn check_target(context: Context<'_>, joins: &Joins, target: &Target<'_>) -> Plan {
@@ -29,8 +30,13 @@ pub fn check_target(context: Context<'_>, joins: &Joins, target: &Target<'_>) ->
     plan
 }
 
-/// The findings about `target`, and its steps.
-pub fn plan_target(context: Context<'_>, world: &World, joins: &Joins, target: &Target<'_>) -> Plan {
+/// The findings about `target`, and its steps. Also the recreation that a rule calls for, if the deployer makes none.
+pub fn plan_target<'c>(
+    context: Context<'c>,
+    world: &World,
+    joins: &Joins,
+    target: &Target<'_>,
+) -> (Plan, Option<RecreationTrigger<'c>>) {
     let mut update = Update { context, target, plan: judge_alone(context, target) };
     let stored = if target.written.has_generated_name() { None } else { world.get(target.manifest.key()) };
     let mut live = stored.filter(|stored| !stored.is_terminating());
@@ -39,7 +45,8 @@ pub fn plan_target(context: Context<'_>, world: &World, joins: &Joins, target: &
         live = None;
         comparison = None;
     }
-    let trigger = judge_target(context, joins, target, comparison.as_ref(), &mut update.plan);
+    let mut trigger = judge_target(context, joins, target, comparison.as_ref(), &mut update.plan);
+    let unmet = trigger.take_if(|_| target.deployer != Deployer::Kmolt);
     for touched in comparison.iter().map(|comparison| comparison.live).chain(live) {
         update.check_owner(touched);
     }
@@ -81,7 +88,7 @@ pub fn plan_target(context: Context<'_>, world: &World, joins: &Joins, target: &
     judge_validity(context, target, request, &mut plan);
     plan.unchanged = usize::from(plan.steps.is_empty());
     plan.merge(records.plan);
-    plan
+    (plan, unmet)
 }
 
 /// What the steps of `plan` ask of the server for `target`.
@@ -156,9 +163,11 @@ impl Update<'_> {
         Comparison { live, prediction: predict(self.context, &without_sops(live), &without_sops(&body)) }
     }
 
-    /// A deployer replaces a hook that has changed, so it counts as new. Making it a hook is an update like any other.
+    /// Where no deployer is named, one that replaces a changed hook may follow. Making it a hook is an update like any
+    /// other.
     fn is_changed_hook(&self, Comparison { live, prediction }: &Comparison<'_>) -> bool {
         !self.target.is_applied_by_kmolt
+            && self.target.deployer == Deployer::Kmolt
             && is_hook(&self.target.written)
             && is_hook(live)
             && !prediction.changes.is_empty()
@@ -196,7 +205,7 @@ impl Update<'_> {
         };
         if let (Some(rule), Some(old), Some(prediction)) = (target.rotation, &target.previous, previous) {
             warn_of_losses(context, target, rule, &step.object, prediction, &mut self.plan);
-            step = step.showing(&secrecy_of(context.rules, old), prediction.visible_changes());
+            step.changes = prediction.shown_changes(&secrecy_of(context.rules, old));
         }
         if let Some(record) = pending {
             if let Some(denial) = deny_resumption(target, &record) {
@@ -239,9 +248,11 @@ impl Update<'_> {
             object: prediction.body.clone(),
             rule: rule.map(|rule| rule.name.clone()),
             source: target.rotation.map(|_| target.written.name().into()),
+            changes: prediction.shown_changes(&secrecy_of(self.context.rules, live)),
+            restarts_pods: restarts_pods(self.context, prediction),
             ..Step::on(action, live, Some(after), Write::Apply(prediction.to_apply()), target.phase.into())
         };
-        self.plan.push(step.showing(&secrecy_of(self.context.rules, live), prediction.visible_changes()));
+        self.plan.push(step);
     }
 
     /// A reused revision loses its wait before anything is repointed, which makes a collector's delete fail.
@@ -271,7 +282,8 @@ impl Update<'_> {
     }
 
     fn deny_conflicts(&mut self, prediction: &Prediction) {
-        if self.context.options.conflicts != Conflicts::Deny {
+        // The other deployers take the fields that they set.
+        if self.context.options.conflicts != Conflicts::Deny || self.target.deployer != Deployer::Kmolt {
             return;
         }
         for (path, manager) in &prediction.conflicts {
@@ -286,6 +298,15 @@ impl Update<'_> {
 /// Consent that was given for the original would count once the copy has an identity of its own.
 fn has_copied_consent(live: &Object, prediction: &Prediction) -> bool {
     live.is_deletion_allowed() && written_on_another(live).is_some() && !prediction.body.is_deletion_allowed()
+}
+
+/// A CronJob's or a ReplicaSet's template is only for the Pods to come, and so is that of an `OnDelete` workload.
+fn restarts_pods(context: Context<'_>, prediction: &Prediction) -> bool {
+    let new = &prediction.new;
+    let rolls_out = matches!(new.kind().kind.as_str(), "Deployment" | "StatefulSet" | "DaemonSet" | "Rollout")
+        && new.value().str_at(&["spec", "updateStrategy", "type"]) != Some("OnDelete");
+    let Some(template) = context.rules.pod_template(new) else { return false };
+    rolls_out && prediction.changes.iter().any(|change| template.covers(&change.path))
 }
 
 fn is_checksum(path: &Path) -> bool {

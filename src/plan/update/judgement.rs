@@ -8,7 +8,7 @@ use crate::diagnostic::Severity;
 use crate::eval::{Finding, FindingOrigin, Inputs, Joins, Judge, Scope, defaults_for_checks};
 use crate::ir::{Check, Rule};
 use crate::object::Object;
-use crate::plan::model::{Context, Plan};
+use crate::plan::model::{Context, Deployer, Plan};
 use crate::plan::server::Prediction;
 
 /// The live object that a desired one is compared with, and what applying to it would give.
@@ -55,7 +55,10 @@ pub fn judge_target<'c>(
     if comparison.is_none_or(|comparison| !comparison.prediction.changes.is_empty()) {
         judge_by_server_checks(context, &judge, target, &mut refusals);
         if let Some((_, old)) = judge.old {
-            let mut explained = trigger.as_ref().map(|trigger| trigger.paths.clone()).unwrap_or_default();
+            let mut explained = match &trigger {
+                Some(trigger) if target.deployer == Deployer::Kmolt => trigger.paths.clone(),
+                Some(_) | None => Vec::new(),
+            };
             if rules.iter().any(|rule| rule.expansion.is_some() && plan.selected.contains(&rule.name)) {
                 explained.extend(
                     resizes(old, &new).into_iter().filter(|resize| !resize.grows()).map(|resize| resize.new.path),
@@ -113,6 +116,10 @@ fn judge_by_server_checks(context: Context<'_>, judge: &Judge<'_>, target: &Targ
     for facts in context.rules.facts_of(&target.written) {
         for check in &facts.asserts {
             let Some(finding) = judge.check(FindingOrigin::Server, &[], check, &scope) else { continue };
+            // The fact counts on the defaults of a version that is served. Validation reports one that is not.
+            if finding.fault.is_some() && facts.project.is_none() && context.catalog.of(&target.written).is_none() {
+                continue;
+            }
             let finding = Finding { statement: None, ..finding };
             match &facts.project {
                 Some(project) => refusals.of_webhooks.push(of_webhook(project, finding)),

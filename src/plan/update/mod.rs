@@ -22,3 +22,5 @@ pub use decision::{check_target, plan_target};
 pub use expansion::claim_kind;
 pub use repoint::{Repoints, who_refuses};
 pub use target::Target;
+pub use trigger::RecreationTrigger;
+pub use validity::SAME_AS_EARLIER;

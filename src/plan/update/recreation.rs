@@ -47,8 +47,10 @@ pub fn plan_recreation(
             .map(|old| marks::without_server_fields(old.value())),
         record: Record::new(live, &hash, inherited).with_orphaned_labels(orphaned_labels(live, trigger).cloned()),
     }));
-    let step = Step { object: body, ..Step::on(Action::Recreate, live, Some(after), write, target.phase.into()) };
-    plan.push(step.by(&trigger.rule.name).showing(&secrecy_of(context.rules, live), prediction.visible_changes()));
+    let changes = prediction.shown_changes(&secrecy_of(context.rules, live));
+    let step =
+        Step { object: body, changes, ..Step::on(Action::Recreate, live, Some(after), write, target.phase.into()) };
+    plan.push(step.by(&trigger.rule.name));
 }
 
 pub fn recreated_for(object: &Object, hash: &str) -> Object {

@@ -48,7 +48,10 @@ pub fn refuse_fixed_fields(
     }
     let Some(first) = paths.first() else { return };
     let message = format!("the API server refuses a change to {}", listed(&paths, 3, "and"));
-    let denial = target.finding(FindingOrigin::Server, Severity::Deny, message).at(paths.clone());
+    let denial = Finding {
+        is_of_immutable_field: true,
+        ..target.finding(FindingOrigin::Server, Severity::Deny, message).at(paths.clone())
+    };
     if only_larger_sizes(old, new).is_some_and(|sizes| sizes.contains(first)) {
         let help = "undo the change, or have the claims enlarged: `rule NAME for apps/StatefulSet { expand claims }`";
         refusals.of_server.push(denial.help(help));

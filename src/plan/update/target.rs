@@ -5,7 +5,7 @@ use crate::diagnostic::Severity;
 use crate::eval::{Finding, FindingOrigin};
 use crate::ir::Rule;
 use crate::object::{Object, Path, Value, marks};
-use crate::plan::model::{Context, Phase};
+use crate::plan::model::{Context, Deployer, Phase};
 use crate::plan::rotation::Choice;
 use crate::plan::rotation::upgrade::FACTS_EDITION;
 use crate::plan::server::body_of;
@@ -30,12 +30,15 @@ pub struct Target<'r> {
     pub phase: Phase,
     /// Otherwise another deployer may apply it, with hooks and a client-side merge.
     pub is_applied_by_kmolt: bool,
+    /// Whose way of applying it is planned. Only kmolt recreates an object because a rule says so.
+    pub deployer: Deployer,
 }
 
 impl<'r> Target<'r> {
     /// An object that keeps its name, and names no revision.
     pub fn new(context: Context<'_>, written: Object, phase: Phase) -> Target<'r> {
         Target {
+            deployer: context.options.delivery.unit_of(written.key()).deployer,
             manifest: written.clone(),
             written,
             previous: None,

@@ -15,6 +15,8 @@ use crate::validation::{Problem, Validator, Verdict, api_problem, manifest_probl
 /// For one object. A manifest that is indented wrongly can have hundreds.
 const MAX_FINDINGS: usize = 20;
 
+pub const SAME_AS_EARLIER: &str = "the earlier manifest is the same, so this is only a warning";
+
 /// What the server is asked to do with a desired object.
 #[derive(Clone, Copy)]
 pub enum Request<'r> {
@@ -193,8 +195,7 @@ fn as_unchanged(problem: Problem) -> Problem {
     if problem.verdict != Verdict::Refused {
         return problem;
     }
-    Problem { verdict: Verdict::Doubtful, ..problem }
-        .help("the earlier manifest is the same, so this is only a warning")
+    Problem { verdict: Verdict::Doubtful, ..problem }.help(SAME_AS_EARLIER)
 }
 
 /// A value that does not decode, or an item that is repeated, fails the later checks too.

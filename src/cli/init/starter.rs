@@ -1,16 +1,11 @@
-//! `init`: a starter folder.
+//! A starter folder: a rule, a test, a manifest and a workflow.
 
 use std::path::Path;
 
-use super::arguments::Init;
-use super::exit::{Exit, Status};
-use super::output_file::{Readers, write_file};
-use super::terminal;
 use crate::failure::Failure;
 use crate::manifest::to_yaml;
 use crate::object::{self, Object, Value, api_version, value};
 use crate::project::config::FILE_NAME;
-use crate::project::disk::cannot;
 use crate::project::read_manifests;
 use crate::schema::{Schema, Shape, Type, from_crd};
 
@@ -18,46 +13,24 @@ const CONFIG: &str = "rules: [rules]\nmanifests: [manifests]\n";
 /// How far below `spec` a field to protect is looked for.
 const SEARCH_DEPTH: usize = 6;
 
-struct Starter {
+pub struct Starter {
     rules: String,
     tests: String,
     manifest: String,
     crd: Option<String>,
 }
 
-pub fn init(arguments: Init) -> Exit {
-    let starter = match &arguments.from {
-        Some(crd) => Starter::from_file(crd)?,
-        None => Starter::built_in(),
-    };
-    let folder = arguments.folder.unwrap_or_default();
-    let files: Vec<_> = starter.files().into_iter().map(|(name, text)| (folder.join(name), text)).collect();
-    if let Some((taken, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
-        let failure = Failure::new(format!("`{}` is already there, so nothing was written", taken.display()));
-        return Err(failure.help("name an empty folder: `kmolt init FOLDER`"));
-    }
-    for (path, text) in &files {
-        if let Some(parent) = path.parent() {
-            std::fs::create_dir_all(parent).map_err(|error| cannot("write", path, &error))?;
-        }
-        write_file(path, text, Readers::Usual)?;
-        terminal::print(&format!("Wrote {}\n", path.display()))?;
-    }
-    terminal::print("\nIn that folder, try `kmolt lint`, `kmolt test` and `kmolt check`.\n")?;
-    Ok(Status::Fine)
-}
-
 impl Starter {
-    fn built_in() -> Starter {
+    pub fn built_in() -> Starter {
         Starter {
-            rules: include_str!("starter/rules.molt").into(),
-            tests: include_str!("starter/tests.yaml").into(),
-            manifest: include_str!("starter/manifest.yaml").into(),
+            rules: include_str!("../starter/rules.molt").into(),
+            tests: include_str!("../starter/tests.yaml").into(),
+            manifest: include_str!("../starter/manifest.yaml").into(),
             crd: None,
         }
     }
 
-    fn from_file(file: &Path) -> Result<Starter, Failure> {
+    pub fn from_file(file: &Path) -> Result<Starter, Failure> {
         let objects = read_manifests(&[file.to_owned()])?.objects;
         if let Some(crd) = objects.iter().find(|object| object.kind().is_crd())
             && let Some(schema) = from_crd(crd.value()).into_iter().max_by_key(|schema| schema.storage)
@@ -97,14 +70,14 @@ impl Starter {
         }
     }
 
-    fn files(self) -> Vec<(&'static str, String)> {
+    pub fn files(self) -> Vec<(&'static str, String)> {
         let schemas = if self.crd.is_some() { "schemas: [schemas]\n" } else { "" };
         let mut files = vec![
             (FILE_NAME, format!("{CONFIG}{schemas}")),
             ("rules/starter.molt", self.rules),
             ("rules/starter.test.yaml", self.tests),
             ("manifests/example.yaml", self.manifest),
-            (".github/workflows/kmolt.yml", include_str!("starter/workflow.yaml").into()),
+            (".github/workflows/kmolt.yml", include_str!("../starter/workflow.yaml").into()),
         ];
         if let Some(crd) = self.crd {
             files.push(("schemas/crd.yaml", crd));

@@ -1,0 +1,82 @@
+//! What a target comes to at one commit.
+
+use std::collections::BTreeMap;
+
+use super::problem::Gap;
+use crate::failure::Failure;
+use crate::object::Object;
+use crate::object::origin::{LazyPlace, Place};
+use crate::plan::Unit;
+
+#[derive(Clone)]
+pub struct RenderedUnit {
+    pub unit: Unit,
+    /// Where its target is described.
+    pub target_place: Place,
+    /// For the objects that name none.
+    pub namespace: Option<String>,
+    pub objects: Vec<Object>,
+    pub gaps: Vec<Gap>,
+    pub failure: Option<Failure>,
+    /// Mistakes that do not stop the rendering.
+    pub warnings: Vec<String>,
+    /// The digest of each file that it was made from, by its path, and of any other input.
+    pub inputs: BTreeMap<String, [u8; 32]>,
+    /// If Flux reinstalls the release when its chart gets another name.
+    pub chart_name: Option<String>,
+    pub has_remote_chart: bool,
+    /// A local chart that Flux packages again only when its version changes.
+    pub packaged_chart: Option<PackagedChart>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct PackagedChart {
+    pub version: String,
+    pub digests: Vec<[u8; 32]>,
+}
+
+impl RenderedUnit {
+    pub fn new(unit: Unit, target_place: Place) -> RenderedUnit {
+        RenderedUnit {
+            unit,
+            target_place,
+            namespace: None,
+            objects: Vec::new(),
+            gaps: Vec::new(),
+            failure: None,
+            warnings: Vec::new(),
+            inputs: BTreeMap::new(),
+            chart_name: None,
+            has_remote_chart: false,
+            packaged_chart: None,
+        }
+    }
+
+    /// A unit that `definition` describes, which `parent` deploys.
+    pub fn defined_by(definition: &Object, parent: &RenderedUnit, mut unit: Unit) -> RenderedUnit {
+        unit.name = match &parent.unit.cluster {
+            Some(cluster) => format!("{} on {cluster}", definition.key()),
+            None => definition.key().to_string(),
+        };
+        unit.definition = Some(definition.clone());
+        unit.parent = Some(parent.unit.name.clone());
+        unit.cluster = unit.cluster.or(parent.unit.cluster.clone());
+        RenderedUnit::new(unit, parent.target_place.clone())
+    }
+
+    /// Where it is described.
+    pub fn fallback(&self) -> LazyPlace {
+        match self.unit.definition.as_ref().and_then(Object::origin) {
+            Some(origin) => LazyPlace::Of(origin.clone()),
+            None => LazyPlace::Known(self.target_place.clone()),
+        }
+    }
+
+    /// `object`, of a kind that is known to have a namespace, with the one that it gets here.
+    pub fn placed(&self, object: &Object) -> Object {
+        if !object.namespace().is_empty() {
+            return object.clone();
+        }
+        object.edited(|value| value.set_at(&["metadata", "namespace"], self.namespace.as_deref().unwrap_or("default")))
+    }
+}
