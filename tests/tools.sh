@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Usage: tests/tools.sh [TOOL...]
 #
-# Prints a folder that holds the control plane, kubectl, helm (4), helm3 and kustomize, and any further tools named:
-# actionlint, conftest, gawk, shellcheck. Each comes from the first of these that has a fitting version: the folder in
+# Prints a folder that holds the control plane, kubectl, helm (4), helm3, kustomize and jq, and any further tools
+# named: actionlint, conftest, gawk, shellcheck. Each comes from the first of these that has a fitting version: the folder in
 # KMOLT_TEST_BIN, an earlier run, PATH, conda-forge, its makers' release. KMOLT_TEST_KUBERNETES, such as 1.30,
 # chooses an older control plane.
 set -euo pipefail
@@ -36,7 +36,7 @@ package() {
     kubectl) echo "kubernetes-client=$kubernetes" ;;
     helm) echo "kubernetes-helm=4" ;;
     helm3) echo "kubernetes-helm=3" ;;
-    etcd | kustomize | actionlint | conftest | gawk | shellcheck) echo "$1" ;;
+    etcd | kustomize | jq | actionlint | conftest | gawk | shellcheck) echo "$1" ;;
     *) return 1 ;;
   esac
 }
@@ -159,7 +159,7 @@ done
 
 mkdir -p "$bin"
 IFS=: read -r -a path <<<"$PATH"
-for tool in etcd kube-apiserver kube-controller-manager kubectl helm helm3 kustomize "$@"; do
+for tool in etcd kube-apiserver kube-controller-manager kubectl helm helm3 kustomize jq "$@"; do
   adopt "$tool" "${KMOLT_TEST_BIN:-}" "$bin" "${path[@]}" || from_conda_forge "$tool" || from_release "$tool"
 done
 echo "$bin" >&3

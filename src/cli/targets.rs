@@ -38,6 +38,9 @@ pub struct TargetFlags {
     /// Neither read nor write the cache
     #[arg(long)]
     pub no_cache: bool,
+    /// Under --since, also render what the change does not reach
+    #[arg(long)]
+    pub render_all: bool,
     /// Leave `command` targets unexamined, as for a pull request that you do not trust
     #[arg(long)]
     pub no_commands: bool,
@@ -55,8 +58,6 @@ pub struct RenderedTarget {
 }
 
 pub struct RenderedTargets {
-    /// Of the repository.
-    pub root: PathBuf,
     pub targets: Vec<RenderedTarget>,
     /// Those of the baseline's `kmolt.yaml` that today's lacks.
     pub dropped: Vec<Target>,
@@ -156,7 +157,14 @@ impl TargetFlags {
             let config = rules.config_of(target)?;
             let earlier = baseline.as_ref().map_or(target, |baseline| baseline.earlier_form(target, &project));
             let kubernetes = config.kubernetes.unwrap_or(KubernetesVersion::NEWEST);
-            requests.push(Request { target: target.clone(), earlier: self.over(earlier, access), kubernetes });
+            // A rule may join any objects, and may itself be what has changed.
+            let may_skip = config.rules.is_empty() && !self.render_all;
+            requests.push(Request {
+                target: target.clone(),
+                earlier: self.over(earlier, access),
+                kubernetes,
+                may_skip,
+            });
             configs.push(config);
         }
         let comparisons = render_targets(&renderer, &requests, baseline.as_ref())?;
@@ -172,7 +180,6 @@ impl TargetFlags {
         }
         let rendered = |((target, config), comparison)| RenderedTarget { target, config, comparison };
         Ok(RenderedTargets {
-            root: renderer.repository.root.clone(),
             targets: targets.into_iter().zip(configs).zip(comparisons).map(rendered).collect(),
             dropped,
         })
@@ -200,6 +207,7 @@ impl RenderedTarget {
             plan.target = Some(TargetName { name: self.target.name.clone(), cluster: change.cluster });
         }
         plan.unexamined = change.unexamined;
+        plan.skipped = change.skipped;
         let is_denied = change.findings.iter().any(|finding| finding.severity.fails());
         plan.findings.extend(change.findings);
         if is_denied {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::deletion::review_deletion;
-use super::deployers::{Removals, pair_renames};
+use super::deployers::{Removals, losses_at_next_sync, pair_renames};
 use super::model::{Baseline, Context, Delivery, Deployer, Plan, RemovalOutcome, World};
 use super::rounds::plan;
 use crate::object::{GroupKind, Key, Object, marks};
@@ -50,6 +50,9 @@ pub fn plan_change(context: Context<'_>, earlier: Earlier<'_>, desired: &[Object
     plan.steps.append(&mut plan.blocked);
     plan.merge(removals);
     pair_renames(context, &mut plan);
+    let losses = losses_at_next_sync(context, desired, &plan.steps);
+    plan.findings.extend(losses);
+    plan.is_of_other_deployer = context.options.delivery.units.iter().any(|unit| unit.deployer != Deployer::Kmolt);
     if is_stopped {
         plan.stop();
     }

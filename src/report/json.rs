@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::content::WaivedEntry;
+use super::plan::skipped_sentence;
 use super::{Entry, Report, StepResult};
 use crate::diagnostic::Severity;
 use crate::failure::Failure;
@@ -242,6 +243,11 @@ pub fn render(report: &Report<'_>) -> String {
         document.blocked.get_or_insert_default().extend(plan.blocked.iter().map(|blocked| step(plan, blocked, None)));
         document.removed.get_or_insert_default().extend(plan.removed.iter().map(|removed| removal(plan, removed)));
         document.held.extend(plan.holds.iter().map(|held| hold(plan, held)));
+        let in_target = |sentence| match &plan.target {
+            Some(target) => format!("Target {target}: {sentence}"),
+            None => sentence,
+        };
+        document.notes.extend(skipped_sentence(plan).map(in_target));
         for key in &plan.untracked {
             document.notes.push(format!("removed fields cannot be seen on {key}: it has no managedFields"));
         }

@@ -4,7 +4,7 @@ use super::content::Report;
 use super::detail::Detail;
 use super::entry::Entry;
 use super::folding::folded_entries;
-use super::plan::{SHORTENED, body_text, checks_text, summary};
+use super::plan::{SHORTENED, body_text, checks_text, summary, without_quiet_targets};
 use super::style::{Palette, printable};
 use crate::plan::Plan;
 use crate::wording::{cut, shortened};
@@ -96,8 +96,9 @@ fn findings_table(entries: &[Entry]) -> String {
 
 /// The steps of each plan are cut after `most_bytes`.
 fn plans_markdown(plans: &[&Plan], detail: Detail, most_bytes: usize) -> String {
+    let (shown, quiet) = without_quiet_targets(plans, detail);
     let mut text = String::new();
-    for plan in plans {
+    for plan in shown {
         if let Some(target) = &plan.target {
             text += &format!("\n#### {}\n\n{}\n", escaped(&target.to_string()), summary(plan));
         }
@@ -106,6 +107,7 @@ fn plans_markdown(plans: &[&Plan], detail: Detail, most_bytes: usize) -> String 
             text += &block(&body, most_bytes);
         }
     }
+    text.extend(quiet.map(|quiet| block(&quiet, most_bytes)));
     text
 }
 

@@ -13,15 +13,19 @@ use crate::wording::counted;
 const MOST_HOLDERS: usize = 3;
 /// Of what is not examined for one reason, and has not changed.
 const MOST_DETAILED: usize = 5;
+const MOST_QUIET_TARGETS: usize = 8;
 /// Longer text shows less of each change.
 const MOST_LINES: usize = 800;
 pub const SHORTENED: &str = "Long changes are shortened. `kmolt plan --full-diff` shows every line.";
 
 /// All of `plans`, with as much of `detail` as is comfortable to read.
 pub fn plans_text(plans: &[&Plan], wanted: Detail, palette: Palette) -> String {
+    let (shown, quiet) = without_quiet_targets(plans, wanted);
     let mut detail = wanted;
     loop {
-        let text = plans.iter().map(|plan| plan_text(plan, detail, palette)).collect::<Vec<_>>().join("\n");
+        let mut sections: Vec<String> = shown.iter().map(|plan| plan_text(plan, detail, palette)).collect();
+        sections.extend(quiet.clone());
+        let text = sections.join("\n");
         let fits = wanted == Detail::Full || text.lines().count() <= MOST_LINES;
         match detail.less() {
             Some(less) if !fits && less != Detail::Names => detail = less,
@@ -29,6 +33,31 @@ pub fn plans_text(plans: &[&Plan], wanted: Detail, palette: Palette) -> String {
             _ => return format!("{SHORTENED}\n\n{text}"),
         }
     }
+}
+
+/// Of many targets, those that the change leaves alone are only named, in the text that is returned too.
+pub fn without_quiet_targets<'p>(plans: &[&'p Plan], detail: Detail) -> (Vec<&'p Plan>, Option<String>) {
+    let is_quiet = |plan: &&Plan| {
+        !plan.stopped
+            && plan.steps.is_empty()
+            && plan.removed.is_empty()
+            && plan.holds.is_empty()
+            && plan.unexamined.iter().all(|part| !part.is_changed)
+    };
+    let (quiet, shown): (Vec<&Plan>, Vec<&Plan>) = plans.iter().copied().partition(is_quiet);
+    if quiet.len() <= MOST_QUIET_TARGETS || detail == Detail::Full {
+        return (plans.to_vec(), None);
+    }
+    let names: Vec<String> = quiet.iter().filter_map(|plan| plan.target.as_ref()).map(ToString::to_string).collect();
+    let mut lines = wrapped(&format!("No steps in {}: {}.", counted(quiet.len(), "target"), names.join(", ")));
+    let unexamined = quiet.iter().map(|plan| plan.unexamined.len()).sum();
+    if unexamined > 0 {
+        lines.push(format!(
+            "Not examined in those: {}, none of them changed. `--full-diff` lists them.",
+            counted(unexamined, "part")
+        ));
+    }
+    (shown, Some(lines.iter().map(|line| format!("{}\n", printable(line))).collect()))
 }
 
 pub fn plan_text(plan: &Plan, detail: Detail, palette: Palette) -> String {
@@ -145,6 +174,8 @@ pub fn summary(plan: &Plan) -> String {
     }
     let parts = parts.join(", ");
     let sentence = match plan.unchanged {
+        _ if plan.stopped && plan.is_of_other_deployer && parts.is_empty() => "Denied.".into(),
+        _ if plan.stopped && plan.is_of_other_deployer => format!("Denied. If it is deployed all the same: {parts}."),
         _ if plan.stopped && parts.is_empty() => "The plan is stopped: nothing would be written.".into(),
         _ if plan.stopped => format!("The plan is stopped: nothing would be written. Blocked: {parts}."),
         0 if !parts.is_empty() => format!("Plan: {parts}."),
@@ -152,13 +183,20 @@ pub fn summary(plan: &Plan) -> String {
         unchanged if !plan.unexamined.is_empty() => {
             format!("No steps for the {} examined.", counted(unchanged, "object"))
         }
+        0 if plan.skipped > 0 => "No steps.".into(),
+        unchanged if plan.skipped > 0 => format!("No steps for the {} rendered.", counted(unchanged, "object")),
         0 => "No changes.".into(),
         unchanged => format!("No changes: {} up to date.", counted(unchanged, "object")),
     };
-    match unexamined_sentence(&plan.unexamined) {
-        Some(caveat) => format!("{sentence} {caveat}"),
-        None => sentence,
-    }
+    let mut sentences = vec![sentence];
+    sentences.extend(unexamined_sentence(&plan.unexamined));
+    sentences.extend(skipped_sentence(plan));
+    sentences.join(" ")
+}
+
+pub fn skipped_sentence(plan: &Plan) -> Option<String> {
+    (plan.skipped > 0)
+        .then(|| format!("Not rendered, as the change does not reach them: {}.", counted(plan.skipped, "part")))
 }
 
 fn unexamined_sentence(unexamined: &[Unexamined]) -> Option<String> {

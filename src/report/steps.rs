@@ -34,14 +34,14 @@ pub fn step_line(step: &Step, palette: Palette) -> String {
     line
 }
 
-/// Steps of one rank stay in the order in which they are taken.
+/// Steps of one rank stay in the order in which they are taken. What prepares for a step has its rank.
 fn rank(step: &Step) -> u8 {
     match step.action {
         Action::Collect | Action::Prune | Action::Delete => 0,
         Action::Recreate => 1,
+        Action::Patch if matches!(step.write, Write::Resize(_)) => 1,
         Action::Rotate | Action::Repoint | Action::Restart => 2,
         Action::Patch if step.restarts_pods => 2,
-        // A revision stays ahead of the users that move to it.
         Action::Create if step.source.is_some() => 2,
         Action::Create | Action::Patch | Action::Set | Action::Run | Action::Mark => 3,
     }

@@ -1,13 +1,14 @@
 //! What a target deploys to one cluster, before and after a change, in the form that the planner takes.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::rendering::RenderedUnit;
 use crate::diagnostic::Severity;
 use crate::eval::{Finding, FindingOrigin};
 use crate::failure::Failure;
 use crate::manifest;
-use crate::object::{Key, Object, helm};
+use crate::object::placeholder::is_placeholder;
+use crate::object::{Key, Object, Path, helm};
 use crate::plan::{Delivery, Deployer, Unexamined, Unit};
 use crate::schema::Catalog;
 
@@ -19,6 +20,8 @@ pub struct ClusterChange<'c> {
     pub(super) current: &'c [RenderedUnit],
     pub unexamined: Vec<Unexamined>,
     pub findings: Vec<Finding>,
+    /// How many units the change does not reach, which were not rendered.
+    pub skipped: usize,
 }
 
 /// The objects at one commit, each once and in its namespace.
@@ -67,7 +70,11 @@ impl ClusterChange<'_> {
                 self.findings.push(Finding::new(FindingOrigin::Kmolt, Severity::Warn, &copies[0].1, message));
             }
         }
-        Ok((earlier.into_side(), current.into_side()))
+        let sides = (earlier.into_side(), current.into_side());
+        if !self.earlier.is_empty() && self.skipped == 0 {
+            self.findings.extend(in_unknown_namespaces(&sides.0, &sides.1));
+        }
+        Ok(sides)
     }
 
     fn place(&self, units: &[RenderedUnit], catalog: &Catalog, namespace: &str) -> Result<Placed, Failure> {
@@ -96,6 +103,30 @@ impl ClusterChange<'_> {
         }
         Ok(placed)
     }
+}
+
+/// One warning for each namespace that Flux or Argo CD deploys to for the first time, if nothing creates it.
+fn in_unknown_namespaces(earlier: &Side, current: &Side) -> Vec<Finding> {
+    let mut known: HashSet<&str> = HashSet::from(["", "default", "kube-system", "kube-public"]);
+    known.extend(earlier.objects.iter().map(Object::namespace));
+    for object in &current.objects {
+        if object.kind().is("", "Namespace") {
+            known.insert(object.name());
+        } else if current.delivery.unit_of(object.key()).creates_namespace {
+            known.insert(object.namespace());
+        }
+    }
+    let mut findings = Vec::new();
+    for object in current.objects.iter().filter(|object| current.delivery.unit_of(object.key()).definition.is_some()) {
+        if !is_placeholder(object.namespace()) && known.insert(object.namespace()) {
+            let message = "nothing was deployed to its namespace before, and nothing that was rendered creates that";
+            findings.push(
+                Finding::new(FindingOrigin::Kmolt, Severity::Warn, object, message)
+                    .at([Path::of(&["metadata", "namespace"])]),
+            );
+        }
+    }
+    findings
 }
 
 /// Argo CD takes the last of an object's copies. Helm runs a hook beside the object of the same name.

@@ -1,28 +1,34 @@
 //! A target before and after a change, and what could not be rendered of either.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::cluster_change::ClusterChange;
 use super::problem::Gap;
 use super::rendering::RenderedUnit;
-use crate::diagnostic::Severity;
-use crate::eval::{Finding, FindingOrigin};
+use super::repository::Repository;
+use super::unit_findings::unit_findings;
+use crate::eval::Finding;
 use crate::failure::Failure;
-use crate::object::origin::Place;
-use crate::object::{Object, marks};
+use crate::object::origin::{Place, Position};
 use crate::plan::{Coverage, Unexamined};
 
 const FAILS_HERE: &str = "its remote chart does not render here, where there is no cluster to ask";
 const FAILED_EARLIER: &str = "it could not be rendered at the earlier commit, so all of it is shown as new";
 
 pub struct Comparison {
+    repository: Arc<Repository>,
     earlier: Option<Vec<RenderedUnit>>,
     current: Vec<RenderedUnit>,
 }
 
 impl Comparison {
-    pub(super) fn new(mut earlier: Option<Vec<RenderedUnit>>, mut current: Vec<RenderedUnit>) -> Comparison {
+    pub(super) fn new(
+        repository: &Arc<Repository>,
+        earlier: Option<Vec<RenderedUnit>>,
+        mut current: Vec<RenderedUnit>,
+    ) -> Comparison {
         let earlier_by_name = by_name(earlier.as_deref().unwrap_or_default());
         for unit in &mut current {
             let before = earlier_by_name.get(unit.unit.name.as_str());
@@ -32,9 +38,8 @@ impl Comparison {
                 unit.unit.release.get_or_insert_default().push_str(new);
             }
             // A stranger's chart may insist on what only a cluster has. One that rendered before has been broken.
-            if unit.has_remote_chart && before.is_none_or(|before| before.unit.coverage == Coverage::Nothing) {
-                unit.gaps.extend(unit.failure.take().map(|failure| Gap::new(FAILS_HERE, failure.message)));
-            }
+            unit.is_excused =
+                unit.has_remote_chart && before.is_none_or(|before| before.unit.coverage == Coverage::Nothing);
             if let Some(before) = before.filter(|before| before.unit.coverage == Coverage::Nothing)
                 && unit.unit.coverage != Coverage::Nothing
             {
@@ -46,35 +51,62 @@ impl Comparison {
                 unit.gaps.push(Gap::new(FAILED_EARLIER, cause.cloned().unwrap_or_default()));
             }
         }
-        for unit in earlier.iter_mut().flatten() {
-            unit.gaps.extend(
-                unit.failure.take().map(|failure| Gap::new("it did not render at the earlier commit", failure.message)),
-            );
-        }
-        Comparison { earlier, current }
+        Comparison { repository: repository.clone(), earlier, current }
     }
 
-    /// What is broken now, with the place that describes it.
+    /// A pull request answers only for what it changes.
+    pub(super) fn excuse_earlier_failures(&mut self) {
+        let earlier = by_name(self.earlier.as_deref().unwrap_or_default());
+        for unit in &mut self.current {
+            let before = earlier.get(unit.unit.name.as_str());
+            if before.is_some_and(|before| before.failure.is_some() && before.has_inputs_of(unit)) {
+                unit.is_excused = true;
+            }
+        }
+    }
+
+    /// What is broken now, with the place that is most likely at fault.
     pub fn failures(&self) -> Vec<(Failure, Place)> {
-        let described = |rendered: &RenderedUnit| {
-            let mut failure = rendered.failure.clone()?;
+        let earlier = by_name(self.earlier.as_deref().unwrap_or_default());
+        let mut failures = Vec::new();
+        for rendered in self.current.iter().filter(|rendered| !rendered.is_excused) {
+            let Some(mut failure) = rendered.failure.clone() else { continue };
+            let place = self.place_of(&failure, rendered, earlier.get(rendered.unit.name.as_str()).copied());
             if rendered.unit.definition.is_some() {
                 failure.message = format!("{}: {}", rendered.unit.name, failure.message);
             }
-            Some((failure, rendered.fallback().place()))
-        };
-        self.current.iter().filter_map(described).collect()
+            failures.push((failure, place));
+        }
+        failures
+    }
+
+    /// The file that the failure names, or else one that has changed, or else what describes the unit.
+    fn place_of(&self, failure: &Failure, rendered: &RenderedUnit, before: Option<&RenderedUnit>) -> Place {
+        let mut files = rendered.inputs.iter().filter(|(path, _)| !path.starts_with('/'));
+        if let Some(place) = &failure.place
+            && files.clone().any(|(path, _)| self.repository.name_of(path) == *place.file)
+        {
+            return (**place).clone();
+        }
+        match files.find(|(path, digest)| before.is_some_and(|before| before.inputs.get(*path) != Some(digest))) {
+            Some((path, _)) => {
+                Place { file: self.repository.name_of(path).into(), position: Position { line: 1, column: 1 } }
+            }
+            None => rendered.fallback().place(),
+        }
     }
 
     /// Whether it has been rendered whole, and has come to nothing.
     pub fn is_empty(&self) -> bool {
-        self.current.iter().all(|rendered| rendered.objects.is_empty() && rendered.unit.coverage == Coverage::Whole)
+        self.current.iter().all(|rendered| {
+            rendered.objects.is_empty() && rendered.unit.coverage == Coverage::Whole && rendered.skipped.is_none()
+        })
     }
 
-    /// The files that it is made from now. `root` is that of the repository.
-    pub fn files(&self, root: &Path) -> Vec<PathBuf> {
+    /// The files that it is made from now.
+    pub fn files(&self) -> Vec<PathBuf> {
         let inputs = self.current.iter().flat_map(|rendered| rendered.inputs.keys());
-        inputs.filter(|path| !path.starts_with('/')).map(|path| root.join(path)).collect()
+        inputs.filter(|path| !path.starts_with('/')).map(|path| self.repository.root.join(path)).collect()
     }
 
     /// One for each cluster that is deployed to. The target's own comes first.
@@ -88,8 +120,19 @@ impl Comparison {
             current: &self.current,
             unexamined: self.unexamined(cluster),
             findings: self.findings(cluster),
+            skipped: self
+                .current
+                .iter()
+                .filter(|rendered| rendered.unit.cluster == *cluster && rendered.skipped.is_some())
+                .count(),
         };
         names.into_iter().map(change).collect()
+    }
+
+    fn findings(&self, cluster: &Option<String>) -> Vec<Finding> {
+        let earlier = by_name(self.earlier.as_deref().unwrap_or_default());
+        let units = self.current.iter().filter(|rendered| rendered.unit.cluster == *cluster);
+        units.flat_map(|rendered| unit_findings(earlier.get(rendered.unit.name.as_str()).copied(), rendered)).collect()
     }
 
     fn unexamined(&self, cluster: &Option<String>) -> Vec<Unexamined> {
@@ -98,10 +141,15 @@ impl Comparison {
         let mut unexamined = Vec::new();
         for rendered in self.current.iter().filter(|rendered| rendered.unit.cluster == *cluster) {
             let before = earlier.get(rendered.unit.name.as_str());
-            let is_changed = self.earlier.is_some() && before.is_none_or(|before| !is_same(before, rendered));
+            let is_changed = self.earlier.is_some() && before.is_none_or(|before| !before.has_inputs_of(rendered));
             unexamined.extend(rendered.gaps.iter().map(|gap| describe(rendered, gap, is_changed)));
-            if rendered.failure.is_some() {
-                unexamined.push(describe(rendered, &Gap::new("it is broken, as the error says", ""), is_changed));
+            if let Some(failure) = &rendered.failure {
+                let gap = match (rendered.is_excused, rendered.has_remote_chart) {
+                    (false, _) => Gap::new("it is broken, as the error says", ""),
+                    (true, true) => Gap::new(FAILS_HERE, &failure.message),
+                    (true, false) => Gap::new("it is broken, and was so before this change", &failure.message),
+                };
+                unexamined.push(describe(rendered, &gap, is_changed));
             }
         }
         for rendered in self.earlier.iter().flatten().filter(|rendered| rendered.unit.cluster == *cluster) {
@@ -115,61 +163,20 @@ impl Comparison {
                 None => rendered.unit.coverage != Coverage::Whole,
             };
             unexamined.extend(rendered.gaps.iter().filter(is_lost).map(|gap| describe(rendered, gap, true)));
+            if let Some(failure) = rendered.failure.as_ref().filter(|_| after.is_none()) {
+                unexamined.push(describe(
+                    rendered,
+                    &Gap::new("it did not render at the earlier commit", &failure.message),
+                    true,
+                ));
+            }
         }
         unexamined
     }
-
-    /// The warnings that the change brings about.
-    fn findings(&self, cluster: &Option<String>) -> Vec<Finding> {
-        let earlier = by_name(self.earlier.as_deref().unwrap_or_default());
-        let mut findings = Vec::new();
-        for rendered in self.current.iter().filter(|rendered| rendered.unit.cluster == *cluster) {
-            let Some(definition) = &rendered.unit.definition else { continue };
-            let before = earlier.get(rendered.unit.name.as_str());
-            let warning = |message: &str| Finding::new(FindingOrigin::Kmolt, Severity::Warn, definition, message);
-            let is_new = |message: &&String| before.is_none_or(|before| !before.warnings.contains(message));
-            findings.extend(rendered.warnings.iter().filter(is_new).map(|message| warning(message)));
-            if let Some((old, new)) =
-                before.and_then(|before| before.packaged_chart.as_ref()).zip(rendered.packaged_chart.as_ref())
-                && old.version == new.version
-                && old.digests != new.digests
-            {
-                let message = format!(
-                    "its chart has changed and is still version {}, so Flux goes on using the old one",
-                    new.version
-                );
-                findings.push(
-                    warning(&message).help("raise the version in `Chart.yaml`, or set `reconcileStrategy: Revision`"),
-                );
-            }
-            if before.is_some_and(|before| {
-                before.unit.release != rendered.unit.release && before.unit.coverage != Coverage::Whole
-            }) {
-                findings.extend(deny_blind_reinstall(definition));
-            }
-        }
-        findings
-    }
-}
-
-fn deny_blind_reinstall(definition: &Object) -> Option<Finding> {
-    if definition.is_deletion_allowed() {
-        return None;
-    }
-    let message = "its release gets another name or namespace, so Flux uninstalls the old one, which was not examined and may hold data";
-    let help = format!("plan where its chart can be rendered, or annotate it `{}: \"true\"`", marks::ALLOW_DELETE);
-    Some(Finding::new(FindingOrigin::Kmolt, Severity::Deny, definition, message).help(help))
 }
 
 fn by_name(units: &[RenderedUnit]) -> HashMap<&str, &RenderedUnit> {
     units.iter().map(|rendered| (rendered.unit.name.as_str(), rendered)).collect()
-}
-
-fn is_same(a: &RenderedUnit, b: &RenderedUnit) -> bool {
-    let spec = |rendered: &RenderedUnit| {
-        rendered.unit.definition.as_ref().and_then(|definition| definition.value().get("spec").cloned())
-    };
-    a.inputs == b.inputs && spec(a) == spec(b) && a.gaps == b.gaps
 }
 
 fn describe(rendered: &RenderedUnit, gap: &Gap, is_changed: bool) -> Unexamined {

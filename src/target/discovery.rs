@@ -23,6 +23,8 @@ pub struct Discovered {
     pub source: TargetSource,
     /// Why it does not render, if it does not.
     pub failure: Option<Failure>,
+    /// Its Kustomizations, releases and Applications that do not.
+    pub broken: Vec<String>,
 }
 
 /// One that has been rendered.
@@ -32,6 +34,7 @@ struct Found {
     /// The folders that its Kustomizations and Applications deploy.
     deployed: Vec<String>,
     failure: Option<Failure>,
+    broken: Vec<String>,
 }
 
 impl Found {
@@ -44,7 +47,7 @@ impl Found {
 /// `folder` is from the root of the repository.
 pub fn discover(renderer: &Renderer, folder: &str) -> Result<Vec<Discovered>, Failure> {
     let tree = Arc::new(Tree::working(&renderer.repository));
-    let scope = Scope { renderer, tree: &tree, kubernetes: KubernetesVersion::NEWEST };
+    let scope = Scope { renderer, tree: &tree, kubernetes: KubernetesVersion::NEWEST, reach: None };
     let survey = Survey::of(&tree, folder);
     let mut found: Vec<Found> = Vec::new();
     for candidate in survey.candidates() {
@@ -60,8 +63,11 @@ pub fn discover(renderer: &Renderer, folder: &str) -> Result<Vec<Discovered>, Fa
         }
         found.push(new);
     }
-    let discovered =
-        |found: Found| Discovered { source: relative_to(found.candidate.source, folder), failure: found.failure };
+    let discovered = |found: Found| Discovered {
+        source: relative_to(found.candidate.source, folder),
+        failure: found.failure,
+        broken: found.broken,
+    };
     Ok(found.into_iter().map(discovered).collect())
 }
 
@@ -74,8 +80,11 @@ fn summarise(candidate: Candidate, units: &[RenderedUnit]) -> Found {
             definition.value().str_at(&["spec", "path"]).or(definition.value().str_at(&["spec", "source", "path"]));
         deployed.extend(path.and_then(|path| paths::from_root(path).ok()).filter(|path| !path.is_empty()));
     }
-    // What is broken further down is for `plan` to report.
-    Found { candidate, inputs, deployed, failure: units.first().and_then(|root| root.failure.clone()) }
+    let broken = units.iter().skip(1).filter(|rendered| !rendered.has_remote_chart);
+    let broken = broken
+        .filter_map(|rendered| Some(format!("{}: {}", rendered.unit.name, rendered.failure.as_ref()?.message)))
+        .collect();
+    Found { candidate, inputs, deployed, broken, failure: units.first().and_then(|root| root.failure.clone()) }
 }
 
 fn relative_to(source: TargetSource, folder: &str) -> TargetSource {

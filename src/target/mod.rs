@@ -5,6 +5,7 @@
 #![allow(clippy::disallowed_methods, reason = "this layer runs tools on files")]
 
 mod argocd;
+mod baseline;
 mod cache;
 mod cluster_change;
 mod command;
@@ -26,14 +27,18 @@ mod render;
 mod renderer;
 mod rendering;
 mod repository;
+mod sides;
+mod skipping;
 mod survey;
 mod tools;
 mod tree;
+mod unit_findings;
 mod work;
 
+pub use baseline::Baseline;
 pub use cluster_change::{ClusterChange, Side};
 pub use comparison::Comparison;
 pub use discovery::{Discovered, discover};
-pub use render::{Baseline, Request, render_targets};
 pub use renderer::{Renderer, Settings};
 pub use repository::{Repository, repository_root};
+pub use sides::{Request, render_targets};

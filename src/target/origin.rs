@@ -75,7 +75,9 @@ impl Rendered {
             })
         };
         let in_flow_map = format!("{field}: {value}");
+        let in_json_patch = format!("/{field}, value: {value}");
         search(&|line| (line.contains(field) && has_value(line)) || line.contains(&in_flow_map))
+            .or_else(|| search(&|line| line.contains(&in_json_patch)))
             .or_else(|| search(&|line| has_value(line) && !line.trim_start().starts_with("name")))
     }
 
@@ -91,7 +93,9 @@ impl Rendered {
             let Some(offset) = lines[found..].iter().position(has_key) else { break };
             found += offset;
         }
-        file.place_of(found, lines.get(found).unwrap_or(&""))
+        let line = lines.get(found).unwrap_or(&"");
+        let in_values = if line.contains(".Values") { self.in_overlays(path) } else { None };
+        in_values.unwrap_or(file.place_of(found, line))
     }
 }
 

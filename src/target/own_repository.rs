@@ -50,6 +50,17 @@ impl OwnRepository {
     }
 }
 
+/// A branch is taken to be the one that the change will reach, unless it is a side branch with other content.
+pub fn check_branch(tree: &Tree, branch: &str, path: &str) -> Result<(), Problem> {
+    if ["", "HEAD", "main", "master"].contains(&branch) || tree.has(path) {
+        return Ok(());
+    }
+    Err(Problem::unexamined(
+        "it follows another branch, and this one lacks its path",
+        format!("`{path}` of `{branch}`"),
+    ))
+}
+
 pub fn another_repository(url: &str) -> Problem {
     Problem::unexamined(
         "it comes from another repository, or from one that is no git remote of this clone",

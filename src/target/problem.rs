@@ -35,6 +35,16 @@ impl Problem {
         Problem::Broken(Failure::new(message))
     }
 
+    /// The same, with what has led to a mistake.
+    pub fn during(self, context: &str) -> Problem {
+        match self {
+            Problem::Broken(failure) => {
+                Problem::Broken(Failure { message: format!("{context}: {}", failure.message), ..failure })
+            }
+            other => other,
+        }
+    }
+
     /// The same, but a mistake may only be for want of something that is not known.
     pub fn excused(self, reason: &str) -> Problem {
         match self {

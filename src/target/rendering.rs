@@ -1,11 +1,13 @@
 //! What a target comes to at one commit.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::problem::Gap;
+use super::repository::Content;
 use crate::failure::Failure;
-use crate::object::Object;
 use crate::object::origin::{LazyPlace, Place};
+use crate::object::{Object, Value};
 use crate::plan::Unit;
 
 #[derive(Clone)]
@@ -18,6 +20,8 @@ pub struct RenderedUnit {
     pub objects: Vec<Object>,
     pub gaps: Vec<Gap>,
     pub failure: Option<Failure>,
+    /// The failure is not this change's fault, and so no error.
+    pub is_excused: bool,
     /// Mistakes that do not stop the rendering.
     pub warnings: Vec<String>,
     /// The digest of each file that it was made from, by its path, and of any other input.
@@ -27,6 +31,17 @@ pub struct RenderedUnit {
     pub has_remote_chart: bool,
     /// A local chart that Flux packages again only when its version changes.
     pub packaged_chart: Option<PackagedChart>,
+    /// If no tool has been run for it, so that it has no objects: what the tools would have been given.
+    pub skipped: Option<Vec<Arc<Content>>>,
+    /// What the target's units have looked for and not found. Only the first unit has these.
+    pub wanted: Vec<Wanted>,
+}
+
+/// A ConfigMap, a Secret or a source that Flux reads.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Wanted {
+    pub name: String,
+    pub is_source: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -44,11 +59,14 @@ impl RenderedUnit {
             objects: Vec::new(),
             gaps: Vec::new(),
             failure: None,
+            is_excused: false,
             warnings: Vec::new(),
             inputs: BTreeMap::new(),
             chart_name: None,
             has_remote_chart: false,
             packaged_chart: None,
+            skipped: None,
+            wanted: Vec::new(),
         }
     }
 
@@ -62,6 +80,19 @@ impl RenderedUnit {
         unit.parent = Some(parent.unit.name.clone());
         unit.cluster = unit.cluster.or(parent.unit.cluster.clone());
         RenderedUnit::new(unit, parent.target_place.clone())
+    }
+
+    /// Whether the two are made from the same files and settings.
+    pub fn has_inputs_of(&self, other: &RenderedUnit) -> bool {
+        self.inputs == other.inputs
+            && self.spec() == other.spec()
+            && self.namespace == other.namespace
+            && self.gaps == other.gaps
+            && self.skipped.is_some() == other.skipped.is_some()
+    }
+
+    fn spec(&self) -> Option<&Value> {
+        self.unit.definition.as_ref()?.value().get("spec")
     }
 
     /// Where it is described.

@@ -32,13 +32,15 @@ pub struct Tree {
     pub repository: Arc<Repository>,
     /// The commit, as the user wrote it.
     pub revision: Option<String>,
+    /// Of a commit, the tracked paths at which the working tree may differ.
+    pub changed: HashSet<String>,
     /// Every file and link. The working tree has none, and is read as it is needed.
     index: Option<BTreeMap<String, Entry>>,
 }
 
 impl Tree {
     pub fn working(repository: &Arc<Repository>) -> Tree {
-        Tree { repository: repository.clone(), revision: None, index: None }
+        Tree { repository: repository.clone(), revision: None, changed: HashSet::new(), index: None }
     }
 
     /// A file that has not changed since is read from the working tree. That is faster, and git's filters, such as
@@ -51,8 +53,7 @@ impl Tree {
             || git_text(root, &["diff-index", "-z", "--name-only", "--ignore-submodules=dirty", &commit]),
         );
         let listing = listing?;
-        let changed = changed?;
-        let changed: HashSet<&str> = changed.split('\0').collect();
+        let changed: HashSet<String> = changed?.split_terminator('\0').map(str::to_owned).collect();
         let working = Tree::working(repository);
         let mut index = BTreeMap::new();
         for (header, path) in listing.split('\0').filter_map(|line| line.split_once('\t')) {
@@ -68,13 +69,13 @@ impl Tree {
                 _ => index.extend([(path.to_owned(), Entry::File(file))]),
             }
         }
-        Ok(Tree { repository: repository.clone(), revision: Some(reference.into()), index: Some(index) })
+        Ok(Tree { repository: repository.clone(), revision: Some(reference.into()), changed, index: Some(index) })
     }
 
     /// Some of this tree's files, perhaps in other places.
     pub fn with_files(&self, files: BTreeMap<String, File>) -> Tree {
         let index = files.into_iter().map(|(path, file)| (path, Entry::File(file))).collect();
-        Tree { repository: self.repository.clone(), revision: self.revision.clone(), index: Some(index) }
+        Tree { revision: self.revision.clone(), index: Some(index), ..Tree::working(&self.repository) }
     }
 
     /// What messages call a path of the repository.

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use super::job::Job;
 use super::origin::{Rendered, SourceFile, Sources};
 use super::problem::{Gap, Problem};
 use super::renderer::{Document, Renderer};
 use super::rendering::RenderedUnit;
 use super::repository::Content;
+use super::skipping::Reach;
 use super::tree::{File, Tree};
 use crate::failure::Failure;
 use crate::manifest::Manifests;
@@ -24,33 +26,39 @@ pub struct Scope<'s> {
     pub renderer: &'s Renderer,
     pub tree: &'s Arc<Tree>,
     pub kubernetes: KubernetesVersion,
+    /// Without one, every unit is rendered.
+    pub reach: Option<&'s Reach<'s>>,
 }
 
 pub struct Work<'w> {
     pub scope: Scope<'w>,
     pub rendered: RenderedUnit,
+    /// No tool is run, and each prints nothing.
+    is_dry_run: bool,
+    /// Of the files that have been read.
+    contents: Vec<Arc<Content>>,
 }
 
 impl<'s> Scope<'s> {
     /// Fills in `rendered` with the objects that `render` gives, or with why it gives none.
     pub fn render(
         self,
-        rendered: RenderedUnit,
-        render: impl FnOnce(&mut Work<'s>) -> Result<Vec<Object>, Problem>,
+        unit: RenderedUnit,
+        render: impl Fn(&mut Work<'s>) -> Result<Vec<Object>, Problem>,
     ) -> Result<RenderedUnit, Failure> {
-        let mut work = Work { scope: self, rendered };
-        let result = render(&mut work);
-        let mut rendered = work.rendered;
-        if result.is_err() {
-            rendered.unit.coverage = Coverage::Nothing;
+        if let Some(reach) = self.reach.filter(|reach| !reach.wanted.contains(&unit.unit.name)) {
+            let dry_run =
+                Work { scope: self, rendered: unit.clone(), is_dry_run: true, contents: Vec::new() }.finish(&render)?;
+            // One that has needed no tool is rendered already.
+            if dry_run.skipped.is_none() {
+                return Ok(dry_run);
+            }
+            if reach.may_skip(&dry_run) {
+                // Its other sources are left out too, so that it is rendered whole or not at all.
+                return Ok(RenderedUnit { objects: Vec::new(), ..dry_run });
+            }
         }
-        match result {
-            Ok(objects) => rendered.objects = objects,
-            Err(Problem::Unexamined(gap)) => rendered.gaps.push(gap),
-            Err(Problem::Broken(failure)) => rendered.failure = Some(failure),
-            Err(Problem::Fatal(failure)) => return Err(failure),
-        }
-        Ok(rendered)
+        Work { scope: self, rendered: unit, is_dry_run: false, contents: Vec::new() }.finish(&render)
     }
 
     /// The tree at a tag or a commit that a deployer is pinned to.
@@ -66,10 +74,51 @@ pub fn too_many_units() -> Failure {
     ))
 }
 
-impl Work<'_> {
+impl<'w> Work<'w> {
+    fn finish(
+        mut self,
+        render: &impl Fn(&mut Work<'w>) -> Result<Vec<Object>, Problem>,
+    ) -> Result<RenderedUnit, Failure> {
+        let result = render(&mut self);
+        let mut rendered = self.rendered;
+        if let Some(texts) = &mut rendered.skipped {
+            texts.extend(self.contents);
+        }
+        if result.is_err() {
+            rendered.unit.coverage = Coverage::Nothing;
+        }
+        match result {
+            Ok(objects) => rendered.objects = objects,
+            Err(Problem::Unexamined(gap)) => rendered.gaps.push(gap),
+            Err(Problem::Broken(failure)) => rendered.failure = Some(failure),
+            Err(Problem::Fatal(failure)) => return Err(failure),
+        }
+        Ok(rendered)
+    }
+
+    /// What the job prints.
+    pub fn output(&mut self, job: &Job, subject: &str) -> Result<Arc<str>, Problem> {
+        if !self.is_dry_run {
+            return self.scope.renderer.output(job, subject);
+        }
+        let key = job.key(self.scope.renderer.tools.program(job.tool)?);
+        self.note_input(&key, String::new());
+        self.rendered.skipped.get_or_insert_default().extend(job.files.values().map(|file| file.content.clone()));
+        Ok("".into())
+    }
+
+    /// Whether this is a dry run, which pulls no chart.
+    pub fn skips_pull(&mut self) -> bool {
+        if self.is_dry_run {
+            self.rendered.skipped.get_or_insert_default();
+        }
+        self.is_dry_run
+    }
+
     pub fn read(&mut self, tree: &Tree, file: &File) -> Result<SourceFile, Problem> {
         let content = tree.read(file)?;
         self.rendered.inputs.insert(file.path.clone(), content.digest);
+        self.contents.push(content.clone());
         Ok(SourceFile { name: tree.name_of(&file.path).into(), content })
     }
 

@@ -1,4 +1,4 @@
-//! Everything that is tested against a real API server or a real kubectl.
+//! Everything that is tested against a real API server, or with the real kubectl, kustomize or Helm.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::disallowed_methods, reason = "tests")]
 
 mod admission;
@@ -14,6 +14,7 @@ mod expansion;
 mod faults;
 mod functions;
 mod gate;
+mod gitops;
 mod helm;
 mod install;
 mod lab;

@@ -3,6 +3,7 @@
 
 mod authoring;
 mod deletions;
+mod deployers;
 mod docs;
 mod expressions;
 mod imports;
@@ -14,6 +15,7 @@ mod lsp;
 mod mistakes;
 mod plans;
 mod projects;
+mod readability;
 mod release;
 mod rendering;
 mod reuse;

@@ -7,6 +7,7 @@ use crate::cli::progress::Progress;
 use crate::failure::Failure;
 use crate::manifest::to_yaml;
 use crate::object::{Value, value};
+use crate::plan::Deployer;
 use crate::project::config::FILE_NAME;
 use crate::project::targets::TargetSource;
 use crate::report::printable;
@@ -14,6 +15,7 @@ use crate::target::{Discovered, Renderer, Repository, Settings, discover};
 use crate::wording::{counted, shortened};
 
 const WORKFLOW: &str = ".github/workflows/kmolt.yml";
+const FEW_TARGETS: usize = 10;
 const HEADER: &str = "\
 # A target is one thing that gets deployed to one cluster. Delete those that you do not deploy.
 # Where another tool applies a kustomization or plain manifests, say so: `deployer: kubectl`, `flux` or `argocd`.
@@ -37,9 +39,19 @@ pub fn find(folder: &Path) -> Result<Option<Found>, Failure> {
 
     let mut config = format!("{HEADER}targets:\n");
     let mut lines = Vec::new();
-    for (name, Discovered { source, failure }) in named(&discovered, &renderer.repository.root.join(&within)) {
+    // Where Flux or Argo CD is in use, it most likely deploys the other overlays too, from objects that are elsewhere.
+    let controller =
+        discovered.iter().find(|target| target.source.is_followed()).map(|target| setting_of(&target.source).0);
+    let mut lacks_deployer = false;
+    for (name, Discovered { source, failure, broken }) in named(&discovered, &renderer.repository.root.join(&within)) {
         let (key, setting) = setting_of(source);
-        let yaml = to_yaml(&value!({&name: {key: setting}}));
+        let mut settings = value!({key: setting});
+        let is_deployed_by_kmolt = source.own_deployer() == Deployer::Kmolt;
+        match controller {
+            Some(controller) if is_deployed_by_kmolt => settings.set_at(&["deployer"], controller),
+            _ => lacks_deployer |= is_deployed_by_kmolt,
+        }
+        let yaml = to_yaml(&value!({&name: settings}));
         let indent = if failure.is_some() { "  # " } else { "  " };
         if let Some(failure) = failure {
             let cause = printable(&shortened(&failure.message, 300)).into_owned();
@@ -48,7 +60,11 @@ pub fn find(folder: &Path) -> Result<Option<Found>, Failure> {
         } else {
             lines.push(format!("  {} ({key}: {})", printable(&name), printable(&source.paths().join(", "))));
         }
+        lines.extend(broken.iter().map(|message| format!("    broken: {}", printable(&shortened(message, 300)))));
         config.extend(yaml.lines().map(|line| format!("{indent}{line}\n")));
+    }
+    if lacks_deployer {
+        lines.push("\nIf Flux or Argo CD deploys an overlay or a folder, set its `deployer`. Until then, nothing counts as pruned.".into());
     }
     let mut files = vec![(folder.join(FILE_NAME), config)];
     // GitHub reads workflows only at the root.
@@ -78,7 +94,8 @@ fn named<'d>(discovered: &'d [Discovered], folder: &Path) -> BTreeMap<String, &'
     for (position, target) in discovered.iter().enumerate() {
         let others = endings.iter().enumerate().filter(|(other, _)| *other != position);
         let taken: BTreeSet<&String> = others.flat_map(|(_, endings)| endings).collect();
-        let own = &endings[position];
+        // Among many, one word such as `base` says little.
+        let own = &endings[position][usize::from(discovered.len() > FEW_TARGETS && endings[position].len() > 1)..];
         let mut name =
             own.iter().find(|ending| !taken.contains(ending)).or(own.last()).cloned().unwrap_or("main".into());
         while named.contains_key(&name) {

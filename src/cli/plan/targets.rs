@@ -6,7 +6,7 @@ use super::after::refuse_overwriting_input;
 use super::planner::{Planner, read_live};
 use crate::cli::arguments;
 use crate::cli::inputs::{compile_offline, warn_of_missing_schemas};
-use crate::cli::targets::{RenderedTarget, RenderedTargets, require_one};
+use crate::cli::targets::{RenderedTarget, RenderedTargets, TargetFlags, require_one};
 use crate::cli::threads::block_on;
 use crate::failure::Failure;
 use crate::manifest::Manifests;
@@ -25,10 +25,13 @@ pub fn render(arguments: &arguments::Plan, config: &Config, targets: Vec<Target>
     if arguments.after.is_some() {
         require_one(&targets, "`--after`")?;
     }
-    let rendered =
-        arguments.targets.render(targets, &arguments.rules, &arguments.access, arguments.since.as_deref())?;
-    let inputs: Vec<PathBuf> =
-        rendered.targets.iter().flat_map(|target| target.comparison.files(&rendered.root)).collect();
+    // What is written afterwards has to be all of the objects.
+    let flags = TargetFlags {
+        render_all: arguments.targets.render_all || arguments.after.is_some(),
+        ..arguments.targets.clone()
+    };
+    let rendered = flags.render(targets, &arguments.rules, &arguments.access, arguments.since.as_deref())?;
+    let inputs: Vec<PathBuf> = rendered.targets.iter().flat_map(|target| target.comparison.files()).collect();
     refuse_overwriting_input(arguments, config, &inputs)?;
     Ok(rendered)
 }

@@ -22,7 +22,11 @@ pub struct User<'w> {
 impl User<'_> {
     /// Whether a fact describes the reference, or its field says the kind of `key`.
     pub fn is_certain(&self, key: &Key) -> bool {
-        self.mention.as_ref().is_none_or(|mention| mention.may_name(key, Search::Strict))
+        // A binding only grants rights to its subjects, and needs none of them.
+        let is_subject = |mention: &Mention| {
+            self.object.kind().group == "rbac.authorization.k8s.io" && mention.at.starts_at("subjects")
+        };
+        self.mention.as_ref().is_none_or(|mention| mention.may_name(key, Search::Strict) && !is_subject(mention))
     }
 }
 

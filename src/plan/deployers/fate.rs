@@ -44,7 +44,13 @@ impl Units<'_> {
             Some(current) if current.release != unit.release => {
                 (Fate::Deleted(format!("{unit} uninstalls the old release")), Occasion::Cascade)
             }
+            // It may see the commit before its parent has applied the new setting.
+            Some(current) if unit.prunes && !current.prunes && !unit.is_generator && unit.definition.is_some() => {
+                (Fate::Deleted(format!("{unit} may delete it before pruning is turned off")), Occasion::Prune)
+            }
             Some(current) => (on_prune(current), Occasion::Prune),
+            // It prunes once more, itself included.
+            None if self.earlier.deploys_itself(unit) && unit.prunes => (on_prune(unit), Occasion::Prune),
             None => (self.on_removal_of(unit), Occasion::Cascade),
         };
         match (fate, protection(unit, object, occasion)) {
@@ -74,6 +80,7 @@ fn on_prune(unit: &Unit) -> Fate {
         _ if unit.prunes => Fate::Deleted(format!("{unit} deletes it")),
         Deployer::Kmolt => Fate::Kept("kmolt deletes only with `--owner NAME --prune`".into()),
         Deployer::Kubectl => Fate::Kept("`kubectl apply` deletes nothing".into()),
+        Deployer::ArgoCd if unit.is_generator => Fate::Kept(format!("the policy of {unit} deletes nothing")),
         Deployer::ArgoCd => Fate::AtRisk(format!("{unit} deletes it only when someone syncs with pruning")),
         Deployer::Helm | Deployer::Flux => Fate::Kept(format!("{unit} does not prune")),
     }
@@ -98,6 +105,7 @@ pub fn protection(unit: &Unit, object: &Object, occasion: Occasion) -> Option<Fa
             Some(Fate::Kept("Helm never deletes what was in `crds/`".into()))
         }
         Deployer::Helm => None,
+        Deployer::ArgoCd if unit.is_generator => None,
         Deployer::ArgoCd => protection_from_argocd(object, occasion),
     }
 }
@@ -124,12 +132,15 @@ fn protection_from_argocd(object: &Object, occasion: Occasion) -> Option<Fate> {
     Some(Fate::Kept(reason))
 }
 
-/// The annotation that keeps this deployer from deleting an object.
-pub fn keep_annotation(deployer: Deployer) -> Option<String> {
-    match deployer {
+/// What keeps `unit` from deleting an object, or else the data that goes with it, once it is deployed.
+pub fn way_to_keep(unit: &Unit) -> Option<String> {
+    match unit.deployer {
         Deployer::Kmolt | Deployer::Kubectl => None,
-        Deployer::Helm => Some(format!("{}: keep", helm::RESOURCE_POLICY)),
-        Deployer::Flux => Some(format!("{FLUX_PRUNE}: disabled")),
-        Deployer::ArgoCd => Some(format!("{}: Prune=false,Delete=false", argocd::SYNC_OPTIONS)),
+        Deployer::Helm => Some(format!("the annotation `{}: keep`", helm::RESOURCE_POLICY)),
+        Deployer::Flux => Some(format!("the annotation `{FLUX_PRUNE}: disabled`")),
+        Deployer::ArgoCd if unit.is_generator => {
+            Some(format!("`{}: Delete=false` on the objects that hold the data", argocd::SYNC_OPTIONS))
+        }
+        Deployer::ArgoCd => Some(format!("the annotation `{}: Prune=false,Delete=false`", argocd::SYNC_OPTIONS)),
     }
 }

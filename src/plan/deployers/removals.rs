@@ -2,16 +2,19 @@
 
 use std::collections::HashSet;
 
-use super::fate::{Fate, Occasion, Units, keep_annotation, protection};
+use super::doubts::doubts;
+use super::fate::{Fate, Occasion, Units, protection, way_to_keep};
 use crate::diagnostic::Severity;
 use crate::eval::{Finding, FindingOrigin};
 use crate::object::{Key, Object, helm, marks};
 use crate::plan::deletion::gate::{Deletion, judge_each};
 use crate::plan::deletion::provenance::has_consent;
-use crate::plan::deletion::{HeldBy, Obstacle, obstacle_to_replacing, review_deletion, users_of};
+use crate::plan::deletion::{HeldBy, Obstacle, obstacle_to_replacing, review_deletion};
 use crate::plan::model::{
-    Action, Context, Coverage, Delivery, Grounds, Phase, Plan, Removal, RemovalOutcome, Step, Unit, World,
+    Action, Context, Coverage, Delivery, Deployer, Grounds, Phase, Plan, Removal, RemovalOutcome, Step, Unit, World,
 };
+
+const UNEXAMINED: &str = "what it deploys was not examined, and may hold data";
 
 pub struct Removals<'r> {
     pub context: Context<'r>,
@@ -34,7 +37,7 @@ impl<'r> Removals<'r> {
         let mut plan = Plan::default();
         let mut removed = Vec::new();
         for object in self.earlier.iter().filter(|object| !object.has_generated_name() && !helm::is_test(object)) {
-            let is_desired = desired.contains(object.key());
+            let is_desired = desired.contains(object.key()) && !self.is_left_by_flux(object);
             let Some(departure) = self.departure(object, is_desired) else { continue };
             if is_desired {
                 self.add_move(&departure, &mut plan);
@@ -48,6 +51,14 @@ impl<'r> Removals<'r> {
 
     fn current_delivery(&self) -> &'r Delivery {
         &self.context.options.delivery
+    }
+
+    /// The folder that Flux used to start from is still rendered, though no Kustomization deploys it any more.
+    fn is_left_by_flux(&self, object: &Object) -> bool {
+        let unit = self.current_delivery().unit_of(object.key());
+        unit.deployer == Deployer::Flux
+            && unit.definition.is_none()
+            && self.earlier_delivery.unit_of(object.key()).definition.is_some()
     }
 
     /// Of several, the one with the worst fate.
@@ -87,8 +98,8 @@ impl<'r> Removals<'r> {
                 }
                 None => Finding::new(FindingOrigin::Kmolt, Severity::Warn, moved, format!("it moves {reason}")),
             };
-            let mark = keep_annotation(unit.deployer).unwrap_or_default();
-            plan.findings.push(finding.help(format!("first deploy the annotation `{mark}`, then move it")));
+            let way = way_to_keep(unit).unwrap_or_default();
+            plan.findings.push(finding.help(format!("first deploy {way}, then move it")));
         }
         plan.removed.push(Removal { object: object.clone(), outcome: RemovalOutcome::Moved, reason, renamed_to: None });
     }
@@ -99,7 +110,12 @@ impl<'r> Removals<'r> {
         let itemised =
             delivery.defined_by(object).filter(|unit| unit.coverage == Coverage::Whole && unit.cluster.is_none());
         let Some(unit) = itemised.filter(|_| depth < delivery.units.len()) else {
-            return obstacle_to_replacing(self.context, &World::default(), object);
+            let obstacle = obstacle_to_replacing(self.context, &World::default(), object)?;
+            return Some(if delivery.defined_by(object).is_some() {
+                Obstacle { reason: UNEXAMINED.into(), ..obstacle }
+            } else {
+                obstacle
+            });
         };
         if !unit.cascades || has_consent(object) {
             return None;
@@ -151,7 +167,7 @@ impl<'r> Removals<'r> {
             let obstacle = verdict.err().or_else(|| inhabitant(&world, departure.object, &going));
             plan.merge(self.findings(departure, reason, obstacle));
             if matches!(departure.fate, Fate::Deleted(_)) {
-                plan.findings.extend(self.possible_user(&world, departure.object, &going));
+                plan.findings.extend(doubts(self.context, &world, departure.object, &going));
             }
         }
     }
@@ -182,13 +198,13 @@ impl<'r> Removals<'r> {
         let is_unexamined =
             self.earlier_delivery.defined_by(object).is_some_and(|unit| unit.coverage != Coverage::Whole);
         let consent = format!("`{}: \"true\"`", marks::ALLOW_DELETE);
-        let (cause, help) = match (obstacle.held_by, keep_annotation(unit.deployer)) {
+        let (cause, help) = match (obstacle.held_by, way_to_keep(unit)) {
             (HeldBy::Data, _) if is_unexamined => (
-                "what it deploys was not examined, and may hold data".into(),
+                UNEXAMINED.into(),
                 format!("plan where that can be rendered, or first deploy the annotation {consent}"),
             ),
-            (HeldBy::Data, Some(mark)) => {
-                (obstacle.reason, format!("first deploy an annotation: {consent} to delete it, or `{mark}` to keep it"))
+            (HeldBy::Data, Some(way)) => {
+                (obstacle.reason, format!("to delete it, first deploy the annotation {consent}; to keep it, {way}"))
             }
             (HeldBy::Data | HeldBy::Other, _) => {
                 (obstacle.reason, format!("to delete it, first deploy the annotation {consent}"))
@@ -220,19 +236,6 @@ impl<'r> Removals<'r> {
         let mut gone =
             self.earlier_delivery.lineage(unit).take_while(|unit| self.current_delivery().named(&unit.name).is_none());
         gone.any(|unit| unit.definition.as_ref().is_some_and(has_consent))
-    }
-
-    /// A name in a field that does not say what it names is worth a look, and no denial.
-    fn possible_user(&self, world: &World, object: &Object, going: &HashSet<&Key>) -> Option<Finding> {
-        let mut users = users_of(self.context, world, object);
-        users.retain(|user| !going.contains(user.object.key()));
-        if has_consent(object) || users.iter().any(|user| user.is_certain(object.key())) {
-            return None;
-        }
-        let user = users.first()?;
-        let message =
-            format!("it is deleted, and {} has its name at `{}`", user.object.key(), user.mention.as_ref()?.at);
-        Some(Finding::new(FindingOrigin::Kmolt, Severity::Warn, object, message))
     }
 }
 

@@ -54,11 +54,12 @@ struct Deployed<'d> {
 impl Deployed<'_> {
     fn plan(&self) -> Plan {
         let (mut plan, mut unmet) = self.plan_in_place();
+        plan.findings.extend(self.unknown_version());
         if self.own_step(&mut plan).is_none() {
             return plan;
         }
         match handling(self.unit, self.live, &self.target.written) {
-            Handling::Omit => return without_writes(plan),
+            Handling::Omit => return Plan { unchanged: 0, ..without_writes(plan) },
             Handling::Skip(reason) => return self.skip(plan, &reason),
             Handling::Expired => return self.plan_as_new(),
             Handling::Replace(reason) => {
@@ -94,6 +95,21 @@ impl Deployed<'_> {
             Some(live) => plan_target(context, &World::new(context, [live]), joins, target),
             None => plan_target(context, world, joins, target),
         }
+    }
+
+    /// A new version alone is no step, and without the CRD nothing else would show it.
+    fn unknown_version(&self) -> Option<Finding> {
+        let written = &self.target.written;
+        let live = self.live.filter(|live| live.uid().is_none() && live.version() != written.version())?;
+        if !self.context.catalog.versions(written.kind()).is_empty() {
+            return None;
+        }
+        let message = format!(
+            "its version changes from `{}` to `{}`, and kmolt does not know which are served",
+            live.version(),
+            written.version()
+        );
+        Some(self.target.finding(FindingOrigin::Kmolt, Severity::Warn, message).at([Path::of(&["apiVersion"])]))
     }
 
     fn plan_as_new(&self) -> Plan {

@@ -67,6 +67,11 @@ pub struct Unit {
     /// Deleting the definition deletes the objects.
     pub cascades: bool,
     pub is_suspended: bool,
+    /// It is an ApplicationSet, which reads no marks on its Applications.
+    pub is_generator: bool,
+    pub creates_namespace: bool,
+    /// Each sync applies every object, changed or not.
+    pub syncs_all: bool,
     /// The units that are applied before it, at the same commit.
     pub depends_on: Vec<String>,
     /// What identifies a HelmRelease's release. When it changes, the old release is uninstalled.
@@ -120,7 +125,7 @@ impl Unit {
             Deployer::Helm | Deployer::ArgoCd => ApplyMethod::Unknown,
         };
         let prunes = matches!(deployer, Deployer::Helm | Deployer::Flux | Deployer::ArgoCd);
-        Unit { deployer, method, prunes, ..Unit::default() }
+        Unit { deployer, method, prunes, syncs_all: true, ..Unit::default() }
     }
 }
 
@@ -160,6 +165,12 @@ impl Delivery {
     pub fn defined_by(&self, object: &Object) -> Option<&Unit> {
         let is_definition = |definition: &Object| definition.key() == object.key();
         self.units.iter().find(|unit| unit.definition.as_ref().is_some_and(is_definition))
+    }
+
+    pub fn deploys_itself(&self, unit: &Unit) -> bool {
+        unit.definition
+            .as_ref()
+            .is_some_and(|definition| self.units_of(definition.key()).any(|owner| owner.name == unit.name))
     }
 
     pub fn parent_of(&self, unit: &Unit) -> Option<&Unit> {

@@ -41,6 +41,8 @@ pub struct Plan {
     pub blocked: Vec<Step>,
     pub removed: Vec<Removal>,
     pub unexamined: Vec<Unexamined>,
+    /// How many Kustomizations, releases and Applications were not rendered, as the change does not reach them.
+    pub skipped: usize,
     pub holds: Vec<Hold>,
     /// Live objects with no record of what was applied, so that a removed field cannot be seen.
     pub untracked: Vec<Key>,
@@ -55,6 +57,8 @@ pub struct Plan {
     pub selected: Vec<Text>,
     /// A finding about a desired object has taken all steps away.
     pub stopped: bool,
+    /// kmolt only predicts the steps, so a denial does not keep them from being taken.
+    pub is_of_other_deployer: bool,
     /// When time alone will change the plan.
     pub wake: Option<Timestamp>,
     /// The parts of the join index that the plan depends on.

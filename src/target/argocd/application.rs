@@ -9,6 +9,7 @@ use crate::plan::{ApplyMethod, Coverage, Deployer, IgnoredFields, Unit};
 use crate::target::helm::ChartAddress;
 use crate::target::ignored::{jq_path, pointer_path};
 use crate::target::kustomize::kustomization_in;
+use crate::target::own_repository::check_branch;
 use crate::target::paths::{self, child};
 use crate::target::problem::Problem;
 use crate::target::tree::Tree;
@@ -46,6 +47,8 @@ pub fn unit_of(application: &Object) -> Unit {
             && !has_option(application, "Prune=confirm"),
         cascades: finalizers.any(|finalizer| finalizer.starts_with(FINALIZER)),
         method,
+        creates_namespace: has_option(application, "CreateNamespace=true"),
+        syncs_all: !has_option(application, "ApplyOutOfSyncOnly=true"),
         ..Unit::of(Deployer::ArgoCd)
     }
 }
@@ -99,7 +102,9 @@ fn render_source(
         return helm::render(work, repositories, &ChartSource::Remote(address), environment);
     }
     let tree = repositories.tree(&url, &text("targetRevision"))?;
-    let folder = tree.folder(&paths::from_root(&text("path"))?)?;
+    let path = paths::from_root(&text("path"))?;
+    check_branch(&tree, &text("targetRevision"), &path)?;
+    let folder = tree.folder(&path)?;
     let source = with_overrides(work, &tree, &folder, environment)?;
     render_folder(work, repositories, &tree, &folder, Environment { source: &source, ..environment })
 }

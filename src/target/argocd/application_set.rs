@@ -20,6 +20,7 @@ pub fn unit_of(set: &Object) -> Unit {
         prunes: !matches!(policy, Some("create-only" | "create-update")),
         // It owns its Applications.
         cascades: true,
+        is_generator: true,
         method: ApplyMethod::Replace,
         ..Unit::of(Deployer::ArgoCd)
     }
@@ -27,7 +28,12 @@ pub fn unit_of(set: &Object) -> Unit {
 
 pub fn render(work: &mut Work<'_>, repositories: Repositories<'_>, set: &Object) -> Result<Vec<Object>, Problem> {
     let spec = set.value().get("spec").unwrap_or(&Value::Null);
-    let syntax = if spec.is_true_at(&["goTemplate"]) { Syntax::Go } else { Syntax::Plain };
+    let is_strict = spec.items_at(&["goTemplateOptions"]).contains(&"missingkey=error".into());
+    let syntax = match (spec.is_true_at(&["goTemplate"]), is_strict) {
+        (false, _) => Syntax::Plain,
+        (true, false) => Syntax::Go,
+        (true, true) => Syntax::StrictGo,
+    };
     let generators = Generators { repositories, syntax };
     let mut applications = Vec::new();
     for generator in spec.items_at(&["generators"]) {
@@ -63,7 +69,7 @@ fn without_empty_fields(template: &Value) -> Value {
 }
 
 fn application(
-    work: &Work<'_>,
+    work: &mut Work<'_>,
     set: &Object,
     syntax: Syntax,
     template: &Value,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use globset::{GlobBuilder, GlobMatcher};
 
 use super::repositories::Repositories;
-use super::template::{Syntax, fill};
+use super::template::{Syntax, fill, normalized};
 use crate::object::labels::Selector;
 use crate::object::{Text, Value, value};
 use crate::target::helm::merge_values;
@@ -51,7 +51,7 @@ impl Generators<'_> {
         if self.syntax == Syntax::Plain { flattened(&set) } else { set }
     }
 
-    fn of_list(self, work: &Work<'_>, settings: &Value) -> Result<Vec<Value>, Problem> {
+    fn of_list(self, work: &mut Work<'_>, settings: &Value) -> Result<Vec<Value>, Problem> {
         let mut elements = settings.items_at(&["elements"]).to_vec();
         if let Some(text) = settings.str_at(&["elementsYaml"]) {
             let file = SourceFile { name: "`elementsYaml`".into(), content: Content::new(text) };
@@ -104,7 +104,7 @@ impl Generators<'_> {
         });
         let mut names = names.without_nulls();
         let keys = if prefix.is_empty() { vec!["path"] } else { vec![prefix, "path"] };
-        if self.syntax == Syntax::Go {
+        if self.syntax != Syntax::Plain {
             names.set_at(&["path"], folder);
             names.set_at(&["segments"], folder.split('/').map(Value::from).collect::<Value>());
             set.set_at(&keys, names);
@@ -128,7 +128,8 @@ impl Generators<'_> {
         };
         let mut sets = Vec::new();
         for outer in self.parameters(work, first)? {
-            for mut inner in self.parameters(work, &self.filled_generator(work, second, &outer)?)? {
+            let second = self.filled_generator(work, second, &outer)?;
+            for mut inner in self.parameters(work, &second)? {
                 merge_values(&mut inner, &outer);
                 sets.push(inner);
             }
@@ -140,7 +141,7 @@ impl Generators<'_> {
     }
 
     /// A git generator's `values` are filled in later, from its own parameters.
-    fn filled_generator(self, work: &Work<'_>, generator: &Value, parameters: &Value) -> Result<Value, Problem> {
+    fn filled_generator(self, work: &mut Work<'_>, generator: &Value, parameters: &Value) -> Result<Value, Problem> {
         let mut generator = generator.clone();
         let values = generator.remove_at(&["git", "values"]);
         let mut filled = fill(work, self.syntax, &generator, parameters)?;
@@ -238,8 +239,4 @@ fn flattened(set: &Value) -> Value {
     let mut entries = Vec::new();
     add(set, "", &mut entries);
     entries.into_iter().collect()
-}
-
-fn normalized(name: &str) -> String {
-    name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-").trim_matches(['-', '.']).into()
 }

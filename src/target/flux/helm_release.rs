@@ -46,9 +46,10 @@ pub fn unit_of(helm_release: &Object) -> Unit {
     let is_suspended = spec.is_true_at(&["suspend"]);
     let storage = spec.str_at(&["storageNamespace"]).unwrap_or(helm_release.namespace());
     Unit {
-        cluster: remote_cluster(spec),
+        cluster: remote_cluster(helm_release),
         cascades: !is_suspended,
         is_suspended,
+        creates_namespace: spec.is_true_at(&["install", "createNamespace"]),
         release: Some(format!("{storage}/{}/{}", release_namespace(helm_release), release_name(helm_release))),
         upgrades_chart_crds: spec.str_at(&["upgrade", "crds"]) == Some("CreateReplace"),
         ..Unit::of(Deployer::Helm)
@@ -201,11 +202,12 @@ fn chart_of_template(
             defaults.push((path, file.map(|file| SourceFile { name: path.into(), content: file.content.clone() })));
         }
     } else {
-        let tree = sources.artifact(reference, name)?.tree;
-        chart = Chart::local(work, &tree, &paths::from_root(name)?)?;
+        let artifact = sources.artifact(reference, name)?;
+        let tree = &artifact.tree;
+        chart = Chart::local(work, tree, &artifact.locate(name)?)?;
         for path in values_files {
-            let file = tree.file(&paths::from_root(path)?)?;
-            defaults.push((path, file.map(|file| work.read(&tree, &file)).transpose()?));
+            let file = tree.file(&artifact.locate(path)?)?;
+            defaults.push((path, file.map(|file| work.read(tree, &file)).transpose()?));
         }
     }
     replace_defaults(work, &mut chart, defaults, template)?;
@@ -242,7 +244,7 @@ fn replace_defaults(
 }
 
 /// What is in `crds/` is left as it is. So are hooks here, whose names may repeat those of other objects.
-fn post_rendered(work: &Work<'_>, objects: Vec<Object>, spec: &Value) -> Result<Vec<Object>, Problem> {
+fn post_rendered(work: &mut Work<'_>, objects: Vec<Object>, spec: &Value) -> Result<Vec<Object>, Problem> {
     let is_left = |object: &Object| helm::is_from_crds_folder(object) || helm::is_hook(object);
     let (mut left, mut objects): (Vec<Object>, Vec<Object>) = objects.into_iter().partition(is_left);
     for settings in spec.items_at(&["postRenderers"]).iter().filter_map(|renderer| renderer.get("kustomize")) {

@@ -1,13 +1,16 @@
 //! The objects that Flux's controllers read from the cluster: sources, variables and values.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Mutex, PoisonError};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use crate::object::{Object, Value};
-use crate::target::rendering::RenderedUnit;
+use crate::target::rendering::{RenderedUnit, Wanted};
+
+/// What `flux bootstrap` and the Flux Operator call the source that they make.
+pub const BOOTSTRAP: &str = "flux-system";
 
 /// The cluster, kind, namespace and name.
 type Address = (Option<String>, String, String, String);
@@ -56,6 +59,17 @@ pub struct Lookup<'k> {
 pub struct Answers(Mutex<Vec<(Address, Option<Object>)>>);
 
 impl Answers {
+    /// What was not there, other than the source that is often made by hand.
+    pub fn wanted(&self) -> Vec<Wanted> {
+        let answers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let missing = answers.iter().filter(|((.., name), answer)| answer.is_none() && name != BOOTSTRAP);
+        let wanted = missing.map(|((_, kind, _, name), _)| Wanted {
+            name: name.clone(),
+            is_source: kind != "ConfigMap" && kind != "Secret",
+        });
+        wanted.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
     /// Whether each would be the same, now that everything is known.
     pub fn agree_with(self, known: &Known) -> bool {
         let answers = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);

@@ -24,15 +24,16 @@ pub fn spec_of(object: &Object) -> &Value {
     object.value().get("spec").unwrap_or(&Value::Null)
 }
 
-/// The name of the kubeconfig, if it deploys to another cluster.
-pub fn remote_cluster(spec: &Value) -> Option<String> {
-    let name = |reference| spec.str_at(&["kubeConfig", reference, "name"]);
-    name("secretRef").or(name("configMapRef")).map(str::to_owned)
+/// The kubeconfig's namespace and name, if it deploys to another cluster.
+pub fn remote_cluster(definition: &Object) -> Option<String> {
+    let name = |reference| spec_of(definition).str_at(&["kubeConfig", reference, "name"]);
+    name("secretRef").or(name("configMapRef")).map(|name| format!("{}/{name}", definition.namespace()))
 }
 
 pub fn unit_of(kustomization: &Object) -> Unit {
     let spec = spec_of(kustomization);
-    let prunes = spec.is_true_at(&["prune"]);
+    // It is required, so something that kmolt does not see must set it.
+    let prunes = spec.get("prune") != Some(&false.into());
     let is_suspended = spec.is_true_at(&["suspend"]);
     let deletes = match spec.str_at(&["deletionPolicy"]) {
         None | Some("MirrorPrune") => prunes,
@@ -43,7 +44,7 @@ pub fn unit_of(kustomization: &Object) -> Unit {
         format!("Kustomization {}/{}", reference.namespace, reference.name)
     };
     Unit {
-        cluster: remote_cluster(spec),
+        cluster: remote_cluster(kustomization),
         prunes,
         cascades: deletes && !is_suspended,
         is_suspended,
@@ -60,7 +61,7 @@ pub fn render(work: &mut Work<'_>, sources: Sources<'_>, kustomization: &Object)
     if is_placeholder(path) {
         return Err(Problem::unexamined("its path has a variable that is not known", path));
     }
-    let mut build = build(work, &artifact, &paths::from_root(path)?, spec)?;
+    let mut build = build(work, &artifact, &artifact.locate(path)?, spec)?;
     build.output = substitute(work, sources.lookup, kustomization, build.output)?;
     let objects: Vec<Object> = build.objects(work)?.iter().map(|object| with_common_metadata(object, spec)).collect();
     for rule in spec.items_at(&["ignore"]) {

@@ -5,6 +5,7 @@ mod envsubst;
 mod helm_release;
 mod known;
 mod kustomization;
+mod mistakes;
 mod scan;
 mod source;
 mod variables;

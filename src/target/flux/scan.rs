@@ -34,7 +34,7 @@ pub fn resources(tree: &Tree, folder: &str, ignore: Option<&str>) -> Result<Vec<
         above = paths::child(&above, name);
     }
     scan.add_folder(folder)?;
-    Ok(scan.found.iter().map(|path| format!("./{}", paths::relative(folder, path))).collect())
+    Ok(scan.found.iter().map(|path| paths::relative(folder, path)).collect())
 }
 
 fn matcher(folder: &str, text: &str) -> Gitignore {

@@ -4,16 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::artifact;
-use super::known::Lookup;
+use super::known::{BOOTSTRAP, Lookup};
 use crate::object::{Object, Value};
-use crate::target::own_repository::{OwnRepository, another_repository, without_credentials};
+use crate::target::own_repository::{OwnRepository, another_repository, check_branch, without_credentials};
 use crate::target::paths;
 use crate::target::problem::Problem;
 use crate::target::tree::Tree;
 use crate::target::work::Scope;
 
-/// What `flux bootstrap` and the Flux Operator call the source that they make.
-pub const BOOTSTRAP: &str = "flux-system";
 /// Of sources that are made from others.
 const MAX_NESTING: usize = 8;
 
@@ -45,8 +43,24 @@ impl<'r> Reference<'r> {
 
 pub struct Artifact {
     pub tree: Arc<Tree>,
+    /// The folder of the tree that its paths start from.
+    root: String,
     /// The source's `spec.ignore`.
     pub ignore: Option<String>,
+    branch: Option<String>,
+}
+
+impl Artifact {
+    pub fn of(tree: Arc<Tree>) -> Artifact {
+        Artifact { tree, root: String::new(), ignore: None, branch: None }
+    }
+
+    /// Where in the tree a Kustomization's path or a chart is.
+    pub fn locate(&self, path: &str) -> Result<String, Problem> {
+        let path = paths::join(&self.root, path.trim_start_matches('/'))?;
+        check_branch(&self.tree, self.branch.as_deref().unwrap_or_default(), &path)?;
+        Ok(path)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -54,6 +68,8 @@ pub struct Sources<'s> {
     pub scope: Scope<'s>,
     pub lookup: &'s Lookup<'s>,
     pub own: &'s OwnRepository,
+    /// The folder that Flux reads first.
+    pub start: &'s str,
 }
 
 impl Sources<'_> {
@@ -70,13 +86,23 @@ impl Sources<'_> {
         if depth == MAX_NESTING {
             return Err(Problem::broken(format!("the source `{}` is made from itself", reference.name)));
         }
-        let whole = || Artifact { tree: self.scope.tree.clone(), ignore: None };
-        let has_path = paths::from_root(path).is_ok_and(|path| !path.is_empty() && self.scope.tree.has(&path));
+        let tree = self.scope.tree;
+        let has_path = |root: &&str| {
+            paths::join(root, path.trim_start_matches('/')).is_ok_and(|path| !path.is_empty() && tree.has(&path))
+        };
+        // CI may push the repository, or a folder of it, to the source that the cluster starts from.
+        if matches!(reference.kind, "OCIRepository" | "Bucket") && reference.name == BOOTSTRAP {
+            let mut above: Vec<&str> =
+                std::iter::successors(Some(self.start), |folder| (!folder.is_empty()).then(|| paths::parent(folder)))
+                    .collect();
+            above.reverse();
+            if let Some(root) = above.into_iter().find(has_path) {
+                return Ok(Artifact { root: root.into(), ..Artifact::of(tree.clone()) });
+            }
+        }
         match (reference.kind, self.get(reference)) {
-            // The source that a cluster starts from is often made by hand.
-            ("GitRepository", None) if reference.name == BOOTSTRAP || has_path => Ok(whole()),
-            // CI may push this repository there.
-            ("OCIRepository" | "Bucket", _) if reference.name == BOOTSTRAP && has_path => Ok(whole()),
+            // That source is often made by hand.
+            ("GitRepository", None) if reference.name == BOOTSTRAP || has_path(&"") => Ok(Artifact::of(tree.clone())),
             (_, None) => Err(reference.missing()),
             ("GitRepository", Some(repository)) => self.of_git(&repository, depth),
             ("ExternalArtifact", Some(generator)) => self.generated(&generator, reference.name, depth),
@@ -112,7 +138,13 @@ impl Sources<'_> {
             }
             tree = Arc::new(tree.with_files(files));
         }
-        Ok(Artifact { tree, ignore: text(&["ignore"]).map(str::to_owned) })
+        let branch =
+            text(&["ref", "branch"]).or(text(&["ref", "name"]).and_then(|name| name.strip_prefix("refs/heads/")));
+        Ok(Artifact {
+            ignore: text(&["ignore"]).map(str::to_owned),
+            branch: branch.map(str::to_owned),
+            ..Artifact::of(tree)
+        })
     }
 
     fn generated(self, generator: &Object, name: &str, depth: usize) -> Result<Artifact, Problem> {
@@ -127,8 +159,9 @@ impl Sources<'_> {
             };
             let start = pattern.split('/').next().unwrap_or_default();
             let source = self.nested_artifact(Reference::new(Some(source), generator), start, depth + 1)?;
-            artifact::copy(&source.tree, pattern, operation, &mut files)?;
+            let copied = artifact::copy(&source.tree, &paths::child(&source.root, pattern), operation, &mut files);
+            copied.map_err(|problem| problem.during(&generator.key().to_string()))?;
         }
-        Ok(Artifact { tree: Arc::new(self.scope.tree.with_files(files)), ignore: None })
+        Ok(Artifact::of(Arc::new(self.scope.tree.with_files(files))))
     }
 }

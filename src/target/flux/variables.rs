@@ -21,6 +21,7 @@ pub fn substitute(
 ) -> Result<Arc<str>, Problem> {
     let Some(settings) = kustomization.value().at(&["spec", "postBuild"]) else { return Ok(output) };
     let variables = variables_of(lookup, kustomization.namespace(), settings);
+    work.note_input("variables", format!("{:?}", (&variables.values, variables.is_open)));
     let is_active =
         !variables.values.is_empty() || variables.is_open || settings.str_at(&["substituteStrategy"]) == Some("Always");
     if !is_active || !output.contains('$') {

@@ -8,9 +8,10 @@ use std::collections::HashSet;
 use rayon::prelude::*;
 
 use super::helm_release::{self, is_helm_release};
-use super::known::{Answers, Known, Lookup};
+use super::known::{Answers, BOOTSTRAP, Known, Lookup};
 use super::kustomization::{self, is_kustomization, spec_of};
-use super::source::{Artifact, BOOTSTRAP, Reference, Sources};
+use super::mistakes;
+use super::source::{Artifact, Reference, Sources};
 use crate::failure::Failure;
 use crate::object::{Object, Value};
 use crate::plan::Coverage;
@@ -24,13 +25,14 @@ const MAX_PASSES: usize = 5;
 
 /// `root` is the unit for `folder`, and is yet to be filled in.
 pub fn render(scope: Scope<'_>, folder: &str, root: RenderedUnit) -> Result<Vec<RenderedUnit>, Failure> {
-    let artifact = Artifact { tree: scope.tree.clone(), ignore: None };
+    let artifact = Artifact::of(scope.tree.clone());
     let root = scope.render(root, |work| kustomization::build(work, &artifact, folder, &Value::Null)?.objects(work))?;
     let mut earlier = Known::default();
     let mut pass = 1;
     loop {
         let mut walk = Walk {
             scope,
+            start: folder,
             earlier: &earlier,
             known: Known::default(),
             answers: Answers::default(),
@@ -39,10 +41,12 @@ pub fn render(scope: Scope<'_>, folder: &str, root: RenderedUnit) -> Result<Vec<
             pending: Vec::new(),
             units: Vec::new(),
         };
-        walk.start(folder, root.clone())?;
+        walk.begin(root.clone())?;
         walk.finish()?;
-        let Walk { known, answers, units, .. } = walk;
+        let Walk { known, answers, mut units, .. } = walk;
+        units[0].wanted = answers.wanted();
         if pass == MAX_PASSES || answers.agree_with(&known) {
+            mistakes::add_those_of_dependencies(&mut units);
             return Ok(units);
         }
         earlier = known;
@@ -52,6 +56,7 @@ pub fn render(scope: Scope<'_>, folder: &str, root: RenderedUnit) -> Result<Vec<
 
 struct Walk<'w> {
     scope: Scope<'w>,
+    start: &'w str,
     earlier: &'w Known,
     known: Known,
     answers: Answers,
@@ -71,12 +76,12 @@ struct Pending {
 
 impl Walk<'_> {
     /// After `flux bootstrap` the folder has the Kustomization that deploys it, which then stands for it.
-    fn start(&mut self, folder: &str, mut root: RenderedUnit) -> Result<(), Failure> {
+    fn begin(&mut self, mut root: RenderedUnit) -> Result<(), Failure> {
         self.known.add(&root);
         let deploys_folder = |object: &&Object| {
             is_kustomization(object)
                 && paths::from_root(spec_of(object).str_at(&["path"]).unwrap_or_default())
-                    .is_ok_and(|path| path == folder)
+                    .is_ok_and(|path| path == self.start)
         };
         if let Some(own) = root.objects.iter().find(deploys_folder) {
             let pending = pending(&root, own);
@@ -144,9 +149,11 @@ impl Walk<'_> {
     }
 
     fn render(&self, Pending { definition, unit, cluster }: Pending) -> Result<RenderedUnit, Failure> {
-        let sources = Sources { scope: self.scope, lookup: &self.lookup(cluster), own: &self.own };
+        let sources = Sources { scope: self.scope, lookup: &self.lookup(cluster), own: &self.own, start: self.start };
         let render = if is_kustomization(&definition) { kustomization::render } else { helm_release::render };
-        self.scope.render(unit, |work| render(work, sources, &definition))
+        let mut rendered = self.scope.render(unit, |work| render(work, sources, &definition))?;
+        rendered.warnings.extend(mistakes::in_definition(sources, &definition));
+        Ok(rendered)
     }
 
     fn add(&mut self, mut rendered: RenderedUnit) {

@@ -28,6 +28,9 @@ pub struct Chart {
 impl Chart {
     pub fn remote(work: &mut Work<'_>, address: &ChartAddress) -> Result<Chart, Problem> {
         work.note_input(&address.to_string(), String::new());
+        if work.skips_pull() {
+            return Ok(Chart::default());
+        }
         let mut chart = Chart { files: (*pull(work.scope.renderer, address)?).clone(), ..Chart::default() };
         if let Some(file) = chart.files.get("Chart.yaml") {
             chart.metadata =

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::chart::Chart;
 use crate::manifest::to_yaml;
-use crate::object::{Object, Value, helm};
+use crate::object::{Object, Value, api_version, helm};
+use crate::schema::{Catalog, KubernetesVersion};
 use crate::target::job::{Job, JobFiles};
 use crate::target::origin::{SourceFile, Sources};
 use crate::target::problem::Problem;
@@ -70,9 +71,10 @@ impl Release {
     }
 
     /// What Helm prints.
-    pub fn output(&self, work: &Work<'_>, chart: &Chart) -> Result<Arc<str>, Problem> {
+    pub fn output(&self, work: &mut Work<'_>, chart: &Chart) -> Result<Arc<str>, Problem> {
         let mut arguments =
             vec![format!("--namespace={}", self.namespace), format!("--kube-version={}.0", work.scope.kubernetes)];
+        arguments.push(format!("--api-versions={}", served_kinds(work.scope.kubernetes)));
         arguments.extend_from_slice(&self.flags);
         if chart.may_refer_to_outside_schemas() {
             arguments.push("--skip-schema-validation".into());
@@ -81,13 +83,15 @@ impl Release {
         let mut files = self.files.clone();
         files.extend(chart.files.iter().map(|(path, file)| (format!("chart/{path}"), file.clone())));
         let job = Job { tool: Tool::Helm, arguments, files, runs_plugins: false };
-        work.scope.renderer.output(&job, &format!("the release {}", self.name))
+        work.output(&job, &format!("the release {}", self.name))
     }
 
     pub fn render(self, work: &mut Work<'_>, chart: &Chart) -> Result<Vec<Object>, Problem> {
         work.rendered.has_remote_chart |= !chart.is_local();
         let output = self.output(work, chart)?;
-        let sources = Sources { overlays: self.overlays, fallback: work.rendered.fallback() };
+        let mut overlays = self.overlays;
+        overlays.extend(chart.sources.get("values.yaml").cloned());
+        let sources = Sources { overlays, fallback: work.rendered.fallback() };
         let objects = work.objects_in(output, sources, |document| {
             // It starts with the chart's name.
             let template = document.helm_source.as_deref().and_then(|source| source.split_once('/'));
@@ -97,6 +101,15 @@ impl Release {
         work.rendered.unit.chart_crds.extend(crds.map(|crd| crd.name().into()));
         Ok(objects)
     }
+}
+
+/// Offline, Helm knows the groups and versions of Kubernetes, but not their kinds. With a cluster it knows both.
+fn served_kinds(kubernetes: KubernetesVersion) -> String {
+    let catalog = Catalog::new(kubernetes);
+    let served = catalog.all().filter(|schema| kubernetes.serves(&schema.kind, &schema.version));
+    let names =
+        served.map(|schema| format!("{}/{}", api_version(&schema.kind.group, &schema.version), schema.kind.kind));
+    names.collect::<Vec<_>>().join(",")
 }
 
 /// As Helm merges values files: maps by key, and anything else whole.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::fields::append;
 use super::inputs::Inputs;
-use crate::manifest::{to_stream, to_yaml};
+use crate::failure::Failure;
+use crate::manifest::{self, to_stream, to_yaml};
 use crate::object::origin::LazyPlace;
 use crate::object::{Object, Value, value};
 use crate::target::command::whole_tree;
@@ -81,9 +82,10 @@ impl Build {
                 .extend(others.filter(|(path, _)| !paths::file_name(path).to_lowercase().starts_with("kustomization")));
         }
         let job = Job { tool: Tool::Kustomize, arguments, files, runs_plugins };
-        match work.scope.renderer.output(&job, &tree.name_of(&folder)) {
+        match work.output(&job, &tree.name_of(&folder)) {
             Ok(output) => Ok(Build { output, folder, sources, overlays, keeps_origins }),
             Err(problem) if has_left_out => Err(problem.excused("the rest does not build without what was left out")),
+            Err(Problem::Broken(failure)) => Err(Problem::Broken(explained(failure, &sources))),
             Err(problem) => Err(problem),
         }
     }
@@ -102,7 +104,7 @@ impl Build {
     }
 
     /// `objects` after the `patches` and `images` of `settings`, as a HelmRelease's post-renderer makes them.
-    pub fn post_render(work: &Work<'_>, objects: &[Object], settings: &Value) -> Result<Vec<Object>, Problem> {
+    pub fn post_render(work: &mut Work<'_>, objects: &[Object], settings: &Value) -> Result<Vec<Object>, Problem> {
         let mut kustomization = value!({"resources": ["resources.yaml"]});
         append(&mut kustomization, "patches", settings.items_at(&["patches"]).iter().map(inline_patch));
         append(&mut kustomization, "images", settings.items_at(&["images"]).to_vec());
@@ -111,7 +113,7 @@ impl Build {
             ("resources.yaml".into(), Content::new(to_stream(objects.iter().map(Object::value))).into()),
         ]);
         let job = Job { tool: Tool::Kustomize, arguments: vec![".".into()], files, runs_plugins: false };
-        let output = work.scope.renderer.output(&job, &work.rendered.unit.name)?;
+        let output = work.output(&job, "a post-renderer")?;
         let sources = Sources { overlays: Vec::new(), fallback: work.rendered.fallback() };
         let patched = work.objects_in(output, sources, |document| (document.value.clone(), None))?;
         let originals: HashMap<_, _> = objects.iter().map(|object| (object.key(), object)).collect();
@@ -121,6 +123,19 @@ impl Build {
         };
         Ok(patched.into_iter().map(with_origin).collect())
     }
+}
+
+/// kustomize tries each resource as a file and then as a folder, and reports both at every level. If a manifest cannot
+/// be read, kmolt's own reader says where. Otherwise the innermost cause is the one that counts.
+fn explained(failure: Failure, sources: &BTreeMap<String, SourceFile>) -> Failure {
+    let Some((_, innermost)) = failure.message.rsplit_once("accumulating resources") else { return failure };
+    for (_, file) in sources.iter().filter(|(path, _)| innermost.contains(paths::file_name(path))) {
+        if let Err(error) = file.text().and_then(|text| manifest::read(&file.name, text)) {
+            return error.into();
+        }
+    }
+    let cause = innermost.split(": must build at directory").next().unwrap_or(innermost);
+    Failure::new(format!("kustomize cannot take the resources{cause}"))
 }
 
 /// The fields of a patch that Flux takes, none of which names a file.

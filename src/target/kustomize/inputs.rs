@@ -154,16 +154,15 @@ impl<'i, 'w> Inputs<'i, 'w> {
 
     /// A folder is named by its real path, since the copy has no links.
     fn add_resource(&mut self, folder: &str, entry: &str) -> Result<Option<String>, Problem> {
-        let is_local_file =
-            || paths::join(folder, entry).is_ok_and(|path| matches!(self.tree.file(&path), Ok(Some(_))));
-        if is_remote(entry) && (entry.contains(':') || !is_local_file()) {
+        let is_there = || paths::join(folder, entry).is_ok_and(|path| self.tree.has(&path));
+        if is_remote(entry) && (entry.contains(':') || !is_there()) {
             self.leave_out(Gap::new(REMOTE, without_credentials(entry)));
             return Ok(None);
         }
         let path = paths::join(folder, entry)?;
         let Some((_, Entry::Folder)) = self.tree.find(&path)? else {
             self.add_file(folder, entry)?;
-            return Ok(Some(format!("./{entry}")));
+            return Ok(Some(as_local(entry)));
         };
         let real = self.tree.folder(&path)?;
         if !self.seen.contains(&real) {
@@ -176,7 +175,7 @@ impl<'i, 'w> Inputs<'i, 'w> {
             self.add(&real, kustomization)?;
             self.depth -= 1;
         }
-        Ok(Some(format!("./{}", paths::relative(folder, &real))))
+        Ok(Some(as_local(&paths::relative(folder, &real))))
     }
 
     /// An entry of `generators`, `transformers` or `validators`.
@@ -273,4 +272,9 @@ impl<'i, 'w> Inputs<'i, 'w> {
         kustomization.remove_at(&["helmGlobals"]);
         Ok(())
     }
+}
+
+/// kustomize would clone `github.com/a/b`, even if there is such a folder.
+fn as_local(path: &str) -> String {
+    if is_remote(path) { format!("./{path}") } else { path.into() }
 }
