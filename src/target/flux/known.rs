@@ -82,6 +82,10 @@ impl Answers {
 impl Lookup<'_> {
     /// For an ExternalArtifact, the ArtifactGenerator that makes it.
     pub fn get(&self, kind: &str, namespace: &str, name: &str) -> Option<Object> {
+        // A reference that is not there names nothing, and every unit's files would seem to have that name.
+        if name.is_empty() {
+            return None;
+        }
         let address = (self.cluster.clone(), kind.into(), namespace.into(), name.into());
         let answer = self.current.objects.get(&address).or(self.earlier.objects.get(&address)).cloned();
         self.answers.0.lock().unwrap_or_else(PoisonError::into_inner).push((address, answer.clone()));

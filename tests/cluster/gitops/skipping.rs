@@ -25,6 +25,8 @@ fn large() -> Repository {
             &format!("app-{index}/web.yaml"),
             &format!("{manifest}          envFrom: [{{configMapRef: {{name: shared}}}}]\n"),
         );
+        let source = json!({"apiVersion": "source.toolkit.fluxcd.io/v1", "kind": "OCIRepository", "metadata": {"name": format!("chart-{index}")}});
+        repository.put(&format!("app-{index}/source.yaml"), &[source]);
     }
     repository.put("app-0/shared.yaml", &[config_map("shared", json!({}))]);
     repository.put(
