@@ -3,11 +3,12 @@
 mod delete;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use http::{HeaderMap, HeaderValue, Method, Request, Response, header};
+use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, header};
 use kube::client::Body;
 
+use super::client::Client;
 use super::clock::Clock;
 use super::error::{Cause, ClusterError};
 use super::resource::{Listing, Resource, with_query};
@@ -21,6 +22,8 @@ const THROTTLED_ATTEMPTS: u32 = 30;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(65);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const PAGE_SIZE: &str = "500";
+/// How often a list begins again when its later pages have been compacted away.
+const LIST_RESTARTS: u32 = 3;
 const JSON: &str = "application/json";
 const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
@@ -72,8 +75,8 @@ impl From<ClusterError> for FailedAttempt {
     }
 }
 
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    Some(Duration::from_secs(headers.get(header::RETRY_AFTER)?.to_str().ok()?.parse().ok()?))
+pub(super) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    Some(Duration::from_secs(headers.get(header::RETRY_AFTER)?.to_str().ok()?.parse().ok()?).min(LONGEST_PAUSE))
 }
 
 /// Kubernetes 1.30.0 to 1.30.3 leave `items` out of an empty list of admission policies or bindings.
@@ -92,7 +95,8 @@ fn warning_text(header: &HeaderValue) -> Option<String> {
 
 #[derive(Clone)]
 pub struct Api {
-    client: kube::Client,
+    client: Client,
+    default_namespace: Arc<str>,
     clock: Clock,
     impersonates: Option<String>,
     write_deadline: Option<WriteDeadline>,
@@ -101,12 +105,21 @@ pub struct Api {
 }
 
 impl Api {
-    pub fn over(client: kube::Client, clock: Clock) -> Api {
-        Api { client, clock, impersonates: None, write_deadline: None, warning_listener: None, is_dry_run: false }
+    pub fn over(client: impl Into<Client>, clock: Clock) -> Api {
+        let client = client.into();
+        Api {
+            default_namespace: client.current().default_namespace().into(),
+            client,
+            clock,
+            impersonates: None,
+            write_deadline: None,
+            warning_listener: None,
+            is_dry_run: false,
+        }
     }
 
     pub fn default_namespace(&self) -> &str {
-        self.client.default_namespace()
+        &self.default_namespace
     }
 
     pub fn clock(&self) -> &Clock {
@@ -136,6 +149,16 @@ impl Api {
 
     /// One attempt, up to the reply's headers.
     pub(super) async fn open(&self, call: &Call<'_>) -> Result<Response<Body>, ClusterError> {
+        let sent = Instant::now();
+        let response = self.request(call).await?;
+        // A credential can be revoked before it expires.
+        if response.status() == StatusCode::UNAUTHORIZED && self.client.renew(sent)? {
+            return self.request(call).await;
+        }
+        Ok(response)
+    }
+
+    async fn request(&self, call: &Call<'_>) -> Result<Response<Body>, ClusterError> {
         let mut request = Request::builder()
             .method(call.method.clone())
             .uri(call.url)
@@ -151,7 +174,7 @@ impl Api {
             None => request.body(Body::empty()),
         };
         let request = request.map_err(|error| ClusterError::other(format!("cannot make the request: {error}")))?;
-        self.client.send(request).await.map_err(|error| ClusterError::of_transport(&error))
+        self.client.current().send(request).await.map_err(|error| ClusterError::of_transport(&error))
     }
 
     async fn attempt(&self, call: &Call<'_>) -> Result<Value, FailedAttempt> {
@@ -210,7 +233,7 @@ impl Api {
                 return Err(failed.error);
             }
             let backoff = Duration::from_millis(50 << tried.min(6));
-            tokio::time::sleep(failed.retry_after.unwrap_or(backoff).min(LONGEST_PAUSE)).await;
+            tokio::time::sleep(failed.retry_after.unwrap_or(backoff)).await;
         }
     }
 
@@ -238,10 +261,20 @@ impl Api {
     ) -> Result<(Vec<T>, String), ClusterError> {
         let mut kept = Vec::new();
         let mut token = String::new();
+        let mut restarts = 0;
         loop {
             let url = listing.url(resource, &[("limit", PAGE_SIZE), ("continue", &token)]);
             let accept = if listing.is_metadata_only { METADATA_ONLY } else { JSON };
-            let page = self.send(Call { accept, ..Call::get(&url) }).await?;
+            let page = match self.send(Call { accept, ..Call::get(&url) }).await {
+                // The token in the refusal would go on from a later state, and could miss an object.
+                Err(error) if error.cause == Cause::Expired && restarts < LIST_RESTARTS => {
+                    restarts += 1;
+                    kept.clear();
+                    token.clear();
+                    continue;
+                }
+                reply => reply?,
+            };
             // Anything else that passed for an empty list would make everything look unreferenced.
             if !is_list(&page) {
                 return Err(ClusterError::other("the server's reply is not a list"));

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
-
 use super::api::{Api, Call};
+use super::client::Client;
 use super::clock::Clock;
 use super::error::ClusterError;
+use super::kubeconfig;
 use crate::object::Value;
 use crate::schema::{KubernetesVersion, minor_version};
 
@@ -76,10 +76,6 @@ impl ServerVersion {
     }
 }
 
-fn unusable(error: impl std::fmt::Display) -> ClusterError {
-    ClusterError::other(format!("cannot use the kubeconfig: {error}"))
-}
-
 impl Connection {
     pub async fn open(&self) -> Result<(Api, ServerVersion), ClusterError> {
         if self.user.is_none() && !self.groups.is_empty() {
@@ -87,11 +83,11 @@ impl Connection {
         }
         // rustls will not choose if another crate has enabled a second provider. One that is there already stays.
         let _ = crypto_provider().install_default();
-        let mut config = match self.read_kubeconfig().await {
+        let mut config = match kubeconfig::load(self.kubeconfig.as_deref(), self.context.as_deref()).await {
             Ok(config) => config,
             // A kubeconfig that was asked for by name must not silently give way to the pod's own cluster.
-            Err(error) if self.names_a_kubeconfig() => return Err(unusable(error)),
-            Err(error) => kube::Config::incluster().map_err(|_| unusable(error))?,
+            Err(error) if self.names_a_kubeconfig() => return Err(ClusterError::unusable_kubeconfig(error)),
+            Err(error) => kube::Config::incluster().map_err(|_| ClusterError::unusable_kubeconfig(error))?,
         };
         config.default_retry = false;
         config.read_timeout = None;
@@ -101,21 +97,12 @@ impl Connection {
             config.auth_info.impersonate_groups = Some(self.groups.clone());
         }
         let address = config.cluster_url.to_string();
-        let api = Api::over(kube::Client::try_from(config).map_err(unusable)?, Clock::over(jiff::Timestamp::now));
+        let api = Api::over(Client::new(config)?, Clock::over(jiff::Timestamp::now));
         let version = ServerVersion::read(&api).await.map_err(|error| error.during(address))?;
         Ok((api, version))
     }
 
-    async fn read_kubeconfig(&self) -> Result<kube::Config, KubeconfigError> {
-        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
-        match &self.kubeconfig {
-            Some(path) => kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await,
-            None => kube::Config::from_kubeconfig(&options).await,
-        }
-    }
-
     fn names_a_kubeconfig(&self) -> bool {
-        let has_variable = std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty());
-        self.kubeconfig.is_some() || self.context.is_some() || has_variable
+        self.kubeconfig.is_some() || self.context.is_some() || !kubeconfig::paths_in_environment().is_empty()
     }
 }

@@ -23,6 +23,7 @@ const ESSENTIAL_GROUPS: [&str; 7] = [
     "storage.k8s.io",
 ];
 const SHORT_LIST: &str = "the server's list of API groups is incomplete, as when it has just started";
+const NOT_KNOWN_GONE: &str = "a kind has left the server's list of kinds, but is not yet known to be gone";
 /// `/apis` trails a new CRD by a moment.
 const INDEX_ATTEMPTS: u32 = 4;
 const INDEX_PAUSE: Duration = Duration::from_millis(250);
@@ -94,6 +95,23 @@ impl Discovery {
         discovery
     }
 
+    /// Adds what `earlier` had in `groups`, unless the server confirms that it has gone.
+    pub async fn keep_until_gone(&mut self, api: &Api, earlier: &Discovery, groups: &BTreeSet<Text>) {
+        let has_vanished =
+            |old: &&Resource| groups.contains(&old.kind.group) && self.at(&old.kind, &old.version).is_none();
+        let vanished: Vec<&Resource> = earlier.resources.iter().filter(has_vanished).collect();
+        let mut kept = Vec::new();
+        for resource in vanished {
+            if self.why_unknown(&resource.kind.group).is_some() || !is_gone(api, resource).await {
+                kept.push(resource.clone());
+            }
+        }
+        for resource in kept {
+            self.failed.entry(resource.kind.group.clone()).or_insert_with(|| NOT_KNOWN_GONE.to_owned());
+            self.resources.push(resource);
+        }
+    }
+
     /// Why it is not known which kinds `group` has, if it is not.
     pub fn why_unknown(&self, group: &str) -> Option<&str> {
         let may_be_missing = self.is_short && self.resources.iter().all(|resource| resource.kind.group != group);
@@ -132,6 +150,14 @@ impl Discovery {
             })
             .collect()
     }
+}
+
+/// Someone who may not list the kind has only discovery to go by.
+async fn is_gone(api: &Api, resource: &Resource) -> bool {
+    let url = Listing::default().url(resource, &[("limit", "1")]);
+    let mut call = Call::get(&url);
+    call.attempts = 1;
+    api.send(call).await.is_err_and(|error| error.is_not_found() || error.is_forbidden())
 }
 
 struct GroupVersion {

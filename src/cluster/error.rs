@@ -61,6 +61,10 @@ impl ClusterError {
         ClusterError::new(Cause::Conflict, message)
     }
 
+    pub(super) fn unusable_kubeconfig(cause: impl std::fmt::Display) -> ClusterError {
+        ClusterError::other(format!("cannot use the kubeconfig: {cause}"))
+    }
+
     pub fn timeout() -> ClusterError {
         ClusterError::new(Cause::Unreachable, "the cluster did not answer in time")
     }

@@ -3,6 +3,7 @@
 
 mod api;
 mod budget;
+mod client;
 mod clock;
 mod connection;
 pub mod converge;
@@ -13,6 +14,7 @@ mod evidence;
 mod execute;
 mod gather;
 pub mod json_patch;
+mod kubeconfig;
 mod outcome;
 mod owned;
 mod permit;

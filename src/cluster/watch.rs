@@ -6,15 +6,15 @@ use std::time::{Duration, Instant};
 use http_body_util::BodyExt;
 use kube::client::Body;
 
-use super::api::{Api, Call};
+use super::api::{Api, Call, retry_after};
 use super::error::{Cause, ClusterError};
 use super::resource::{Listing, Resource};
 use crate::object::{Object, Value};
 
-/// The server ends each watch after this long.
-const WATCH_SECONDS: &str = "280";
-/// The server sends a bookmark every minute, so a longer silence is a dead connection.
-const SILENCE: Duration = Duration::from_secs(300);
+/// The server ends each watch after this long. Unlike a TCP keepalive, that passes through every proxy on the way.
+const WATCH_SECONDS: &str = "30";
+/// So a longer silence is a dead connection.
+const SILENCE: Duration = Duration::from_secs(40);
 const OPEN_TIMEOUT: Duration = Duration::from_secs(30);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
@@ -39,7 +39,7 @@ pub async fn watch(
     trim: impl Fn(Object) -> Object,
     sink: impl FnMut(WatchEvent) -> ControlFlow<()>,
 ) {
-    let mut watcher = Watcher { api, resource, listing, trim, sink, version: String::new() };
+    let mut watcher = Watcher { api, resource, listing, trim, sink, version: String::new(), retry_after: None };
     let mut pause = SHORTEST_PAUSE;
     loop {
         let started = Instant::now();
@@ -49,7 +49,7 @@ pub async fn watch(
             return;
         }
         pause = if started.elapsed() > LONGEST_PAUSE { SHORTEST_PAUSE } else { (2 * pause).min(LONGEST_PAUSE) };
-        tokio::time::sleep(pause).await;
+        tokio::time::sleep(pause.max(watcher.retry_after.take().unwrap_or_default())).await;
     }
 }
 
@@ -61,6 +61,8 @@ struct Watcher<T, S> {
     sink: S,
     /// The resourceVersion up to which everything has been seen.
     version: String,
+    /// How long the server has asked to be left alone.
+    retry_after: Option<Duration>,
 }
 
 impl<T: Fn(Object) -> Object, S: FnMut(WatchEvent) -> ControlFlow<()>> Watcher<T, S> {
@@ -83,7 +85,25 @@ impl<T: Fn(Object) -> Object, S: FnMut(WatchEvent) -> ControlFlow<()>> Watcher<T
         }
     }
 
+    /// Waits out a short throttling, since a new list would cost the server more.
     async fn open(&mut self) -> Result<Body, ClusterError> {
+        let deadline = tokio::time::Instant::now() + OPEN_TIMEOUT;
+        loop {
+            let error = match tokio::time::timeout_at(deadline, self.request()).await {
+                Ok(Ok(stream)) => return Ok(stream),
+                Ok(Err(error)) => error,
+                Err(_) => ClusterError::timeout(),
+            };
+            let next = tokio::time::Instant::now() + self.retry_after.unwrap_or_default().max(SHORTEST_WATCH);
+            if error.cause != Cause::Throttled || next >= deadline {
+                return Err(error);
+            }
+            self.retry_after = None;
+            tokio::time::sleep_until(next).await;
+        }
+    }
+
+    async fn request(&mut self) -> Result<Body, ClusterError> {
         let parameters = [
             ("watch", "true"),
             ("resourceVersion", &self.version),
@@ -91,11 +111,11 @@ impl<T: Fn(Object) -> Object, S: FnMut(WatchEvent) -> ControlFlow<()>> Watcher<T
             ("timeoutSeconds", WATCH_SECONDS),
         ];
         let url = self.listing.url(&self.resource, &parameters);
-        let opened = tokio::time::timeout(OPEN_TIMEOUT, self.api.open(&Call::get(&url))).await;
-        let (head, body) = opened.map_err(|_| ClusterError::timeout())??.into_parts();
+        let (head, body) = self.api.open(&Call::get(&url)).await?.into_parts();
         if head.status.is_success() {
             return Ok(body);
         }
+        self.retry_after = retry_after(&head.headers);
         // The code says enough if the body cannot be read.
         let status = body.collect_bytes().await.ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         Err(ClusterError::of_status(head.status.as_u16(), &status.unwrap_or_default()))
@@ -104,7 +124,9 @@ impl<T: Fn(Object) -> Object, S: FnMut(WatchEvent) -> ControlFlow<()>> Watcher<T
     /// Reads events, one a line, until the connection ends.
     async fn read(&mut self, mut stream: Body) -> Result<ControlFlow<()>, ClusterError> {
         let mut pending = Vec::new();
-        while let Ok(Some(Ok(frame))) = tokio::time::timeout(SILENCE, stream.frame()).await {
+        while let Some(Ok(frame)) =
+            tokio::time::timeout(SILENCE, stream.frame()).await.map_err(|_| ClusterError::timeout())?
+        {
             pending.extend_from_slice(frame.data_ref().map_or(&[], |data| data));
             let complete = pending.iter().rposition(|byte| *byte == b'\n').map_or(0, |newline| newline + 1);
             for line in pending[..complete].split(|byte| *byte == b'\n').filter(|line| !line.is_empty()) {

@@ -21,6 +21,18 @@ pub enum Health {
     Starting,
     Current,
     Down(String),
+    /// Down because the server does not answer, which puts the other watches in doubt too.
+    Unreachable(String),
+}
+
+impl Health {
+    /// Why the watch is failing, if it is.
+    pub fn failure(&self) -> Option<&str> {
+        match self {
+            Health::Starting | Health::Current => None,
+            Health::Down(cause) | Health::Unreachable(cause) => Some(cause),
+        }
+    }
 }
 
 pub struct Watch {
@@ -79,6 +91,11 @@ impl Cache {
         self.watches.insert(id, Watch { spec, health: Health::Starting, task: task.abort_handle() });
     }
 
+    /// Whether changes may be going unseen because the server does not answer.
+    pub fn is_stale(&self) -> bool {
+        self.watches.values().any(|watch| matches!(watch.health, Health::Unreachable(_)))
+    }
+
     pub fn watch_of(&self, object: &Object) -> Option<(WatchId, &Watch)> {
         self.watches.iter().find(|(_, watch)| watch.spec.covers(object)).map(|(id, watch)| (*id, watch))
     }
@@ -121,7 +138,7 @@ impl Cache {
             let cause = match &watch.health {
                 Health::Current => continue,
                 Health::Starting => "its list has not arrived yet",
-                Health::Down(cause) => cause,
+                Health::Down(cause) | Health::Unreachable(cause) => cause,
             };
             unlisted.insert(watch.spec.resource.kind.clone(), cause.to_owned());
         }

@@ -1,6 +1,7 @@
 //! Prometheus metrics. Names are a promise, and labels never name an object.
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::Duration;
 
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -21,9 +22,11 @@ pub struct Metrics {
     selected: Family<Labels, Gauge>,
     findings: Family<Labels, Gauge>,
     steps: Family<Labels, Counter>,
+    planning: Family<Labels, Counter<f64, AtomicU64>>,
     pub queue_depth: Gauge,
     pub watched: Gauge,
     pub watches_down: Gauge,
+    pub cache_stale: Gauge,
     pub rules_valid: Gauge,
     pub leader: Gauge,
     pub reaction: Histogram,
@@ -47,12 +50,24 @@ impl Metrics {
             selected: add(&mut all, "selected_objects", "Objects that each rule selects", Family::default()),
             findings: add(&mut all, "findings", "Current findings", Family::default()),
             steps: add(&mut all, "steps", "Steps that were carried out, or tried", Family::default()),
+            planning: add(
+                &mut all,
+                "planning_seconds",
+                "Time spent planning the objects that each rule selects",
+                Family::default(),
+            ),
             queue_depth: add(&mut all, "queue_depth", "Objects waiting to be planned", Gauge::default()),
             watched: add(&mut all, "watched_objects", "Objects in the cache", Gauge::default()),
             watches_down: add(
                 &mut all,
                 "watches_down",
                 "Watches that are failing, as when RBAC forbids a kind",
+                Gauge::default(),
+            ),
+            cache_stale: add(
+                &mut all,
+                "cache_stale",
+                "1 while a watch cannot reach the API server, and nothing is deleted",
                 Gauge::default(),
             ),
             rules_valid: add(
@@ -93,6 +108,13 @@ impl Metrics {
                     ("severity", finding.severity.name().into()),
                 ])
                 .inc_by(change);
+        }
+    }
+
+    /// An object is planned once for all its rules, so each of them is charged the whole time.
+    pub fn count_planning(&self, selected: &[Text], time: Duration) {
+        for rule in selected {
+            self.planning.get_or_create(&vec![("rule", rule.to_string())]).inc_by(time.as_secs_f64());
         }
     }
 

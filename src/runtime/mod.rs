@@ -6,6 +6,7 @@ mod cache;
 pub mod certificate;
 mod engine;
 mod events;
+mod lanes;
 mod lease;
 mod ledger;
 mod message;

@@ -1,10 +1,11 @@
 //! What is waiting to be planned: now, at some time, or once its last plan has been carried out.
 
-use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::object::Key;
+use super::lanes::Lanes;
+use crate::object::{GroupKind, Key};
 
 /// After this many failures in a row, even a change does not bring a retry forward.
 const MOST_EAGER_RETRIES: u32 = 3;
@@ -22,6 +23,24 @@ impl Work {
     pub fn object(key: &Key) -> Work {
         Work::Object(key.clone().into())
     }
+
+    fn kind(&self) -> &GroupKind {
+        let (Work::Object(key) | Work::Family(key)) = self;
+        &key.kind
+    }
+}
+
+/// Each kind has a lane for each reason, since one change can have every reader of an `all` planned again.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reason {
+    Change,
+    /// Something has changed that its `all` reads.
+    Join,
+}
+
+struct Wanted {
+    since: Instant,
+    reason: Reason,
 }
 
 /// Whether a change to what the work is about may bring its retry forward.
@@ -39,9 +58,10 @@ struct Failures {
 
 #[derive(Default)]
 pub struct Queue {
-    ready: VecDeque<Work>,
-    /// Since when each piece of work has been wanted, whether it is ready or behind a busy run of itself.
-    wanted: HashMap<Work, Instant>,
+    /// Work that has moved to another lane is left in the old one too, and skipped there.
+    ready: Lanes<(GroupKind, Reason), Work>,
+    /// Each piece of work that is wanted, whether it is ready or behind a busy run of itself.
+    wanted: HashMap<Work, Wanted>,
     busy: HashSet<Work>,
     timers: BTreeSet<(Instant, Work)>,
     timed: HashMap<Work, Instant>,
@@ -50,12 +70,18 @@ pub struct Queue {
 
 impl Queue {
     pub fn add(&mut self, work: Work) {
-        if self.wanted.contains_key(&work) {
-            return;
-        }
-        self.wanted.insert(work.clone(), Instant::now());
+        self.add_for(work, Reason::Change);
+    }
+
+    pub fn add_for(&mut self, work: Work, reason: Reason) {
+        let since = match self.wanted.get(&work) {
+            None => Instant::now(),
+            Some(known) if known.reason == Reason::Join && reason == Reason::Change => known.since,
+            Some(_) => return,
+        };
+        self.wanted.insert(work.clone(), Wanted { since, reason });
         if !self.busy.contains(&work) {
-            self.ready.push_back(work);
+            self.ready.push((work.kind().clone(), reason), work);
         }
     }
 
@@ -81,13 +107,16 @@ impl Queue {
             self.timed.remove(&work);
             self.add(work);
         }
-        let work = self.ready.pop_front();
-        if work.is_none() {
-            // The first listing makes these large for a moment.
-            self.ready.shrink_to(1024);
-            self.wanted.shrink_to(1024);
+        while let Some(work) = self.ready.pop() {
+            if !self.busy.contains(&work)
+                && let Some(wanted) = self.wanted.remove(&work)
+            {
+                return Some((work, wanted.since));
+            }
         }
-        self.wanted.remove_entry(&work?)
+        // The first listing makes it large for a moment.
+        self.wanted.shrink_to(1024);
+        None
     }
 
     pub fn start(&mut self, work: Work) {
@@ -95,8 +124,10 @@ impl Queue {
     }
 
     pub fn finish(&mut self, work: &Work) {
-        if self.busy.remove(work) && self.wanted.contains_key(work) {
-            self.ready.push_back(work.clone());
+        if self.busy.remove(work)
+            && let Some(wanted) = self.wanted.get(work)
+        {
+            self.ready.push((work.kind().clone(), wanted.reason), work.clone());
         }
     }
 
@@ -158,6 +189,19 @@ mod tests {
         }
         assert_eq!(queue.depth(), 2);
         assert_eq!(drain(&mut queue), [work("a"), work("b")]);
+    }
+
+    #[test]
+    fn a_change_does_not_wait_for_the_readers_of_a_join_or_for_another_kind() {
+        let mut queue = Queue::default();
+        for name in ["a", "b", "c", "d"] {
+            queue.add_for(work(name), Reason::Join);
+        }
+        queue.add(work("d"));
+        let crd = Work::object(&Key::new(GroupKind::crd(), "", "e"));
+        queue.add_for(crd.clone(), Reason::Join);
+        assert_eq!(drain(&mut queue), [work("a"), work("d"), crd, work("b"), work("c")]);
+        assert_eq!(queue.depth(), 0);
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Loads a new setup whenever the rule files change, or the engine asks because a CRD did.
+//! Loads a new setup whenever the rule files change, or the cluster's kinds do.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -21,6 +21,8 @@ const POLL: Duration = Duration::from_millis(500);
 /// How often everything is read again while the files are broken, or an API group does not answer.
 const RETRY: Duration = Duration::from_secs(10);
 const RETRY_AFTER_FAILED_DISCOVERY: Duration = Duration::from_secs(2);
+/// No watch tells of an aggregated API, or of a kind that an upgrade of the server brings.
+const DISCOVERY_INTERVAL: Duration = Duration::from_secs(60);
 
 /// The text of each rule file, or why it cannot be read.
 type Contents = BTreeMap<PathBuf, Result<String, String>>;
@@ -35,12 +37,20 @@ pub struct Reloader {
     /// Why that is not in force, if it is not.
     file_errors: Option<Failure>,
     retry_at: Option<Instant>,
+    last_discovery: Instant,
 }
 
 impl Reloader {
     pub fn new(shared: Rc<Shared>, text: RuleText, outbox: Outbox) -> Reloader {
-        let mut reloader =
-            Reloader { shared, outbox, text, contents: Contents::new(), file_errors: None, retry_at: None };
+        let mut reloader = Reloader {
+            shared,
+            outbox,
+            text,
+            contents: Contents::new(),
+            file_errors: None,
+            retry_at: None,
+            last_discovery: Instant::now(),
+        };
         // The files may have changed since they were read, while the cluster was being reached.
         let contents = reloader.read_contents();
         let on_disk: BTreeSet<&String> = contents.values().flatten().collect();
@@ -61,7 +71,7 @@ impl Reloader {
             self.contents = contents;
 
             let mut loaded = if tries_files { self.reload_files().await } else { None };
-            if loaded.is_none() && (is_asked || is_due) {
+            if loaded.is_none() && (is_asked || is_due || self.have_kinds_changed().await) {
                 loaded = self.rediscover().await;
             }
             if let Some(setup) = loaded {
@@ -75,6 +85,16 @@ impl Reloader {
                 self.retry_at.get_or_insert(Instant::now() + RETRY);
             }
         }
+    }
+
+    /// Asks only now and then. A new setup has everything planned again, so there is none while the kinds stay.
+    async fn have_kinds_changed(&mut self) -> bool {
+        if self.last_discovery.elapsed() < DISCOVERY_INTERVAL {
+            return false;
+        }
+        self.last_discovery = Instant::now();
+        let known = &self.shared.setup().discovery;
+        self.text.discover(&self.shared.api, known).await.is_ok_and(|discovery| discovery != *known)
     }
 
     /// The rule files as they are on disk now, imports of the last good rules included.
@@ -113,7 +133,7 @@ impl Reloader {
     async fn load_files(&self) -> Result<(RuleText, Setup), Failure> {
         let current = self.shared.setup();
         let text = RuleText::read(&self.shared.settings)?;
-        let setup = Setup::load(&self.shared.api, &text).await?;
+        let setup = Setup::load(&self.shared.api, &text, &current.discovery).await?;
         // An editor that truncates before it writes must not have every workload rolled back to plain names.
         if setup.rules.rules.is_empty() && !current.rules.rules.is_empty() {
             return Err(Failure::new("the rule files hold no rules"));
@@ -127,7 +147,7 @@ impl Reloader {
     /// The rules in force, with the cluster's kinds as they are now, and the facts of the projects among those.
     async fn rediscover(&mut self) -> Option<Setup> {
         let current = self.shared.setup();
-        match Setup::load(&self.shared.api, &self.text).await {
+        match Setup::load(&self.shared.api, &self.text, &current.discovery).await {
             Ok(setup) => {
                 if let Some(failure) = &setup.rule_errors {
                     log_failure(failure, "a CRD has changed under them, and they stay in force as they are");

@@ -80,6 +80,9 @@ fn probe(metrics: &Metrics, path: &str) -> Reply {
         "/readyz" if !metrics.is_ready.load(Ordering::Relaxed) => {
             text(StatusCode::SERVICE_UNAVAILABLE, "the watches are starting")
         }
+        "/readyz" if metrics.cache_stale.get() != 0 => {
+            text(StatusCode::SERVICE_UNAVAILABLE, "a watch cannot reach the API server")
+        }
         "/healthz" | "/readyz" => text(StatusCode::OK, "ok"),
         _ => text(StatusCode::NOT_FOUND, "there are /healthz, /readyz and /metrics"),
     }

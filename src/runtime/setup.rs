@@ -1,10 +1,11 @@
 //! The rules in force, with the cluster's kinds and schemas.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::settings::Settings;
 use super::{bundle, reports};
-use crate::cluster::{self, Api, Clock, Discovery, ServerVersion};
+use crate::cluster::{self, Api, Clock, ClusterError, Discovery, ServerVersion};
 use crate::compile::projects::{ProjectSet, project_groups};
 use crate::failure::Failure;
 use crate::ir::{KindPattern, RuleSet};
@@ -31,6 +32,21 @@ impl RuleText {
         let looks_for_projects = asks_for_referrers(&compiled.rules) || !settings.bundles.is_empty();
         Ok(RuleText { draft, looks_for_projects, kinds: kinds_of(&compiled.rules), sources: compiled.sources })
     }
+
+    fn project_groups(&self) -> Vec<Text> {
+        if self.looks_for_projects { project_groups().map(Text::from).collect() } else { Vec::new() }
+    }
+
+    /// The kinds of the groups that matter to these rules.
+    pub async fn discover(&self, api: &Api, earlier: &Discovery) -> Result<Discovery, ClusterError> {
+        let mut groups: BTreeSet<Text> = self.kinds.iter().map(|kind| kind.group.clone()).collect();
+        groups.extend(reports::groups().map(Text::from));
+        groups.extend([bundle::GROUP.into(), GroupKind::crd().group]);
+        groups.extend(self.project_groups());
+        let mut discovery = Discovery::of_groups(api, &groups).await?;
+        discovery.keep_until_gone(api, earlier, &groups).await;
+        Ok(discovery)
+    }
 }
 
 pub struct Setup {
@@ -53,17 +69,12 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub async fn load(api: &Api, text: &RuleText) -> Result<Setup, Failure> {
+    pub async fn load(api: &Api, text: &RuleText, earlier: &Discovery) -> Result<Setup, Failure> {
         // The control plane may have been upgraded since the last load.
         let server = ServerVersion::read(api).await?;
         let mut draft = text.draft.clone().for_kubernetes(server.nearest());
         let kinds = &text.kinds;
-        let mut own_groups: Vec<Text> = reports::groups().map(Text::from).collect();
-        own_groups.extend([bundle::GROUP.into(), GroupKind::crd().group]);
-        let project_groups: Vec<Text> =
-            if text.looks_for_projects { project_groups().map(Text::from).collect() } else { Vec::new() };
-        let groups = kinds.iter().map(|kind| &kind.group).chain(&own_groups).chain(&project_groups);
-        let discovery = Discovery::of_groups(api, groups).await?;
+        let discovery = text.discover(api, earlier).await?;
         if text.looks_for_projects {
             draft.projects.add_cluster(discovery.kinds(), |group| discovery.failed.contains_key(group));
         }
@@ -74,7 +85,7 @@ impl Setup {
             rule_errors: compiled.has_errors().then(|| Failure::of_rules(&compiled.diagnostics)),
             rules: Arc::new(compiled.rules),
             projects: compiled.projects,
-            project_groups,
+            project_groups: text.project_groups(),
             catalog,
             schemas: draft.schemas,
             cluster_schemas,

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::lab::Lab;
 use crate::objects::{config, crd};
-use crate::support::plane::{ADMIN, agent, free_port, kubeconfig};
+use crate::support::plane::{ADMIN, fetch, free_port, kubeconfig};
 use crate::support::proxy::{Fault, Proxy};
 use crate::support::{eventually, merged};
 
@@ -16,10 +16,6 @@ fn mirror(field: &str) -> String {
 
 fn annotation(lab: &Lab<'_>, key: &str) -> serde_json::Value {
     lab.get("configmaps/settings")["metadata"]["annotations"][key].clone()
-}
-
-fn fetch(port: u16, path: &str) -> String {
-    agent().get(format!("http://127.0.0.1:{port}{path}")).call().unwrap().body_mut().read_to_string().unwrap()
 }
 
 #[test]

@@ -4,6 +4,7 @@
 mod admission;
 mod bundles;
 mod changes;
+mod connections;
 mod controller;
 mod custom_resources;
 mod deployers;
@@ -20,6 +21,7 @@ mod install;
 mod lab;
 mod leftovers;
 mod objects;
+mod outages;
 mod projects;
 mod reactions;
 mod recreation;

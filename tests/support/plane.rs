@@ -67,6 +67,11 @@ pub fn agent() -> ureq::Agent {
         .into()
 }
 
+/// From an evaluator's probes and metrics.
+pub fn fetch(port: u16, path: &str) -> String {
+    agent().get(format!("http://127.0.0.1:{port}{path}")).call().unwrap().body_mut().read_to_string().unwrap()
+}
+
 pub fn kubeconfig(server: &str, token: &str, namespace: &str) -> String {
     let config = json!({
         "apiVersion": "v1", "kind": "Config", "current-context": "test",

@@ -1,7 +1,8 @@
 //! Stands between kmolt and the API server, to record requests and to inject faults.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -32,6 +33,10 @@ pub struct Exchange {
 }
 
 impl Exchange {
+    pub fn is_watch(&self) -> bool {
+        self.path.contains("watch=true")
+    }
+
     pub fn is_write(&self) -> bool {
         self.method != "GET"
     }
@@ -44,6 +49,9 @@ pub struct Proxy {
     pub url: String,
     log: Arc<Mutex<Vec<Exchange>>>,
     policy: Arc<Mutex<Policy>>,
+    watches: Arc<Mutex<Vec<TcpStream>>>,
+    /// While it is set, connections stay open and carry nothing.
+    pub is_silent: Arc<AtomicBool>,
     /// How far the server's clock seems to be ahead.
     pub skew: Arc<Mutex<jiff::SignedDuration>>,
 }
@@ -55,6 +63,8 @@ impl Proxy {
             url: format!("http://{}", listener.local_addr().unwrap()),
             log: Arc::default(),
             skew: Arc::default(),
+            watches: Arc::default(),
+            is_silent: Arc::default(),
             policy: Arc::new(Mutex::new(Box::new(|_| Fault::None))),
         };
         let serving = proxy.clone();
@@ -65,7 +75,11 @@ impl Proxy {
                 let proxy = serving.clone();
                 let upstream = upstream.clone();
                 let agent = agent.clone();
-                std::thread::spawn(move || proxy.relay(stream, &upstream, &agent));
+                std::thread::spawn(move || {
+                    proxy.relay(&stream, &upstream, &agent);
+                    // `watches` may hold it open.
+                    stream.shutdown(Shutdown::Both)
+                });
             }
         });
         proxy
@@ -73,6 +87,19 @@ impl Proxy {
 
     pub fn inject(&self, policy: impl FnMut(&Exchange) -> Fault + Send + 'static) {
         *self.policy.lock().unwrap() = Box::new(policy);
+    }
+
+    pub fn cut_watches(&self) {
+        for stream in self.watches.lock().unwrap().drain(..) {
+            // It may have ended already.
+            let _ = stream.shutdown(Shutdown::Both);
+        }
+    }
+
+    fn await_end_of_silence(&self) {
+        while self.is_silent.load(Ordering::Relaxed) {
+            std::thread::sleep(Duration::from_millis(50));
+        }
     }
 
     pub fn exchanges(&self) -> Vec<Exchange> {
@@ -88,7 +115,7 @@ impl Proxy {
         writes.map(|exchange| format!("{} {}", exchange.method, exchange.path)).collect()
     }
 
-    fn relay(&self, mut stream: TcpStream, upstream: &str, agent: &ureq::Agent) -> Option<()> {
+    fn relay(&self, mut stream: &TcpStream, upstream: &str, agent: &ureq::Agent) -> Option<()> {
         let mut reader = BufReader::new(stream.try_clone().ok()?);
         let head: Vec<String> =
             reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
@@ -107,6 +134,12 @@ impl Proxy {
             }
         }
         reader.read_exact(&mut body).ok()?;
+        self.await_end_of_silence();
+        if exchange.is_watch() {
+            let mut watches = self.watches.lock().unwrap();
+            watches.retain(|watch| watch.peer_addr().is_ok());
+            watches.push(stream.try_clone().ok()?);
+        }
         let fault = (self.policy.lock().unwrap())(&exchange);
         let index = {
             let mut log = self.log.lock().unwrap();
@@ -150,6 +183,12 @@ impl Proxy {
             list["groups"].as_array_mut()?.retain(|listed| listed["name"] != group);
             return serde_json::to_writer(stream, &list).ok();
         }
-        std::io::copy(&mut response.body_mut().as_reader(), &mut stream).ok().map(drop)
+        let mut body = response.body_mut().as_reader();
+        let mut buffer = [0; 16384];
+        loop {
+            let length = body.read(&mut buffer);
+            self.await_end_of_silence();
+            stream.write_all(&buffer[..length.ok().filter(|length| *length > 0)?]).ok()?;
+        }
     }
 }

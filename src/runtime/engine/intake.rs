@@ -1,6 +1,7 @@
 //! From what the watches see to the work that it calls for.
 
 use super::state::Engine;
+use crate::cluster::Cause;
 use crate::cluster::watch::WatchEvent;
 use crate::eval::Bucket;
 use crate::ir::Check;
@@ -14,7 +15,7 @@ use crate::report::printable;
 use crate::runtime::cache::Health;
 use crate::runtime::events::Onset;
 use crate::runtime::message::{Message, WatchId};
-use crate::runtime::queue::Work;
+use crate::runtime::queue::{Reason, Work};
 
 impl Engine {
     pub(super) fn watched(&mut self, id: WatchId, event: WatchEvent) {
@@ -36,7 +37,11 @@ impl Engine {
                 if error.is_not_found() {
                     self.request_discovery();
                 }
-                self.set_health(id, Health::Down(error.message));
+                let health = match error.cause {
+                    Cause::Unreachable => Health::Unreachable(error.message),
+                    _ => Health::Down(error.message),
+                };
+                self.set_health(id, health);
             }
         }
     }
@@ -44,11 +49,11 @@ impl Engine {
     fn set_health(&mut self, id: WatchId, health: Health) {
         let Some(watch) = self.cache.watches.get_mut(&id).filter(|watch| watch.health != health) else { return };
         let kind = &watch.spec.resource.kind;
-        match (&watch.health, &health) {
-            (_, Health::Down(cause)) => {
+        match (watch.health.failure(), health.failure()) {
+            (_, Some(cause)) => {
                 tracing::error!(%kind, "cannot watch this kind; nothing that depends on it is written or deleted: {}", printable(cause))
             }
-            (Health::Down(_), _) => tracing::info!(%kind, "watching again"),
+            (Some(_), None) => tracing::info!(%kind, "watching again"),
             _ => {}
         }
         watch.health = health;
@@ -108,7 +113,7 @@ impl Engine {
         if self.is_subject(&key.kind) {
             affected.push(Work::object(key));
         }
-        affected.extend(self.readers_of(key, &touched.buckets).cloned());
+        let readers: Vec<Work> = self.readers_of(key, &touched.buckets).cloned().collect();
         for version in versions() {
             self.add_families_around(version, &mut affected);
             affected.extend(affected_by(self.context(), &self.cache.world, version).iter().map(Work::object));
@@ -116,12 +121,13 @@ impl Engine {
         if key.kind.group == "batch" {
             affected.extend(self.awaiting_jobs.drain());
         }
-        for work in affected {
+        let direct = affected.into_iter().map(|work| (work, Reason::Change));
+        for (work, reason) in direct.chain(readers.into_iter().map(|work| (work, Reason::Join))) {
             // What has changed may be what held its deletion.
             if !self.holds.is_empty() && self.holds.remove(&work).is_some() {
                 self.queue.reset_backoff(&work);
             }
-            self.queue.add(work);
+            self.queue.add_for(work, reason);
         }
 
         if let (Some(previous), Some(_)) = (&touched.previous, object) {

@@ -24,6 +24,8 @@ const REPORT_RETRY: Duration = Duration::from_secs(30);
 const MOST_RUNNING: usize = 16;
 /// Plans made, or messages handled, before the other gets its turn.
 const BATCH: usize = 200;
+/// Costly plans end their turn sooner.
+const PLANNING_TURN: Duration = Duration::from_millis(10);
 
 impl Engine {
     pub async fn run(mut self, mut inbox: UnboundedReceiver<Message>, stop: impl Future<Output = ()>) {
@@ -90,7 +92,11 @@ impl Engine {
 
     /// Returns whether there is more to plan at once.
     fn plan_some(&mut self) -> bool {
+        let started = Instant::now();
         for _ in 0..BATCH {
+            if started.elapsed() > PLANNING_TURN {
+                break;
+            }
             if !self.can_plan() {
                 return false;
             }
@@ -145,7 +151,7 @@ impl Engine {
     }
 
     fn watches_down(&self) -> impl Iterator<Item = &Watch> {
-        self.cache.watches.values().filter(|watch| matches!(watch.health, Health::Down(_)))
+        self.cache.watches.values().filter(|watch| watch.health.failure().is_some())
     }
 
     fn tick(&mut self) {
@@ -155,6 +161,7 @@ impl Engine {
         metrics.queue_depth.set(self.queue.depth() as i64);
         metrics.watched.set(self.cache.world.objects().len() as i64);
         metrics.watches_down.set(self.watches_down().count() as i64);
+        metrics.cache_stale.set(self.cache.is_stale().into());
         metrics.leader.set(is_leading.into());
         // Without the right to watch CRDs, asking now and then has to do.
         let cannot_watch_crds = self.watches_down().any(|watch| watch.spec.resource.kind.is_crd());

@@ -24,7 +24,7 @@ const QUIET_CONFLICTS: u32 = 4;
 const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
 /// For a deletion that is held by an object in the cache, whose changes do not wake this work.
 const RELEASE_RECHECK: Duration = Duration::from_secs(30);
-const BUDGET_RETRY: Duration = Duration::from_secs(5);
+const DELETION_RETRY: Duration = Duration::from_secs(5);
 
 /// A step that is not carried out yet.
 struct Postponement {
@@ -34,6 +34,7 @@ struct Postponement {
 
 impl Engine {
     pub(super) fn plan(&mut self, work: &Work, since: Instant) {
+        let started = Instant::now();
         let subject = self.subject_of(work).cloned();
         let mut plan = match (work, &subject) {
             (Work::Object(_), Some(object)) => self.plan_object(object),
@@ -41,6 +42,7 @@ impl Engine {
             (Work::Family(family), _) => self.plan_family(family),
         };
         review_deletions(self.context(), &mut plan);
+        self.shared.metrics.count_planning(&plan.selected, started.elapsed());
         if let (Some(watch), Work::Object(key)) = (self.deselected.remove(work), work) {
             self.cache.update(self.setup.context(&self.options), watch, key, None);
         }
@@ -134,7 +136,7 @@ impl Engine {
         }
     }
 
-    /// For a step that would only prolong a fight, or that the deletion budget does not cover.
+    /// For a step that would only prolong a fight, or a deletion that the cache or the budget cannot vouch for.
     fn postponement_of(&self, step: &Step) -> Option<Postponement> {
         match self.write_loops.judge(step) {
             Verdict::Contested => {
@@ -143,9 +145,13 @@ impl Engine {
                 Some(Postponement { delay: COOLDOWN, warning: Some(warning) })
             }
             Verdict::TooFast => Some(Postponement { delay: Duration::from_secs(1), warning: None }),
+            Verdict::Write if step.action.deletes() && self.cache.is_stale() => {
+                let warning = "its deletion waits until every watch reaches the API server again".to_owned();
+                Some(Postponement { delay: DELETION_RETRY, warning: Some(warning) })
+            }
             Verdict::Write if step.action.deletes() => {
                 let shortage = self.shared.budget.check().err()?;
-                Some(Postponement { delay: BUDGET_RETRY, warning: Some(format!("its deletion waits: {shortage}")) })
+                Some(Postponement { delay: DELETION_RETRY, warning: Some(format!("its deletion waits: {shortage}")) })
             }
             Verdict::Write => None,
         }
