@@ -2,9 +2,9 @@
 # Usage: tests/tools.sh [TOOL...]
 #
 # Prints a folder that holds the control plane, kubectl, helm (4), helm3, kustomize and jq, and any further tools
-# named: actionlint, conftest, gawk, shellcheck. Each comes from the first of these that has a fitting version: the folder in
-# KMOLT_TEST_BIN, an earlier run, PATH, conda-forge, its makers' release. KMOLT_TEST_KUBERNETES, such as 1.30,
-# chooses an older control plane.
+# named: actionlint, conftest, gawk, node, npm, nvim, shellcheck. Each comes from the first of these that has a fitting
+# version: the folder in KMOLT_TEST_BIN, an earlier run, PATH, conda-forge, its makers' release. KMOLT_TEST_KUBERNETES,
+# such as 1.30, chooses an older control plane.
 set -euo pipefail
 
 home="$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/target/tools"
@@ -36,7 +36,8 @@ package() {
     kubectl) echo "kubernetes-client=$kubernetes" ;;
     helm) echo "kubernetes-helm=4" ;;
     helm3) echo "kubernetes-helm=3" ;;
-    etcd | kustomize | jq | actionlint | conftest | gawk | shellcheck) echo "$1" ;;
+    node | npm) echo "nodejs=22" ;;
+    etcd | kustomize | jq | actionlint | conftest | gawk | nvim | shellcheck) echo "$1" ;;
     *) return 1 ;;
   esac
 }
@@ -50,6 +51,9 @@ fits() {
     helm) [[ "$("$2" version --short)" == v4.* ]] ;;
     helm3) [[ "$("$2" version --short)" == v3.* ]] ;;
     kustomize) [[ "$("$2" version)" == *v5.* ]] ;;
+    node) [[ "$("$2" --version)" =~ ^v(2[2-9]|[3-9][0-9])\. ]] ;;
+    npm) PATH="$bin:$PATH" "$2" --version ;;
+    nvim) "$2" --clean --headless -c 'if has("nvim-0.11") | quit | else | cquit | endif' ;;
     *) "$2" --version ;;
   esac >/dev/null 2>&1
 }
@@ -154,7 +158,7 @@ from_release() {
 }
 
 for tool in "$@"; do
-  package "$tool" >/dev/null || fail "unknown tool \`$tool\`; the further tools are actionlint, conftest, gawk and shellcheck"
+  package "$tool" >/dev/null || fail "unknown tool \`$tool\`; the further tools are actionlint, conftest, gawk, node, npm, nvim and shellcheck"
 done
 
 mkdir -p "$bin"

@@ -1,22 +1,15 @@
 //! The scripts in the folder that `KMOLT_SHARED` names, each of which shows one loss, leak or hang.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::lab::Lab;
 use crate::support::plane::Plane;
 use crate::support::{KMOLT, entries, in_shared, run, tool};
 
-/// The evaluator does not yet share its time fairly between rules.
-const KNOWN_TO_FAIL: &str = "expensive-rule-starves.sh";
-
-fn scripts() -> Vec<PathBuf> {
-    entries(in_shared("faults")).into_iter().filter(|script| !script.ends_with(KNOWN_TO_FAIL)).collect()
-}
-
-/// Such a script installs something for the whole cluster.
+/// Such a script installs something for the whole cluster, or measures time.
 fn runs_alone(script: &Path) -> bool {
     let name = script.file_name().unwrap().to_string_lossy();
-    name.starts_with("admission-") || name.starts_with("bundle-")
+    ["admission-", "bundle-", "expensive-"].iter().any(|prefix| name.starts_with(prefix))
 }
 
 fn run_script(plane: &Plane, script: &Path) {
@@ -29,7 +22,7 @@ fn run_script(plane: &Plane, script: &Path) {
 #[test]
 fn the_fault_scripts_pass() {
     let plane = Plane::start().and_controllers();
-    let (alone, together): (Vec<_>, Vec<_>) = scripts().into_iter().partition(|script| runs_alone(script));
+    let (alone, together): (Vec<_>, Vec<_>) = entries(in_shared("faults")).into_iter().partition(|script| runs_alone(script));
     assert!(!alone.is_empty() && !together.is_empty());
     std::thread::scope(|scope| {
         for share in together.chunks(5) {

@@ -95,60 +95,13 @@ fn the_k0s_crds_are_judged_as_scenario_4_says() {
     }
 }
 
-/// The cases that kmolt is meant to get right.
-const CASES: &[&str] = &[
-    "crd-ca-bundle-placeholder",
-    "crd-five-mistakes",
-    "crd-immutable-once-set",
-    "crd-stored-version",
-    "crd-upgrade-new-required",
-    "crd-version-dropped",
-    "crd-version-not-served",
-    "env-duplicate",
-    "env-value-number",
-    "httproute-redirect-with-backend",
-    "job-name-too-long",
-    "label-value-digest",
-    "merge-probe-handler",
-    "merge-volume-type",
-    "mount-without-volume",
-    "nodepool-enum",
-    "phantom-pv-claim-ref",
-    "probe-two-handlers",
-    "removed-api-version",
-    "request-above-limit",
-    "selector-not-matching-template",
-    "service-node-port-cluster-ip",
-    "lint-guard-by-has-value",
-    "lint-optional-crd-field",
-    "lint-path-fits-one-kind",
-    "lint-star-key",
-    "lint-star-kind",
-    "resize-claims-stay-small",
-    "copied-marks",
-    "hook-annotation-skips-rules",
-    "list-without-items",
-    "orphan-new-selector",
-    "prune-resource-policy-keep",
-    "unknown-user-of-plain-name",
-    "ref-argo-rollout",
-    "ref-flux-values-from",
-    "ref-gateway-certificate",
-    "ref-ingress-auth-annotation",
-    "collect-while-gateway-uses",
-    "webhook-storage-shrink",
-    "read-object-twice",
-    "read-pulled-lines",
-    "read-sops-secret",
-    "flux-variable",
-    "render-after-overlay",
-];
-
 #[test]
 fn the_cases_give_the_right_answer() {
-    for name in CASES {
-        let path = in_shared(&format!("cases/{name}"));
-        let case: Value = serde_json::from_str(&read(format!("{path}/case.json"))).unwrap();
+    let folders = entries(in_shared("cases"));
+    assert!(!folders.is_empty());
+    for path in folders {
+        let name = path.display();
+        let case: Value = serde_json::from_str(&read(path.join("case.json"))).unwrap();
         let texts = |field: &str| case[field].as_array().unwrap().iter().map(text).collect::<Vec<_>>();
         let output = run(Folder::new().command(KMOLT).current_dir(&path).args(texts("args")), "");
         assert_eq!(output.code, case["exit"], "{name}: {}", output.all());
