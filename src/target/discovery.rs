@@ -15,6 +15,7 @@ use super::survey::{Candidate, Survey};
 use super::tree::Tree;
 use super::work::Scope;
 use crate::failure::Failure;
+use crate::plan::Deployer;
 use crate::project::targets::{HelmSource, Target, TargetSource};
 use crate::schema::KubernetesVersion;
 
@@ -25,6 +26,8 @@ pub struct Discovered {
     pub failure: Option<Failure>,
     /// Its Kustomizations, releases and Applications that do not.
     pub broken: Vec<String>,
+    /// It renders, but not as Flux would build it.
+    pub is_refused_by_flux: bool,
 }
 
 /// One that has been rendered.
@@ -63,12 +66,21 @@ pub fn discover(renderer: &Renderer, folder: &str) -> Result<Vec<Discovered>, Fa
         }
         found.push(new);
     }
-    let discovered = |found: Found| Discovered {
-        source: relative_to(found.candidate.source, folder),
-        failure: found.failure,
-        broken: found.broken,
-    };
-    Ok(found.into_iter().map(discovered).collect())
+    let has_flux = found.iter().any(|found| matches!(found.candidate.source, TargetSource::Flux(_)));
+    let mut discovered = Vec::new();
+    for Found { candidate, failure, broken, .. } in found {
+        let is_overlay = failure.is_none() && matches!(candidate.source, TargetSource::Kustomize(_));
+        let is_refused_by_flux = has_flux && is_overlay && fails_under_flux(scope, &candidate.source)?;
+        let source = relative_to(candidate.source, folder);
+        discovered.push(Discovered { source, failure, broken, is_refused_by_flux });
+    }
+    Ok(discovered)
+}
+
+fn fails_under_flux(scope: Scope<'_>, source: &TargetSource) -> Result<bool, Failure> {
+    let folder = scope.renderer.repository.root.clone();
+    let target = Target { folder, deployer: Some(Deployer::Flux), ..Target::of(source.clone()) };
+    Ok(render(scope, &target, RunIn::WorkingTree)?.first().is_some_and(|root| root.failure.is_some()))
 }
 
 fn summarise(candidate: Candidate, units: &[RenderedUnit]) -> Found {

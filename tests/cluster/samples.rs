@@ -22,7 +22,8 @@ fn run_script(plane: &Plane, script: &Path) {
 #[test]
 fn the_fault_scripts_pass() {
     let plane = Plane::start().and_controllers();
-    let (alone, together): (Vec<_>, Vec<_>) = entries(in_shared("faults")).into_iter().partition(|script| runs_alone(script));
+    let (alone, together): (Vec<_>, Vec<_>) =
+        entries(in_shared("faults")).into_iter().partition(|script| runs_alone(script));
     assert!(!alone.is_empty() && !together.is_empty());
     std::thread::scope(|scope| {
         for share in together.chunks(5) {

@@ -43,12 +43,16 @@ pub fn find(folder: &Path) -> Result<Option<Found>, Failure> {
     let controller =
         discovered.iter().find(|target| target.source.is_followed()).map(|target| setting_of(&target.source).0);
     let mut lacks_deployer = false;
-    for (name, Discovered { source, failure, broken }) in named(&discovered, &renderer.repository.root.join(&within)) {
+    for (name, Discovered { source, failure, broken, is_refused_by_flux }) in
+        named(&discovered, &renderer.repository.root.join(&within))
+    {
         let (key, setting) = setting_of(source);
         let mut settings = value!({key: setting});
         let is_deployed_by_kmolt = source.own_deployer() == Deployer::Kmolt;
         match controller {
-            Some(controller) if is_deployed_by_kmolt => settings.set_at(&["deployer"], controller),
+            Some(controller) if is_deployed_by_kmolt && !is_refused_by_flux => {
+                settings.set_at(&["deployer"], controller)
+            }
             _ => lacks_deployer |= is_deployed_by_kmolt,
         }
         let yaml = to_yaml(&value!({&name: settings}));

@@ -27,6 +27,20 @@ fn what_flux_reaches_is_no_target_of_its_own() {
 }
 
 #[test]
+fn an_overlay_beside_flux_is_taken_to_be_its_unless_flux_would_refuse_it() {
+    let repository = bootstrapped(&[kustomization("web", json!({}))]);
+    std::fs::remove_file(repository.folder.path("kmolt.yaml")).unwrap();
+    repository.write("web/web.yaml", DEPLOYMENT);
+    repository.write("overlay/kustomization.yaml", "resources: [web.yaml]\n");
+    repository.write("overlay/web.yaml", DEPLOYMENT);
+    repository.write("inflated/kustomization.yaml", "helmCharts: [{name: db, releaseName: db}]\n");
+    write_chart(&repository, "inflated/charts/db");
+    let targets = targets_of(&repository);
+    assert_eq!(targets["overlay"], json!({"kustomize": "overlay", "deployer": "flux"}));
+    assert_eq!(targets["inflated"], json!({"kustomize": "inflated"}));
+}
+
+#[test]
 fn an_app_of_apps_is_one_target_wherever_its_root_is() {
     let repository = Repository::new("");
     repository.put("bootstrap/deep/root.yaml", &[application("apps", json!({}))]);
