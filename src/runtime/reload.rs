@@ -133,7 +133,7 @@ impl Reloader {
     async fn load_files(&self) -> Result<(RuleText, Setup), Failure> {
         let current = self.shared.setup();
         let text = RuleText::read(&self.shared.settings)?;
-        let setup = Setup::load(&self.shared.api, &text, &current.discovery).await?;
+        let setup = Setup::load(&self.shared.api, &text, Some(&current)).await?;
         // An editor that truncates before it writes must not have every workload rolled back to plain names.
         if setup.rules.rules.is_empty() && !current.rules.rules.is_empty() {
             return Err(Failure::new("the rule files hold no rules"));
@@ -147,7 +147,7 @@ impl Reloader {
     /// The rules in force, with the cluster's kinds as they are now, and the facts of the projects among those.
     async fn rediscover(&mut self) -> Option<Setup> {
         let current = self.shared.setup();
-        match Setup::load(&self.shared.api, &self.text, &current.discovery).await {
+        match Setup::load(&self.shared.api, &self.text, Some(&current)).await {
             Ok(setup) => {
                 if let Some(failure) = &setup.rule_errors {
                     log_failure(failure, "a CRD has changed under them, and they stay in force as they are");

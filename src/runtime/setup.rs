@@ -69,17 +69,24 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub async fn load(api: &Api, text: &RuleText, earlier: &Discovery) -> Result<Setup, Failure> {
+    pub async fn load(api: &Api, text: &RuleText, earlier: Option<&Setup>) -> Result<Setup, Failure> {
         // The control plane may have been upgraded since the last load.
         let server = ServerVersion::read(api).await?;
         let mut draft = text.draft.clone().for_kubernetes(server.nearest());
         let kinds = &text.kinds;
-        let discovery = text.discover(api, earlier).await?;
+        let no_kinds = Discovery::default();
+        let earlier_kinds = earlier.map_or(&no_kinds, |earlier| &earlier.discovery);
+        let discovery = text.discover(api, earlier_kinds).await?;
         if text.looks_for_projects {
             draft.projects.add_cluster(discovery.kinds(), |group| discovery.failed.contains_key(group));
         }
-        let is_wanted = |kind: &GroupKind| kinds.iter().any(|pattern| pattern.matches_kind(kind));
-        let cluster_schemas = cluster::schemas::load(api, &discovery, &server, is_wanted).await?;
+        // A group that does not answer has no schemas to give, and must not hold up the others.
+        let served_before = earlier_kinds.kinds();
+        let is_kept = |kind: &GroupKind| discovery.failed.contains_key(&kind.group) && served_before.contains(kind);
+        let is_wanted = |kind: &GroupKind| kinds.iter().any(|pattern| pattern.matches_kind(kind)) && !is_kept(kind);
+        let mut cluster_schemas = cluster::schemas::load(api, &discovery, &server, is_wanted).await?;
+        let earlier_schemas = earlier.iter().flat_map(|earlier| &earlier.cluster_schemas);
+        cluster_schemas.extend(earlier_schemas.filter(|schema| is_kept(&schema.kind)).cloned());
         let Project { compiled, catalog } = draft.compile_with(&cluster_schemas);
         Ok(Setup {
             rule_errors: compiled.has_errors().then(|| Failure::of_rules(&compiled.diagnostics)),

@@ -17,7 +17,7 @@ use super::setup::{RuleText, Setup};
 use super::shared::Shared;
 use super::signal::stop_signal;
 use super::webhook;
-use crate::cluster::{Budget, Discovery};
+use crate::cluster::Budget;
 use crate::failure::Failure;
 
 /// Runs until SIGTERM or SIGINT.
@@ -28,7 +28,7 @@ pub async fn run(settings: Settings) -> Result<(), Failure> {
     if let Some(caveat) = server.caveat() {
         tracing::warn!("{caveat}");
     }
-    let setup = Setup::load(&api, &text, &Discovery::default()).await?;
+    let setup = Setup::load(&api, &text, None).await?;
     if let Some(failure) = &setup.rule_errors {
         return Err(failure.clone());
     }

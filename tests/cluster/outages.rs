@@ -70,6 +70,19 @@ fn kinds_that_a_starting_server_leaves_out_are_watched_again() {
 }
 
 #[test]
+fn rules_reload_while_a_group_that_they_name_does_not_answer() {
+    let about_widgets = "rule sized for down.example/Widget { require spec }\n";
+    let lab = Lab::new(about_widgets);
+    lab.plane.define(&[crd("down.example/v1/Widget", None)]);
+    let evaluator = lab.evaluator("");
+    lab.proxy.inject(|exchange| if exchange.path.contains("down.example") { Fault::Fail(503) } else { Fault::None });
+
+    lab.folder.write("rules.molt", format!("{about_widgets}{}", echo_rule("ConfigMap")));
+    evaluator.await_log("rules reloaded");
+    assert_reacts(&lab, "v1", "ConfigMap");
+}
+
+#[test]
 fn a_silent_connection_is_noticed_within_45_seconds() {
     let lab = Lab::new(&echo_rule("ConfigMap"));
     let port = free_port();
