@@ -12,7 +12,11 @@ pub fn to_json(value: &Value) -> String {
 
 /// The ten hex digits that start the SHA-256 of `text`.
 pub fn short_hash(text: &str) -> String {
-    Sha256::digest(text)[..5].iter().map(|byte| format!("{byte:02x}")).collect()
+    hex(&Sha256::digest(text)[..5])
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 pub fn is_short_hash(text: &str) -> bool {

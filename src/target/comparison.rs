@@ -1,12 +1,12 @@
 //! A target before and after a change, and what could not be rendered of either.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::cluster_change::ClusterChange;
 use super::problem::Gap;
-use super::rendering::RenderedUnit;
+use super::rendering::{RenderedUnit, by_name};
 use super::repository::Repository;
 use super::unit_findings::unit_findings;
 use crate::eval::Finding;
@@ -173,10 +173,6 @@ impl Comparison {
         }
         unexamined
     }
-}
-
-fn by_name(units: &[RenderedUnit]) -> HashMap<&str, &RenderedUnit> {
-    units.iter().map(|rendered| (rendered.unit.name.as_str(), rendered)).collect()
 }
 
 fn describe(rendered: &RenderedUnit, gap: &Gap, is_changed: bool) -> Unexamined {

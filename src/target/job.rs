@@ -17,6 +17,7 @@ use super::process::{self, Ending};
 use super::repository::Content;
 use super::tools::{Program, Tool};
 use crate::failure::Failure;
+use crate::object::canonical::hex;
 use crate::wording::shortened;
 
 const TIMEOUT: Duration = Duration::from_secs(120);
@@ -65,10 +66,6 @@ impl Job {
         }
         scratch.output_of(&mut command, &format!("{} {}", program.name, program.subcommand), TIMEOUT)
     }
-}
-
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// The rest of the environment stays, since the tool may be a version manager's shim.

@@ -1,5 +1,7 @@
 //! Paths inside a repository: from its root, with `/`, and empty for the root itself.
 
+use globset::{GlobBuilder, GlobMatcher};
+
 use super::problem::Problem;
 
 /// Where `relative` leads from `folder`, without looking at any file.
@@ -57,6 +59,20 @@ pub fn relative(folder: &str, path: &str) -> String {
 
 pub fn shown(path: &str) -> &str {
     if path.is_empty() { "." } else { path }
+}
+
+/// Its `*` matches within one name.
+pub fn glob(pattern: &str) -> Result<GlobMatcher, Problem> {
+    compiled(GlobBuilder::new(pattern).literal_separator(true))
+}
+
+/// Its `*` also matches `/`.
+pub fn deep_glob(pattern: &str) -> Result<GlobMatcher, Problem> {
+    compiled(&GlobBuilder::new(pattern))
+}
+
+fn compiled(builder: &GlobBuilder<'_>) -> Result<GlobMatcher, Problem> {
+    builder.build().map(|glob| glob.compile_matcher()).map_err(|error| Problem::broken(error.to_string()))
 }
 
 #[cfg(test)]

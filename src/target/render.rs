@@ -32,7 +32,7 @@ pub fn render(scope: Scope<'_>, target: &Target, place: RunIn) -> Result<Vec<Ren
         TargetSource::ArgoCd(_) => return argocd::render(scope, &paths, root),
         TargetSource::Manifests(_) => scope.render(root, |work| manifests::read(work, scope.tree, &paths)),
         TargetSource::Kustomize(_) => {
-            scope.render(root, |work| Build::of_folder(work, scope.tree, first, |_| Ok(()))?.objects(work))
+            scope.render(root, |work| Build::of_folder(work, scope.tree, first, |_| {})?.objects(work))
         }
         TargetSource::Helm(source) => scope.render(root, |work| render_chart(work, &folder, first, source)),
         TargetSource::Command(words) => scope.render(root, |work| command::render(work, &folder, words, place)),

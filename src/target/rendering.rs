@@ -1,6 +1,6 @@
 //! What a target comes to at one commit.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::problem::Gap;
@@ -110,4 +110,8 @@ impl RenderedUnit {
         }
         object.edited(|value| value.set_at(&["metadata", "namespace"], self.namespace.as_deref().unwrap_or("default")))
     }
+}
+
+pub fn by_name(units: &[RenderedUnit]) -> HashMap<&str, &RenderedUnit> {
+    units.iter().map(|rendered| (rendered.unit.name.as_str(), rendered)).collect()
 }

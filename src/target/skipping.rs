@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::rendering::{RenderedUnit, Wanted};
+use super::rendering::{RenderedUnit, Wanted, by_name};
 use crate::object::{Key, Object};
 use crate::schema::{Catalog, KubernetesVersion};
 
@@ -58,8 +58,7 @@ pub enum Verdict {
 }
 
 pub fn review(earlier: &[RenderedUnit], current: &[RenderedUnit]) -> Verdict {
-    let before: HashMap<&str, &RenderedUnit> =
-        earlier.iter().map(|rendered| (rendered.unit.name.as_str(), rendered)).collect();
+    let before = by_name(earlier);
     let mut more = Vec::new();
     let mut changed = Vec::new();
     let mut has_removal = false;

@@ -1,6 +1,6 @@
 //! An Application's source that is a folder of manifests.
 
-use globset::{Glob, GlobMatcher};
+use globset::GlobMatcher;
 
 use crate::manifest;
 use crate::object::{Object, Value};
@@ -39,12 +39,11 @@ pub fn render(work: &mut Work<'_>, tree: &Tree, folder: &str, settings: &Value) 
     Ok(objects)
 }
 
-/// Here `*` also matches `/`.
 fn matcher(settings: &Value, field: &str) -> Result<Option<GlobMatcher>, Problem> {
     let Some(pattern) = settings.str_at(&[field]).filter(|pattern| !pattern.is_empty()) else { return Ok(None) };
-    let glob = Glob::new(&pattern.replace("**", "*"))
-        .map_err(|error| Problem::broken(format!("`directory.{field}`: {error}")))?;
-    Ok(Some(glob.compile_matcher()))
+    paths::deep_glob(&pattern.replace("**", "*"))
+        .map(Some)
+        .map_err(|problem| problem.during(&format!("`directory.{field}`")))
 }
 
 /// Argo CD passes over a file that it cannot read, unless that looks like a manifest.

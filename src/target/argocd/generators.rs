@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::GlobMatcher;
 
 use super::repositories::Repositories;
 use super::template::{Syntax, fill, normalized};
@@ -193,8 +193,10 @@ impl Patterns {
                 }
             };
             for spelling in spellings {
-                let glob = GlobBuilder::new(&spelling).literal_separator(wildcards == Wildcards::MatchOneName).build();
-                let glob = glob.map_err(|error| Problem::broken(error.to_string()))?.compile_matcher();
+                let glob = match wildcards {
+                    Wildcards::MatchOneName => paths::glob(&spelling)?,
+                    Wildcards::MatchSlashes => paths::deep_glob(&spelling)?,
+                };
                 if entry.is_true_at(&["exclude"]) { &mut patterns.excluded } else { &mut patterns.included }.push(glob);
             }
         }

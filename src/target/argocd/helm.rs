@@ -1,7 +1,5 @@
 //! An Application's source that is a chart.
 
-use globset::GlobBuilder;
-
 use super::environment::Environment;
 use super::repositories::Repositories;
 use crate::object::{Object, Value};
@@ -143,11 +141,7 @@ fn in_tree(work: &mut Work<'_>, tree: &Tree, path: &str) -> Result<Vec<SourceFil
     let files = match path.find(['*', '?', '[']) {
         None => tree.file(path)?.into_iter().collect(),
         Some(start) => {
-            let glob = GlobBuilder::new(path)
-                .literal_separator(true)
-                .build()
-                .map_err(|error| Problem::broken(error.to_string()))?;
-            let glob = glob.compile_matcher();
+            let glob = paths::glob(path)?;
             let folder = tree.find(paths::parent(&path[..start]))?;
             let below = folder.map(|(real, _)| tree.files_below(&real)).unwrap_or_default();
             below.into_iter().filter(|(path, _)| glob.is_match(path)).map(|(_, file)| file).collect::<Vec<_>>()

@@ -2,8 +2,7 @@
 
 use super::environment::Environment;
 use crate::object::{Object, Value, value};
-use crate::target::kustomize::{Build, append};
-use crate::target::paths;
+use crate::target::kustomize::{Build, append, wanted_components};
 use crate::target::problem::Problem;
 use crate::target::tree::Tree;
 use crate::target::work::Work;
@@ -30,14 +29,9 @@ pub fn render(
         }
         add_metadata(kustomization, settings, environment);
         append(kustomization, "patches", settings.items_at(&["patches"]).to_vec());
-        let is_wanted = |component: &&Value| {
-            let exists = || paths::join(folder, &component.to_message()).is_ok_and(|path| tree.has(&path));
-            !kustomization.items_at(&["components"]).contains(component)
-                && (!settings.is_true_at(&["ignoreMissingComponents"]) || exists())
-        };
-        let components: Vec<Value> = settings.items_at(&["components"]).iter().filter(is_wanted).cloned().collect();
+        let mut components = wanted_components(tree, folder, settings);
+        components.retain(|component| !kustomization.items_at(&["components"]).contains(component));
         append(kustomization, "components", components);
-        Ok(())
     };
     Build::of_folder(work, tree, folder, edit)?.objects(work)
 }

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use globset::{GlobBuilder, GlobMatcher};
-
 use crate::object::Value;
 use crate::target::paths::{self, child};
 use crate::target::problem::Problem;
@@ -28,10 +26,10 @@ pub fn copy(
             .insert(if to.ends_with('/') { child(&destination, paths::file_name(&prefix)) } else { destination }, file);
         return Ok(());
     }
-    let wanted = if is_glob(pattern) { Some(matcher(pattern.trim_start_matches("./"))?) } else { None };
+    let wanted = if is_glob(pattern) { Some(paths::glob(pattern.trim_start_matches("./"))?) } else { None };
     let destination = if is_glob(pattern) { destination } else { child(&destination, paths::file_name(&prefix)) };
     let excluded = operation.items_at(&["exclude"]).iter().filter_map(Value::as_str);
-    let excluded = excluded.map(matcher).collect::<Result<Vec<_>, _>>()?;
+    let excluded = excluded.map(paths::glob).collect::<Result<Vec<_>, _>>()?;
     for (path, file) in source.files_below(&source.folder(&prefix)?) {
         let within = paths::below(&path, &prefix).unwrap_or(&path);
         let is_excluded =
@@ -41,9 +39,4 @@ pub fn copy(
         }
     }
     Ok(())
-}
-
-fn matcher(pattern: &str) -> Result<GlobMatcher, Problem> {
-    let glob = GlobBuilder::new(pattern).literal_separator(true).build();
-    glob.map(|glob| glob.compile_matcher()).map_err(|error| Problem::broken(error.to_string()))
 }

@@ -10,10 +10,8 @@ use crate::object::placeholder::is_placeholder;
 use crate::object::{Object, Value, value};
 use crate::plan::{Deployer, IgnoredFields, Unit};
 use crate::target::ignored::pointer_path;
-use crate::target::kustomize::{Build, append, inline_patch};
-use crate::target::paths;
+use crate::target::kustomize::{Build, append, inline_patch, wanted_components};
 use crate::target::problem::Problem;
-use crate::target::tree::Tree;
 use crate::target::work::Work;
 
 pub fn is_kustomization(object: &Object) -> bool {
@@ -90,20 +88,12 @@ pub fn build(work: &mut Work<'_>, artifact: &Artifact, folder: &str, spec: &Valu
             }
         }
         append(&mut kustomization, "patches", spec.items_at(&["patches"]).iter().map(inline_patch));
-        append(&mut kustomization, "components", components(tree, folder, spec));
+        append(&mut kustomization, "components", wanted_components(tree, folder, spec));
         for image in spec.items_at(&["images"]) {
             set_image(&mut kustomization, image);
         }
         Ok(kustomization)
     })
-}
-
-fn components(tree: &Tree, folder: &str, spec: &Value) -> Vec<Value> {
-    let mut components = spec.items_at(&["components"]).to_vec();
-    if spec.is_true_at(&["ignoreMissingComponents"]) {
-        components.retain(|component| paths::join(folder, &component.to_message()).is_ok_and(|path| tree.has(&path)));
-    }
-    components
 }
 
 /// What it does not give stays as the file has it. The tag and the digest go together.

@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use walkdir::WalkDir;
 
-use crate::target::job::{JobFiles, hex};
+use crate::object::canonical::hex;
+use crate::target::job::JobFiles;
 use crate::target::own_repository::without_credentials;
 use crate::target::problem::Problem;
 use crate::target::process::{self, Ending};

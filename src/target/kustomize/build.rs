@@ -37,11 +37,11 @@ impl Build {
         work: &mut Work<'_>,
         tree: &Tree,
         folder: &str,
-        edit: impl FnOnce(&mut Value) -> Result<(), Problem>,
+        edit: impl FnOnce(&mut Value),
     ) -> Result<Build, Problem> {
         Build::run(work, tree, folder, |inputs, written| {
             let mut kustomization = written.ok_or_else(|| inputs.no_kustomization(folder))?;
-            edit(&mut kustomization)?;
+            edit(&mut kustomization);
             Ok(kustomization)
         })
     }
@@ -136,6 +136,15 @@ fn explained(failure: Failure, sources: &BTreeMap<String, SourceFile>) -> Failur
     }
     let cause = innermost.split(": must build at directory").next().unwrap_or(innermost);
     Failure::new(format!("kustomize cannot take the resources{cause}"))
+}
+
+/// The `components` of a Flux Kustomization or of an Application, which both have `ignoreMissingComponents`.
+pub fn wanted_components(tree: &Tree, folder: &str, settings: &Value) -> Vec<Value> {
+    let mut components = settings.items_at(&["components"]).to_vec();
+    if settings.is_true_at(&["ignoreMissingComponents"]) {
+        components.retain(|component| paths::join(folder, &component.to_message()).is_ok_and(|path| tree.has(&path)));
+    }
+    components
 }
 
 /// The fields of a patch that Flux takes, none of which names a file.

@@ -5,6 +5,6 @@ mod fields;
 mod helm_charts;
 mod inputs;
 
-pub use build::{Build, inline_patch};
+pub use build::{Build, inline_patch, wanted_components};
 pub use fields::append;
 pub use inputs::kustomization_in;
