@@ -86,6 +86,7 @@ pub fn manifests(bytes: &[u8]) {
     if let Ok(report) = RULES.plan(live, desired, std::time::UNIX_EPOCH) {
         assert!(!report.to_string().is_empty() && !report.to_json().is_empty());
     }
+    manifest::assert_readers_agree(&String::from_utf8_lossy(desired));
     let name = "manifests".into();
     let read = |text| {
         let documents = manifest::read_documents(&name, text)?;

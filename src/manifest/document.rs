@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::ReadError;
 use super::positions::Positions;
 use super::tree::{self, Cause, ParseError, Size};
+use super::{ReadError, fast};
 use crate::object::origin::{Locate, Origin, Place, Position};
 use crate::object::{Path, Value};
 
@@ -191,6 +191,9 @@ fn parse_values(text: &str) -> Result<(Vec<Value>, Size), ParseError> {
     if text.trim_start().starts_with('{')
         && let Ok(value) = serde_json::from_str(text)
     {
+        return Ok((vec![value], Size::default()));
+    }
+    if let Some(value) = fast::parse(text) {
         return Ok((vec![value], Size::default()));
     }
     // Files that were joined with `cat` have byte order marks in the middle.
