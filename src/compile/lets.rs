@@ -1,11 +1,12 @@
 //! `let NAME = EXPR` and `let NAME = all SELECTION`.
 
 use super::expression::MAX_DEPTH_WITH_LETS;
+use super::joins::best_join;
 use super::load::File;
 use super::scope::{LetType, Scope};
 use super::types::Ty;
 use crate::diagnostic::Code;
-use crate::ir::{Binding, Expr, Function, Join, Let, Node, Others, Root, Uses};
+use crate::ir::{Binding, Let, Others, Root, Uses};
 use crate::syntax::tree::{self, Statement, StatementKind, Word};
 
 /// The right side of a `let`.
@@ -89,31 +90,4 @@ impl<'c> Scope<'_, 'c> {
             depth,
         }
     }
-}
-
-/// The equality of `filter` that makes the best key for an index.
-fn best_join(filter: &Expr, lets: &[Let]) -> Option<Join> {
-    let joins = filter.conjuncts().into_iter().filter_map(|conjunct| as_join(conjunct, lets));
-    // A key that differs from object to object splits the index best. Many objects share a namespace.
-    let is_namespace = |side: &Expr| side.as_chain().is_some_and(|(_, fields)| fields == ["metadata", "namespace"]);
-    joins.min_by_key(|join| (join.ours.uses(lets).is_constant(), is_namespace(&join.theirs)))
-}
-
-/// `conjunct` as a join, if it is an equality that has `it` alone on one side and not on the other.
-fn as_join(conjunct: &Expr, lets: &[Let]) -> Option<Join> {
-    let Node::Call { function: Function::Equal, arguments, .. } = &conjunct.node else { return None };
-    let [left, right] = arguments.as_slice() else { return None };
-    for (theirs, ours) in [(left, right), (right, left)] {
-        if reads_only_it(theirs, lets) && !ours.uses(lets).it {
-            return Some(Join { theirs: theirs.clone(), ours: ours.clone() });
-        }
-    }
-    None
-}
-
-fn reads_only_it(expression: &Expr, lets: &[Let]) -> bool {
-    let mut reads_let = false;
-    expression.walk(&mut |inner| reads_let |= matches!(inner.node, Node::Let(..)));
-    let uses = expression.uses(lets);
-    uses.it && !reads_let && uses.is_constant_but_for_it()
 }

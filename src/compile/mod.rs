@@ -10,6 +10,7 @@ mod expression;
 mod facts;
 mod growth;
 mod inlining;
+mod joins;
 mod kind_sets;
 pub mod kinds;
 mod lets;

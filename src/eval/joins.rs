@@ -1,30 +1,10 @@
-//! The index behind `all`: for each one, its candidates by namespace and by the key of its equality join.
+//! The index behind `all`: for each one, its candidates by namespace and by the key of its join.
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::buckets::{Bucket, BucketKey};
 use crate::ir::Others;
-use crate::object::{GroupKind, Object, Text, Value, canonical};
-
-/// Candidates that the same objects depend on.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Bucket {
-    others: usize,
-    /// `None` holds every candidate without a usable key. They are always evaluated, so their errors are seen.
-    key: Option<String>,
-}
-
-impl Bucket {
-    /// The bucket of the candidates whose side of the join is `key`.
-    pub(super) fn new(others: &Others, key: Option<&Value>) -> Bucket {
-        Bucket { others: others.id, key: key.map(key_of) }
-    }
-
-    /// The buckets that hold the candidates for an object whose side of the join is `key`.
-    pub(super) fn read_for(others: &Others, key: Option<&Value>) -> Vec<Bucket> {
-        let without_key = Bucket::new(others, None);
-        if key.is_some() { vec![Bucket::new(others, key), without_key] } else { vec![without_key] }
-    }
-}
+use crate::object::{GroupKind, Object, Text};
 
 /// An object's identity, with its fields in the order by which `all` promises to sort.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,22 +20,13 @@ impl SortKey {
     }
 }
 
+type Members = BTreeMap<SortKey, Object>;
+
 #[derive(Clone, Debug, Default)]
 pub struct Joins {
-    buckets: HashMap<Bucket, BTreeMap<SortKey, Object>>,
+    buckets: BTreeMap<Bucket, Members>,
     /// Why the candidates of an `all` are not known, by its id.
     unavailable: HashMap<usize, String>,
-}
-
-/// Equal values get one key. Versions and quantities can be equal in other spellings, so they all share one.
-fn key_of(value: &Value) -> String {
-    if let Some(optional) = value.as_optional() {
-        return optional.map_or(String::new(), key_of);
-    }
-    match value {
-        Value::Special(_) | Value::List(_) | Value::Map(_) if value.to_plain() != *value => String::new(),
-        _ => canonical::to_json(value),
-    }
 }
 
 impl Joins {
@@ -78,7 +49,7 @@ impl Joins {
             Some(cause) => self.unavailable.insert(others.id, cause),
             None => self.unavailable.remove(&others.id),
         };
-        (previous != cause).then(|| Bucket::new(others, None))
+        (previous != cause).then(|| Bucket::unkeyed(others))
     }
 
     /// The candidates in `buckets` for an object in `namespace`, or why they are not known.
@@ -94,7 +65,7 @@ impl Joins {
         // Unless the `all` names namespaces, a namespaced object sees its own and the cluster-scoped objects.
         let is_local = others.selection.namespaces.is_empty() && !namespace.is_empty();
         let mut found: Vec<(&SortKey, &Object)> = Vec::new();
-        for members in buckets.iter().filter_map(|bucket| self.buckets.get(bucket)) {
+        for members in buckets.iter().flat_map(|bucket| self.members_of(bucket)) {
             if !is_local {
                 found.extend(members);
                 continue;
@@ -105,6 +76,16 @@ impl Joins {
             }
         }
         found.sort_by_key(|(key, _)| *key);
+        found.dedup_by_key(|(key, _)| *key);
         Ok(found.into_iter().map(|(_, object)| object).collect())
+    }
+
+    fn members_of(&self, bucket: &Bucket) -> Vec<&Members> {
+        let BucketKey::StartingWith(start) = &bucket.key else { return self.buckets.get(bucket).into_iter().collect() };
+        let first = Bucket { others: bucket.others, key: BucketKey::Exactly(start.clone()) };
+        let is_within = |other: &Bucket| {
+            other.others == bucket.others && matches!(&other.key, BucketKey::Exactly(key) if key.starts_with(start))
+        };
+        self.buckets.range(first..).take_while(|(other, _)| is_within(other)).map(|(_, members)| members).collect()
     }
 }

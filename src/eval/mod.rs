@@ -1,5 +1,6 @@
 //! Expressions, defaults and checks over one object.
 
+mod buckets;
 mod budget;
 mod checks;
 mod contract;
@@ -20,6 +21,7 @@ mod require;
 mod schema_rule;
 mod scope;
 
+pub use buckets::Bucket;
 pub use budget::Budget;
 pub use checks::{Judge, describe_failure};
 pub use contract::judge_crd;
@@ -29,6 +31,6 @@ pub use fault::{Cause, Fault};
 pub use finding::{Finding, FindingOrigin};
 pub use functions::has_named_format;
 pub use immutable::{refused_changes, restricted_changes};
-pub use joins::{Bucket, Joins};
+pub use joins::Joins;
 pub use schema_rule::{RuleInputs, UnorderedLists};
 pub use scope::{Caller, Inputs, Scope, selects};

@@ -170,6 +170,8 @@ impl<'a> Scope<'a> {
         let own = Object::new(self.inputs.this.clone(), None);
         let key = match self.join_key(others, site) {
             Ok(key) => key,
+            // Then every candidate is tried, and fails or not as it would without an index.
+            Err(_) if others.join.as_ref().is_some_and(|join| !join.test.is_equality()) => None,
             Err(fault) if fault.is_about_the_object() && self.is_ruled_out(others) => return Ok(Vec::new().into()),
             Err(fault) => return Err(fault),
         };
@@ -194,7 +196,7 @@ impl<'a> Scope<'a> {
         Ok(selected.into())
     }
 
-    /// This object's side of the equality join, if the `all` has one.
+    /// This object's side of the join, if the `all` has one.
     fn join_key(&self, others: &Others, site: &Site) -> Result<Option<Value>, Fault> {
         let Some(join) = &others.join else { return Ok(None) };
         let key = self.interpreter(None).value(&join.ours)?;

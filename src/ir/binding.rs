@@ -47,13 +47,39 @@ pub struct Others {
     pub join: Option<Join>,
 }
 
-/// An equality in `where` that an index can answer.
+/// A part of `where` that an index can answer.
 #[derive(Debug, Serialize)]
 pub struct Join {
     /// Reads only `it`.
     pub theirs: Expr,
     /// Does not read `it`.
     pub ours: Expr,
+    #[serde(skip_serializing_if = "JoinTest::is_equality")]
+    pub test: JoinTest,
+    /// The parts of `where` that read only `it`, such as a `has(…)` that guards `theirs`.
+    #[serde(skip)]
+    pub guards: Vec<Expr>,
+}
+
+/// How the two sides of a join are compared. Those that are usually more selective come first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum JoinTest {
+    Equal,
+    /// `ours in theirs`
+    OursInTheirs,
+    /// `theirs in ours`
+    TheirsInOurs,
+    /// `theirs.startsWith(ours)`
+    StartsWith,
+    /// `theirs.endsWith(ours)`
+    EndsWith,
+}
+
+impl JoinTest {
+    pub fn is_equality(&self) -> bool {
+        *self == JoinTest::Equal
+    }
 }
 
 impl Expr {

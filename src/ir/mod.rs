@@ -21,7 +21,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-pub use binding::{Binding, Join, Let, Others};
+pub use binding::{Binding, Join, JoinTest, Let, Others};
 pub use check::{Check, Field, FieldType, Immutable, Kept, KeptField, Measure, Subresource, Test, Undeletable};
 pub use expr::{Expr, Fold, Loop, Node, Root, is_reserved};
 pub use facts::{Alias, Facts, FieldDefault, HoldsData, Referrers, Relation};
