@@ -1,17 +1,19 @@
 //! Requests, with timeouts and retries.
 
 mod delete;
+mod list;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, header};
 use kube::client::Body;
 
 use super::client::Client;
 use super::clock::Clock;
 use super::error::{Cause, ClusterError};
-use super::resource::{Listing, Resource, with_query};
+use super::resource::{Resource, with_query};
 use crate::object::{Key, Object, Value};
 
 /// How many requests are in flight at once.
@@ -21,11 +23,7 @@ const ATTEMPTS: u32 = 6;
 const THROTTLED_ATTEMPTS: u32 = 30;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(65);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-const PAGE_SIZE: &str = "500";
-/// How often a list begins again when its later pages have been compacted away.
-const LIST_RESTARTS: u32 = 3;
 const JSON: &str = "application/json";
-const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 /// How much longer writes are allowed; `None` once they are not.
 pub type WriteDeadline = Arc<dyn Fn() -> Option<Duration> + Send + Sync>;
@@ -63,6 +61,16 @@ impl<'c> Call<'c> {
     }
 }
 
+/// A successful answer that has not been parsed.
+struct Reply {
+    body: Bytes,
+    headers: HeaderMap,
+}
+
+fn not_json(error: serde_json::Error) -> ClusterError {
+    ClusterError::other(format!("the server's reply is not JSON: {error}"))
+}
+
 struct FailedAttempt {
     error: ClusterError,
     /// How long the server asked us to wait.
@@ -77,15 +85,6 @@ impl From<ClusterError> for FailedAttempt {
 
 pub(super) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     Some(Duration::from_secs(headers.get(header::RETRY_AFTER)?.to_str().ok()?.parse().ok()?).min(LONGEST_PAUSE))
-}
-
-/// Kubernetes 1.30.0 to 1.30.3 leave `items` out of an empty list of admission policies or bindings.
-fn is_list(page: &Value) -> bool {
-    let may_lack_items = matches!(
-        page.str_at(&["kind"]),
-        Some("ValidatingAdmissionPolicyList" | "ValidatingAdmissionPolicyBindingList")
-    );
-    page.get("items").is_some() || (may_lack_items && page.at(&["metadata", "resourceVersion"]).is_some())
 }
 
 /// The header reads `299 - "TEXT"`, with the escapes of a JSON string.
@@ -177,7 +176,7 @@ impl Api {
         self.client.current().send(request).await.map_err(|error| ClusterError::of_transport(&error))
     }
 
-    async fn attempt(&self, call: &Call<'_>) -> Result<Value, FailedAttempt> {
+    async fn attempt(&self, call: &Call<'_>) -> Result<Reply, FailedAttempt> {
         let sent = self.clock.local();
         let (head, body) = self.open(call).await?.into_parts();
         if let Some(date) = head.headers.get(header::DATE).and_then(|date| date.to_str().ok())
@@ -185,23 +184,14 @@ impl Api {
         {
             self.clock.observe(date, sent, self.clock.local());
         }
-        let bytes = body.collect_bytes().await.map_err(|error| ClusterError::of_transport(&error))?;
-        let reply = serde_json::from_slice::<Value>(&bytes);
+        let body = body.collect_bytes().await.map_err(|error| ClusterError::of_transport(&error))?;
         if !head.status.is_success() {
             // A proxy's error page is no `Status`, and its code says enough.
-            let error = ClusterError::of_status(head.status.as_u16(), &reply.unwrap_or_default());
+            let status: Value = serde_json::from_slice(&body).unwrap_or_default();
+            let error = ClusterError::of_status(head.status.as_u16(), &status);
             return Err(FailedAttempt { error, retry_after: retry_after(&head.headers) });
         }
-        let reply = reply.map_err(|error| ClusterError::other(format!("the server's reply is not JSON: {error}")))?;
-        if let Some(listener) = &self.warning_listener
-            && call.is_write()
-            && !self.is_dry_run
-        {
-            for warning in head.headers.get_all(header::WARNING).iter().filter_map(warning_text) {
-                listener(&reply, &warning);
-            }
-        }
-        Ok(reply)
+        Ok(Reply { body, headers: head.headers })
     }
 
     fn time_allowed(&self, call: &Call<'_>) -> Result<Duration, ClusterError> {
@@ -214,11 +204,25 @@ impl Api {
         }
     }
 
-    /// Every write is safe to repeat: it is idempotent, or has a precondition that a repeat would fail.
     pub(super) async fn send(&self, call: Call<'_>) -> Result<Value, ClusterError> {
+        let Reply { body, headers } = self.send_with_retries(&call).await?;
+        let reply = serde_json::from_slice(&body).map_err(not_json)?;
+        if let Some(listener) = &self.warning_listener
+            && call.is_write()
+            && !self.is_dry_run
+        {
+            for warning in headers.get_all(header::WARNING).iter().filter_map(warning_text) {
+                listener(&reply, &warning);
+            }
+        }
+        Ok(reply)
+    }
+
+    /// Every write is safe to repeat: it is idempotent, or has a precondition that a repeat would fail.
+    async fn send_with_retries(&self, call: &Call<'_>) -> Result<Reply, ClusterError> {
         let mut tried = 0;
         loop {
-            let failed = match tokio::time::timeout(self.time_allowed(&call)?, self.attempt(&call)).await {
+            let failed = match tokio::time::timeout(self.time_allowed(call)?, self.attempt(call)).await {
                 Ok(Ok(reply)) => return Ok(reply),
                 Ok(Err(failed)) => failed,
                 Err(_) => ClusterError::timeout().into(),
@@ -245,45 +249,6 @@ impl Api {
         match self.fetch(&resource.url(&key.namespace, &key.name)).await {
             Err(error) if error.is_not_found() => Ok(None),
             reply => reply.map(|value| Some(Object::new(value, None))),
-        }
-    }
-
-    pub async fn list(&self, resource: &Resource, listing: &Listing) -> Result<Vec<Object>, ClusterError> {
-        Ok(self.list_with(resource, listing, |object| object).await?.0)
-    }
-
-    /// Lists page by page, keeping only what `keep` makes of each object. Also returns the list's resourceVersion.
-    pub async fn list_with<T>(
-        &self,
-        resource: &Resource,
-        listing: &Listing,
-        mut keep: impl FnMut(Object) -> T,
-    ) -> Result<(Vec<T>, String), ClusterError> {
-        let mut kept = Vec::new();
-        let mut token = String::new();
-        let mut restarts = 0;
-        loop {
-            let url = listing.url(resource, &[("limit", PAGE_SIZE), ("continue", &token)]);
-            let accept = if listing.is_metadata_only { METADATA_ONLY } else { JSON };
-            let page = match self.send(Call { accept, ..Call::get(&url) }).await {
-                // The token in the refusal would go on from a later state, and could miss an object.
-                Err(error) if error.cause == Cause::Expired && restarts < LIST_RESTARTS => {
-                    restarts += 1;
-                    kept.clear();
-                    token.clear();
-                    continue;
-                }
-                reply => reply?,
-            };
-            // Anything else that passed for an empty list would make everything look unreferenced.
-            if !is_list(&page) {
-                return Err(ClusterError::other("the server's reply is not a list"));
-            }
-            kept.extend(page.items_at(&["items"]).iter().map(|item| keep(resource.typed(item.clone()))));
-            token = page.str_at(&["metadata", "continue"]).unwrap_or_default().into();
-            if token.is_empty() {
-                return Ok((kept, page.str_at(&["metadata", "resourceVersion"]).unwrap_or_default().into()));
-            }
         }
     }
 
