@@ -33,6 +33,7 @@ mod manifest;
 #[cfg(feature = "cli")]
 mod needs;
 mod object;
+mod parallel;
 mod plan;
 mod project;
 mod report;

@@ -38,7 +38,7 @@ fn fill(rules: &RuleSet, catalog: &Catalog, object: &Object, old: Option<&Value>
         if !absent.is_empty() && default.holder.0.starts_with(absent) {
             continue;
         }
-        let reached = reach(&value, &default.holder.0);
+        let reached = Path::reach(&default.holder.0, &value);
         if reached < default.holder.0.len() {
             absent = &default.holder.0[..=reached];
             continue;
@@ -56,16 +56,6 @@ fn fill(rules: &RuleSet, catalog: &Catalog, object: &Object, old: Option<&Value>
     }
     quirks::apply(object.kind(), &mut value, old);
     object.with_value(value)
-}
-
-/// How many segments of `pattern` lead to anything in `value`.
-fn reach(value: &Value, pattern: &[Segment]) -> usize {
-    let Some((first, rest)) = pattern.split_first() else { return 0 };
-    if !first.is_pattern() {
-        return first.child_of(value).map_or(0, |child| 1 + reach(child, rest));
-    }
-    let selected = value.children().filter(|(place, child)| first.selects(place, child));
-    selected.map(|(_, child)| 1 + reach(child, rest)).max().unwrap_or(0)
 }
 
 /// Whether the field is a pointer to an empty string, which gets no default. Other empty strings have been dropped,

@@ -20,14 +20,16 @@ impl KindPattern {
         KindPattern { group: kind.group.clone(), version: None, kind: Glob::new(&kind.kind) }
     }
 
+    #[inline]
     pub fn matches_kind(&self, kind: &GroupKind) -> bool {
-        self.group == kind.group && self.kind.matches(&kind.kind)
+        self.kind.matches(&kind.kind) && self.group == kind.group
     }
 
     pub fn matches_version(&self, kind: &GroupKind, version: &str) -> bool {
         self.matches_kind(kind) && self.version.as_ref().is_none_or(|pinned| pinned == version)
     }
 
+    #[inline]
     pub fn matches(&self, object: &Object) -> bool {
         self.matches_kind(object.kind()) && self.version.as_ref().is_none_or(|pinned| pinned == object.version())
     }

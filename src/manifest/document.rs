@@ -3,13 +3,14 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::positions::Positions;
 use super::tree::{self, Cause, ParseError, Size};
 use super::{ReadError, fast};
 use crate::object::origin::{Locate, Origin, Place, Position};
-use crate::object::{Path, Value};
+use crate::object::{Object, Path, Value};
 
 /// Below this, starting threads costs more than it saves.
 const PARALLEL_BYTES: usize = 64 << 10;
@@ -41,12 +42,18 @@ struct Section {
 struct Document {
     section: Section,
     index: usize,
+    /// The section has no other document.
+    is_alone: bool,
     positions: OnceLock<Box<Positions>>,
 }
 
 impl Locate for Document {
     fn helm_source(&self) -> Option<&str> {
         self.section.helm_source.clone().map(|bytes| &self.section.file.text[bytes])
+    }
+
+    fn text(&self) -> Option<&str> {
+        self.is_alone.then(|| self.section.text())
     }
 
     fn locate(&self, path: &Path) -> Place {
@@ -67,14 +74,38 @@ struct Parsed {
     aliased: Size,
 }
 
+/// Documents that have been parsed, by their text. The two sides of a plan have most of theirs in common.
+#[derive(Default)]
+pub struct KnownDocuments<'o>(HashMap<&'o str, &'o Value>);
+
+impl<'o> KnownDocuments<'o> {
+    /// `objects` must be as they were read.
+    pub fn of(objects: &'o [Object]) -> KnownDocuments<'o> {
+        let whole_document = |object: &'o Object| {
+            let origin = object.origin().filter(|origin| origin.within.0.is_empty())?;
+            Some((origin.document.text()?, object.value()))
+        };
+        KnownDocuments(objects.iter().filter_map(whole_document).collect())
+    }
+}
+
 /// Every document of `text` that is not empty.
 pub fn read_documents(name: &Arc<str>, text: String) -> Result<Vec<(Value, Origin)>, ReadError> {
+    read_documents_with(&KnownDocuments::default(), name, text)
+}
+
+/// The same, without parsing those that are `known` again.
+pub fn read_documents_with(
+    known: &KnownDocuments<'_>,
+    name: &Arc<str>,
+    text: String,
+) -> Result<Vec<(Value, Origin)>, ReadError> {
     let file = Arc::new(File { name: name.clone(), text });
     let sections = json_sections(&file).unwrap_or_else(|| yaml_sections(&file));
     let parsed: Vec<_> = if file.text.len() < PARALLEL_BYTES {
-        sections.iter().map(Section::parse).collect()
+        sections.iter().map(|section| section.parse(known)).collect()
     } else {
-        sections.par_iter().map(Section::parse).collect()
+        sections.par_iter().map(|section| section.parse(known)).collect()
     };
     let mut documents = Vec::with_capacity(parsed.len());
     let mut aliased = Size::default();
@@ -111,7 +142,9 @@ fn yaml_sections(file: &Arc<File>) -> Vec<Section> {
     let mut current = Section { file: file.clone(), bytes: 0..0, lines_before: 0, helm_source: None };
     // A directive belongs to the document that the next `---` starts.
     let mut after_directive = false;
-    for (number, line) in file.text.split_inclusive('\n').enumerate() {
+    let line_ends = memchr::memchr_iter(b'\n', file.text.as_bytes()).map(|line_break| line_break + 1);
+    for (number, end) in line_ends.chain([file.text.len()]).enumerate() {
+        let line = &file.text[current.bytes.end..end];
         let is_separator =
             line.strip_prefix("---").is_some_and(|rest| rest.is_empty() || rest.starts_with(char::is_whitespace));
         if is_separator && !after_directive {
@@ -148,19 +181,25 @@ impl Section {
         ReadError::new(self.place(Position::default()), cause)
     }
 
-    fn parse(&self) -> Result<Parsed, ReadError> {
+    fn parse(&self, known: &KnownDocuments<'_>) -> Result<Parsed, ReadError> {
+        if let Some(value) = known.0.get(self.text()) {
+            return Ok(self.parsed(vec![(*value).clone()], Size::default()));
+        }
         if is_too_large(self.text()) {
             return Err(self.error_at_start("the document is larger than the limit of 8 MiB for an object"));
         }
         let (values, aliased) = parse_values(self.text()).map_err(|error| self.explain(error))?;
-        let written = values.into_iter().enumerate().filter(|(_, value)| !value.is_null());
-        let documents = written.map(|(index, value)| (value, self.origin(index))).collect();
-        Ok(Parsed { documents, aliased })
+        Ok(self.parsed(values, aliased))
     }
 
-    fn origin(&self, index: usize) -> Origin {
-        let document = Document { section: self.clone(), index, positions: OnceLock::new() };
-        Origin { document: Arc::new(document), within: Path::default() }
+    fn parsed(&self, values: Vec<Value>, aliased: Size) -> Parsed {
+        let is_alone = values.len() == 1;
+        let origin = |index| {
+            let document = Document { section: self.clone(), index, is_alone, positions: OnceLock::new() };
+            Origin { document: Arc::new(document), within: Path::default() }
+        };
+        let written = values.into_iter().enumerate().filter(|(_, value)| !value.is_null());
+        Parsed { documents: written.map(|(index, value)| (value, origin(index))).collect(), aliased }
     }
 
     fn explain(&self, error: ParseError) -> ReadError {

@@ -11,9 +11,9 @@ mod tree;
 mod write;
 
 pub use decode::decode;
-pub use document::read_documents;
+pub use document::{KnownDocuments, read_documents};
 pub use error::ReadError;
-pub use objects::{Manifests, Omission, duplicate_error, placed, read, repeated};
+pub use objects::{Manifests, Omission, duplicate_error, placed, read, read_with, repeated};
 pub use write::{to_stream, to_yaml};
 
 /// Panics if the quick reader reads `text` and the full one gives anything else.

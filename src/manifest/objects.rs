@@ -1,10 +1,13 @@
 //! Documents to Kubernetes objects.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
-use super::{ReadError, read_documents};
+use foldhash::{HashMap, HashMapExt};
+
+use super::ReadError;
+use super::document::{KnownDocuments, read_documents_with};
 use crate::object::origin::{Origin, Place};
 use crate::object::{Object, Path, Segment, Text, Value, helm, split_api_version};
 
@@ -38,9 +41,13 @@ impl fmt::Display for Omission {
 }
 
 pub fn read(name: &Arc<str>, text: String) -> Result<Manifests, ReadError> {
+    read_with(&KnownDocuments::default(), name, text)
+}
+
+pub fn read_with(known: &KnownDocuments<'_>, name: &Arc<str>, text: String) -> Result<Manifests, ReadError> {
     let mut manifests = Manifests::default();
-    let has_comment = text.contains('#');
-    let documents = read_documents(name, text)?;
+    let has_comment = memchr::memchr(b'#', text.as_bytes()).is_some();
+    let documents = read_documents_with(known, name, text)?;
     if documents.is_empty() && !has_comment {
         manifests.omissions.push(Omission::Empty(name.clone()));
     }

@@ -10,12 +10,16 @@ pub fn resolve(text: &str) -> Option<Value> {
         "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
         "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => Some(true.into()),
         "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => Some(false.into()),
-        _ if text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => number(text),
+        _ if matches!(text.as_bytes().first(), Some(b'0'..=b'9' | b'+' | b'-' | b'.')) => number(text),
         _ => None,
     }
 }
 
 fn number(text: &str) -> Option<Value> {
+    // No number ends in the unit of a quantity such as `128Mi`.
+    if text.ends_with(['i', 'm']) {
+        return None;
+    }
     match text.strip_prefix(['+', '-']).unwrap_or(text) {
         ".inf" | ".Inf" | ".INF" => return Some(f64::INFINITY.into()),
         ".nan" | ".NaN" | ".NAN" if text.starts_with('.') => return Some(f64::NAN.into()),

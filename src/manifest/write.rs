@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use super::scalar;
 use crate::object::{Map, Value};
+use crate::parallel;
 
 /// YAML's limit for a key on the same line as its colon is 1024 characters.
 const LONGEST_SIMPLE_KEY: usize = 1000;
@@ -15,18 +16,16 @@ pub fn to_yaml(value: &Value) -> String {
 }
 
 pub fn to_stream<'v>(values: impl IntoIterator<Item = &'v Value>) -> String {
-    let mut yaml = String::new();
-    for value in values {
-        if !yaml.is_empty() {
-            yaml.push_str("---\n");
-        }
-        write_node(value, 0, &mut yaml);
-    }
-    yaml
+    let values: Vec<&Value> = values.into_iter().collect();
+    parallel::map(&values, |value| to_yaml(value)).join("---\n")
 }
 
 fn indent(width: usize, yaml: &mut String) {
-    yaml.extend(std::iter::repeat_n(' ', width));
+    const SPACES: &str = "                ";
+    for _ in 0..width / SPACES.len() {
+        yaml.push_str(SPACES);
+    }
+    yaml.push_str(&SPACES[..width % SPACES.len()]);
 }
 
 /// Writes from the cursor, which is at column `column`, to the end of a line.
@@ -53,7 +52,7 @@ fn write_map(map: &Map, column: usize, yaml: &mut String) {
         write_key(key, column, yaml);
         // As kubectl does, a list is not indented below its key.
         let column = if member.as_list().is_some() { column } else { column + 2 };
-        if member.children().next().is_some() {
+        if matches!(member, Value::Map(_) | Value::List(_)) && !member.is_empty_collection() {
             yaml.push('\n');
             indent(column, yaml);
         } else {
@@ -115,9 +114,11 @@ fn is_plain(text: &str) -> bool {
         !unit.is_empty() && unit.bytes().all(|b| b.is_ascii_alphabetic()) && !text.starts_with('0')
     };
     (text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/') || is_amount())
-        && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_./:=+@ ".contains(&b))
+        && text.bytes().all(|b| {
+            b.is_ascii_alphanumeric() || matches!(b, b'-' | b'_' | b'.' | b'/' | b':' | b'=' | b'+' | b'@' | b' ')
+        })
         && !text.ends_with([':', ' '])
-        && !text.contains(": ")
+        && !text.as_bytes().windows(2).any(|pair| pair == b": ")
         && scalar::resolve(text).is_none()
 }
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::diff::{Change, is_leaf};
+use super::diff::{Change, is_leaf, is_same};
 use super::pairing::pairs;
 use super::{ItemKey, Path, Segment, Value};
 
@@ -60,7 +60,7 @@ struct Walk {
 
 impl Walk {
     fn compare(&mut self, old: Option<&Value>, new: Option<&Value>) {
-        if old == new {
+        if is_same(old, new) {
             return;
         }
         if let (Some(Value::List(old)), Some(Value::List(new))) = (old, new) {

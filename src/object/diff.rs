@@ -35,6 +35,14 @@ pub fn differs_under(old: &Value, new: &Value, pattern: &Path) -> bool {
     !diff_under(old, new, pattern, Additions::Reported).is_empty()
 }
 
+/// Whether both sides are absent, or the same.
+pub(super) fn is_same(old: Option<&Value>, new: Option<&Value>) -> bool {
+    match (old, new) {
+        (Some(old), Some(new)) => old.is_same(new),
+        _ => old.is_none() && new.is_none(),
+    }
+}
+
 struct Walk {
     at: Path,
     additions: Additions,
@@ -48,7 +56,7 @@ impl Walk {
 
     /// Goes down what is left of the pattern, and compares what it leads to.
     fn follow(&mut self, old: Option<&Value>, new: Option<&Value>, rest: &[Segment]) {
-        if old == new || self.is_ignored(old) {
+        if is_same(old, new) || self.is_ignored(old) {
             return;
         }
         match rest.split_first() {
@@ -76,7 +84,7 @@ impl Walk {
     }
 
     fn compare(&mut self, old: Option<&Value>, new: Option<&Value>) {
-        if old == new {
+        if is_same(old, new) {
             return;
         }
         if is_leaf(&self.at, old, new) {

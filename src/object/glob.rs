@@ -1,29 +1,36 @@
 //! Names in which `*` stands for any run of characters.
 
-use super::Text;
+use super::{Text, text};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
-pub struct Glob(Text);
+#[serde(transparent)]
+pub struct Glob {
+    pattern: Text,
+    #[serde(skip)]
+    is_literal: bool,
+}
 
 impl Glob {
     pub fn new(pattern: &str) -> Glob {
-        Glob(pattern.into())
+        Glob { pattern: pattern.into(), is_literal: !pattern.contains('*') }
     }
 
     pub fn as_str(&self) -> &str {
-        &self.0
+        &self.pattern
     }
 
     /// The one name that matches, if there is no wildcard.
     pub fn literal(&self) -> Option<&str> {
-        (!self.0.as_bytes().contains(&b'*')).then_some(&self.0)
+        self.is_literal.then_some(&self.pattern)
     }
 
+    #[inline]
     pub fn matches(&self, name: &str) -> bool {
-        if let Some(literal) = self.literal() {
-            return literal == name;
-        }
-        let mut parts = self.0.split('*');
+        if self.is_literal { text::is_same(&self.pattern, name) } else { self.matches_wildcards(name) }
+    }
+
+    fn matches_wildcards(&self, name: &str) -> bool {
+        let mut parts = self.pattern.split('*');
         let prefix = parts.next().unwrap_or("");
         let suffix = parts.next_back().unwrap_or("");
         let Some(mut rest) = name.strip_prefix(prefix).and_then(|rest| rest.strip_suffix(suffix)) else { return false };
@@ -50,12 +57,12 @@ impl Glob {
 
     /// The text before the first `*`.
     fn prefix(&self) -> &str {
-        self.0.split_once('*').map_or(self.as_str(), |(prefix, _)| prefix)
+        self.pattern.split_once('*').map_or(self.as_str(), |(prefix, _)| prefix)
     }
 
     /// The text after the last `*`.
     fn suffix(&self) -> &str {
-        self.0.rsplit_once('*').map_or(self.as_str(), |(_, suffix)| suffix)
+        self.pattern.rsplit_once('*').map_or(self.as_str(), |(_, suffix)| suffix)
     }
 }
 

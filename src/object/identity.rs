@@ -1,17 +1,30 @@
 //! Objects, and the keys that tell them apart.
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::origin::{Origin, Place};
-use super::{Path, Text, Value, canonical, marks};
+use super::{Path, Text, Value, canonical, marks, text};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct GroupKind {
     pub group: Text,
     pub kind: Text,
+}
+
+impl Ord for GroupKind {
+    fn cmp(&self, other: &GroupKind) -> Ordering {
+        text::compare(&self.group, &other.group).then_with(|| text::compare(&self.kind, &other.kind))
+    }
+}
+
+impl PartialOrd for GroupKind {
+    fn partial_cmp(&self, other: &GroupKind) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 impl GroupKind {
@@ -88,6 +101,8 @@ struct Parts {
     key: Key,
     value: Value,
     origin: Option<Origin>,
+    /// Most objects have none, and a plan asks each for many.
+    has_marks: bool,
 }
 
 /// A Kubernetes object. Clones share it.
@@ -96,16 +111,20 @@ pub struct Object(Arc<Parts>);
 
 impl Object {
     pub fn new(value: Value, origin: Option<Origin>) -> Object {
-        let text = |keys: &[&str]| value.str_at(keys).unwrap_or_default();
-        let kind = GroupKind::new(split_api_version(text(&["apiVersion"])).0, text(&["kind"]));
-        let name = value.str_at(&["metadata", "name"]).filter(|name| !name.is_empty());
-        let key = Key::new(kind, text(&["metadata", "namespace"]), name.unwrap_or(text(&["metadata", "generateName"])));
-        Object(Arc::new(Parts { key, value, origin }))
+        let text = |field| value.str_at(&[field]).unwrap_or_default();
+        let kind = GroupKind::new(split_api_version(text("apiVersion")).0, text("kind"));
+        let metadata = value.get("metadata").unwrap_or(&Value::Null);
+        let name = metadata.str_at(&["name"]).filter(|name| !name.is_empty());
+        let name = name.or_else(|| metadata.str_at(&["generateName"])).unwrap_or_default();
+        let key = Key::new(kind, metadata.str_at(&["namespace"]).unwrap_or_default(), name);
+        let mut keyed = metadata.entries_at(&["labels"]).iter().chain(metadata.entries_at(&["annotations"]));
+        let has_marks = keyed.any(|(key, _)| key.starts_with(marks::PREFIX));
+        Object(Arc::new(Parts { key, value, origin, has_marks }))
     }
 
     /// Another value from the same place.
     pub fn with_value(&self, value: Value) -> Object {
-        Object::new(value, self.0.origin.clone())
+        if value.is_shared_with(self.value()) { self.clone() } else { Object::new(value, self.0.origin.clone()) }
     }
 
     pub fn edited(&self, edit: impl FnOnce(&mut Value)) -> Object {
@@ -206,6 +225,9 @@ impl Object {
     }
 
     pub fn mark(&self, key: &str) -> Option<&str> {
+        if !self.0.has_marks && key.starts_with(marks::PREFIX) {
+            return None;
+        }
         self.value().str_at(&marks::place(key))
     }
 
@@ -214,7 +236,7 @@ impl Object {
     }
 
     pub fn is_paused(&self) -> bool {
-        self.annotation(marks::PAUSED) == Some("true") || self.label(marks::PAUSED) == Some("true")
+        self.0.has_marks && [self.annotation(marks::PAUSED), self.label(marks::PAUSED)].contains(&Some("true"))
     }
 
     /// The name that this object is a revision of. It has to carry both marks, and be called what they say: a copy under

@@ -2,6 +2,8 @@
 
 use super::{Path, Text, Value};
 
+pub const PREFIX: &str = "kmolt.dev/";
+
 /// Label: the hash in a revision's name.
 pub const REVISION: &str = "kmolt.dev/revision";
 /// Annotation: the name that a revision stands for.

@@ -24,7 +24,7 @@ mod segment;
 pub mod shown;
 mod special;
 mod store;
-mod text;
+pub mod text;
 pub mod time;
 mod url;
 mod value;

@@ -31,6 +31,11 @@ pub trait Locate: Debug + Send + Sync {
 
     /// The file of a chart that Helm's `# Source:` comment names, if Helm has printed the document.
     fn helm_source(&self) -> Option<&str>;
+
+    /// The text that parses as this document and no other, if there is one.
+    fn text(&self) -> Option<&str> {
+        None
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -57,7 +57,23 @@ impl Path {
 
     /// Calls `found` for each place in `root` that this pattern stands for.
     pub fn visit<'v>(&self, root: &'v Value, found: &mut dyn FnMut(&Path, &'v Value)) {
-        visit(root, &self.0, &mut Path::default(), found);
+        visit(root, &self.0, &mut Path(Vec::with_capacity(self.0.len())), found);
+    }
+
+    /// How many segments of `pattern` lead to anything in `value`.
+    pub fn reach(pattern: &[Segment], value: &Value) -> usize {
+        let Some((first, rest)) = pattern.split_first() else { return 0 };
+        let through = |child: &Value| 1 + Path::reach(rest, child);
+        let deepest = match (first, value) {
+            (Segment::Field(_) | Segment::Index(_), _) => first.child_of(value).map(through),
+            (Segment::Each | Segment::ByKey(_), Value::List(items)) => items.iter().map(through).max(),
+            (Segment::Each, Value::Map(map)) => map.iter().map(|(_, child)| through(child)).max(),
+            (Segment::Item(key), Value::List(items)) => {
+                items.iter().filter(|item| key.matches(item)).map(through).max()
+            }
+            (Segment::Each | Segment::ByKey(_) | Segment::Item(_), _) => None,
+        };
+        deepest.unwrap_or(0)
     }
 
     /// Sets the field, making maps on the way. A list item that is not there is not made.
@@ -106,8 +122,10 @@ fn visit<'v>(value: &'v Value, rest: &[Segment], at: &mut Path, found: &mut dyn 
         at.0.pop();
     };
     if segment.is_pattern() {
-        for (segment, child) in segment.places_in(value) {
-            descend(segment, child);
+        for (place, child) in value.children() {
+            if segment.selects(&place, child) {
+                descend(place, child);
+            }
         }
     } else if let Some(child) = segment.child_of(value) {
         descend(segment.clone(), child);

@@ -2,9 +2,12 @@
 
 use std::borrow::Borrow;
 use std::cmp::Ordering;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
 use std::ops::Bound;
+use std::sync::OnceLock;
+
+use foldhash::HashSet;
 
 use super::{GroupKind, Key, Object};
 
@@ -45,9 +48,9 @@ impl Hash for Entry {
 
 #[derive(Clone, Debug, Default)]
 pub struct Store {
-    ordered: BTreeSet<Entry>,
-    /// The same objects. Each comparison in the tree follows a pointer, which in a large store misses the cache.
     hashed: HashSet<Entry>,
+    /// The same objects. Many plans only look objects up, so they are sorted when an order is first asked for.
+    ordered: OnceLock<BTreeSet<Entry>>,
 }
 
 impl Store {
@@ -57,25 +60,43 @@ impl Store {
 
     /// Returns the object that had the same key.
     pub fn insert(&mut self, object: Object) -> Option<Object> {
-        self.hashed.replace(Entry(object.clone()));
-        self.ordered.replace(Entry(object)).map(|entry| entry.0)
+        if let Some(ordered) = self.ordered.get_mut() {
+            ordered.replace(Entry(object.clone()));
+        }
+        self.hashed.replace(Entry(object)).map(|entry| entry.0)
     }
 
     pub fn remove(&mut self, key: &Key) -> Option<Object> {
-        self.hashed.take(key)?;
-        self.ordered.take(key).map(|entry| entry.0)
+        let removed = self.hashed.take(key)?;
+        if let Some(ordered) = self.ordered.get_mut() {
+            ordered.remove(key);
+        }
+        Some(removed.0)
+    }
+
+    pub fn reserve(&mut self, additional: usize) {
+        self.hashed.reserve(additional);
     }
 
     pub fn len(&self) -> usize {
-        self.ordered.len()
+        self.hashed.len()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Object> {
-        self.ordered.iter().map(|entry| &entry.0)
+        self.ordered().iter().map(|entry| &entry.0)
+    }
+
+    /// The order differs from run to run, so no result may depend on it.
+    pub fn unordered(&self) -> impl Iterator<Item = &Object> {
+        self.hashed.iter().map(|entry| &entry.0)
+    }
+
+    fn ordered(&self) -> &BTreeSet<Entry> {
+        self.ordered.get_or_init(|| self.hashed.iter().cloned().collect())
     }
 
     fn starting_at(&self, key: Key) -> impl Iterator<Item = &Object> {
-        self.ordered.range::<Key, _>((Bound::Included(key), Bound::Unbounded)).map(|entry| &entry.0)
+        self.ordered().range::<Key, _>((Bound::Included(key), Bound::Unbounded)).map(|entry| &entry.0)
     }
 
     /// The objects of one kind, in one namespace or in all.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::network::Cidr;
 use super::url::Url;
-use super::{Quantity, Text, Version};
+use super::{Quantity, Text, Version, text};
 
 #[derive(Clone, Debug, Default)]
 pub enum Value {
@@ -123,8 +123,41 @@ impl Value {
         self.as_map().is_some_and(Map::is_empty) || self.as_list().is_some_and(<[Value]>::is_empty)
     }
 
+    /// Whether the two are one list or map in memory.
+    pub fn is_shared_with(&self, other: &Value) -> bool {
+        match (self, other) {
+            (Value::Map(Map(a)), Value::Map(Map(b))) => Arc::ptr_eq(a, b),
+            (Value::List(a), Value::List(b)) => Arc::ptr_eq(a, b),
+            _ => false,
+        }
+    }
+
+    /// `==` for documents, which have no NaN. What the two share is not read.
+    pub fn is_same(&self, other: &Value) -> bool {
+        match (self, other) {
+            _ if self.is_shared_with(other) => true,
+            (Value::Map(a), Value::Map(b)) => {
+                let is_same_entry = |(a, b): (&(Text, Value), &(Text, Value))| a.0 == b.0 && a.1.is_same(&b.1);
+                a.len() == b.len() && a.iter().zip(b.iter()).all(is_same_entry)
+            }
+            (Value::List(a), Value::List(b)) => a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| a.is_same(b)),
+            _ => self == other,
+        }
+    }
+
+    fn has_null_member(&self) -> bool {
+        match self {
+            Value::Map(map) => map.iter().any(|(_, value)| value.is_null() || value.has_null_member()),
+            Value::List(items) => items.iter().any(Value::has_null_member),
+            _ => false,
+        }
+    }
+
     /// The same value without the null members of any map.
     pub fn without_nulls(&self) -> Value {
+        if !self.has_null_member() {
+            return self.clone();
+        }
         match self {
             Value::Map(map) => map
                 .iter()
@@ -217,8 +250,8 @@ impl Map {
     /// Takes `entries[start..]`. Of two equal keys the later wins.
     pub fn drain_from(entries: &mut Vec<(Text, Value)>, start: usize) -> Map {
         let taken = &mut entries[start..];
-        taken.sort_by(|a, b| a.0.cmp(&b.0));
-        if taken.windows(2).all(|pair| pair[0].0 != pair[1].0) {
+        taken.sort_by(|a, b| text::compare(&a.0, &b.0));
+        if taken.windows(2).all(|pair| !text::is_same(&pair[0].0, &pair[1].0)) {
             return Map(entries.drain(start..).collect());
         }
         let mut unique: Vec<_> = entries.drain(start..).rev().collect();
@@ -227,12 +260,12 @@ impl Map {
     }
 
     fn position(&self, key: &str) -> Result<usize, usize> {
-        self.0.binary_search_by(|(other, _)| other.as_str().cmp(key))
+        self.0.binary_search_by(|(other, _)| text::compare(other, key))
     }
 
     pub fn get(&self, key: &str) -> Option<&Value> {
         if self.0.len() <= SCANNED_ENTRIES {
-            return self.0.iter().find(|(other, _)| other.as_str() == key).map(|(_, value)| value);
+            return self.0.iter().find(|(other, _)| text::is_same(other, key)).map(|(_, value)| value);
         }
         self.position(key).ok().map(|index| &self.0[index].1)
     }

@@ -1,6 +1,6 @@
 //! A plan from one state of the manifests to the next, with what has left them.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::deletion::review_deletion;
 use super::deployers::{Removals, losses_at_next_sync, pair_renames};

@@ -1,26 +1,23 @@
 //! The desired objects as a whole: their revisions in dependency order, then each one's update.
 
-use std::collections::HashMap;
-
-use rayon::prelude::*;
+use foldhash::HashMap;
 
 use super::deletion::{DesiredFamily, Families};
 use super::deployers::plan_deployed;
 use super::model::{Context, Plan, World, Write, family_key};
 use super::names::Names;
 use super::restart::Restarts;
-use super::rotation::{choose, refuse_unknown_content, rotating_rule};
+use super::rotation::{Choice, choose, refuse_unknown_content, rotating_rule};
 use super::server::{body_of, predict};
 use super::update::{Repoints, Target, check_target};
 use crate::diagnostic::Severity;
 use crate::eval::{Finding, Joins};
 use crate::ir::Rule;
 use crate::object::{Key, Object};
+use crate::parallel;
 
-/// Below this many objects, starting threads costs more than it saves.
-const PARALLEL_OBJECTS: usize = 64;
 /// Objects are planned this many at a time, so that the many plans with nothing in them are not all alive at once.
-const BATCH: usize = 4096;
+const BATCH: usize = 1024;
 
 pub struct Planned {
     pub plan: Plan,
@@ -63,12 +60,7 @@ fn plan_with(
     };
     let mut manifests = Vec::with_capacity(desired.len());
     for batch in desired.chunks(BATCH) {
-        let planned: Vec<(Plan, Object)> = if batch.len() < PARALLEL_OBJECTS {
-            batch.iter().map(plan_object).collect()
-        } else {
-            batch.par_iter().map(plan_object).collect()
-        };
-        for (part, manifest) in planned {
+        for (part, manifest) in parallel::map(batch, plan_object) {
             plan.merge(part);
             manifests.push(manifest);
         }
@@ -109,7 +101,7 @@ impl<'d> Rotations<'d> {
             context,
             world,
             names: Names::new(context, world, desired),
-            targets: HashMap::new(),
+            targets: HashMap::default(),
             families: Families::new(),
             repoints: Repoints::new(context, world),
             plan: Plan::default(),
@@ -126,8 +118,11 @@ impl<'d> Rotations<'d> {
             if ready.is_empty() {
                 break;
             }
-            for (object, rule) in ready {
-                self.choose_one(object, rule, depth);
+            for batch in ready.chunks(BATCH) {
+                let chosen = parallel::map(batch, |(object, rule)| self.choose_one(object, rule));
+                for ((object, rule), (target, choice)) in batch.iter().zip(chosen) {
+                    self.record(object, rule, target, choice, depth);
+                }
             }
         }
         for (object, rule) in waiting {
@@ -160,12 +155,24 @@ impl<'d> Rotations<'d> {
         !is_source && !is_rendered_in_cluster && object.revision_of().is_none() && !object.has_generated_name()
     }
 
-    fn choose_one(&mut self, object: &'d Object, rule: &'d Rule, depth: usize) {
+    fn choose_one(&self, object: &Object, rule: &Rule) -> (Target<'d>, Result<Choice, Box<Finding>>) {
+        let target = self.names.resolve(object);
+        let choice = choose(self.context, self.world, rule, &target.written);
+        (target, choice)
+    }
+
+    fn record(
+        &mut self,
+        object: &'d Object,
+        rule: &'d Rule,
+        mut target: Target<'d>,
+        choice: Result<Choice, Box<Finding>>,
+        depth: usize,
+    ) {
         let Rotations { context, world, .. } = *self;
         let key = object.key();
-        let mut target = self.names.resolve(object);
         let mut unchanged = None;
-        match choose(context, world, rule, &target.written) {
+        match choice {
             Ok(choice) => {
                 if choice.unchanged.is_none() {
                     self.plan.findings.extend(refuse_unknown_content(context, rule, object));

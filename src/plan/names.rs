@@ -1,6 +1,6 @@
 //! Following the references of desired objects: which stored name each plain name stands for.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::model::references::{Reference, references};
 use super::model::{Context, Directory, World, family_key, phase_of};

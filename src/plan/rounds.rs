@@ -1,6 +1,8 @@
 //! A whole plan: the desired objects, then pruning, then rounds of what follows from them until nothing does.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
 
 use super::deletion::{Families, HeldBy, Obstacle, clear_stale_waits, plan_collection, plan_pruning, review_deletions};
 use super::desired::{Planned, check_desired, plan_desired};
@@ -152,7 +154,9 @@ impl Rounds<'_> {
         if self.reach() != Reach::Everything {
             return;
         }
-        let sources: Vec<Object> = self.world.objects().iter().filter(|object| object.is_source()).cloned().collect();
+        let mut sources: Vec<Object> =
+            self.world.objects().unordered().filter(|object| object.is_source()).cloned().collect();
+        sources.sort_by(|a, b| a.key().cmp(b.key()));
         for source in sources {
             self.execute(plan_source(self.context, self.world, &source), round);
         }

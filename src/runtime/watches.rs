@@ -4,7 +4,7 @@ use super::setup::Setup;
 use crate::cluster::{Listing, Resource};
 use crate::ir::reads::Mask;
 use crate::needs::{Need, Needs, Purpose, Shard};
-use crate::object::{GroupKind, Object, Text};
+use crate::object::{GroupKind, Object, Text, marks};
 use crate::plan::model::family_key;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -31,7 +31,7 @@ impl WatchSpec {
             self.fields.apply(object.value())
         };
         for (key, text) in object.value().entries_at(&["metadata", "annotations"]) {
-            if key.starts_with("kmolt.dev/") {
+            if key.starts_with(marks::PREFIX) {
                 value.set_at(&["metadata", "annotations", key], text.clone());
             }
         }

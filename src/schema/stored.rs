@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Schema, Shape, Type};
-use crate::object::{Map, Path, Quantity, Text, Value};
+use crate::object::{Map, Path, Quantity, Segment, Text, Value};
 
 /// A shape can hold itself, and a damaged one could fill defaults for ever.
 const MAX_DEFAULT_DEPTH: usize = 150;
@@ -111,25 +111,29 @@ fn is_dropped(value: &Value, shape: Shape<'_>) -> bool {
 
 /// `new`, with each quantity that equals the one in `old` spelled as it is there.
 pub fn respelled(new: &Value, old: &Value, shape: Shape<'_>) -> Value {
-    if new == old || shape.ty == Type::Any {
-        return new.clone();
+    changed_spelling(new, old, shape).unwrap_or_else(|| new.clone())
+}
+
+/// `None` if no spelling changes, so that `new` stays shared.
+fn changed_spelling(new: &Value, old: &Value, shape: Shape<'_>) -> Option<Value> {
+    if new.is_same(old) || shape.ty == Type::Any {
+        return None;
     }
-    match new {
-        Value::Map(map) => {
-            let member = |key, new: &Value| {
-                old.get(key).map_or_else(|| new.clone(), |old| respelled(new, old, shape.field_or_any(key)))
-            };
-            map.iter().map(|(key, new)| (key.clone(), member(key, new))).collect()
-        }
-        Value::List(items) => {
-            let item = |(index, new): (usize, &Value)| {
-                counterpart(new, index, old, shape).map_or_else(|| new.clone(), |old| respelled(new, old, shape.item()))
-            };
-            items.iter().enumerate().map(item).collect()
-        }
-        _ if shape.ty == Type::Quantity && is_same_quantity(new, old) => old.clone(),
-        _ => new.clone(),
+    if shape.ty == Type::Quantity {
+        return is_same_quantity(new, old).then(|| old.clone());
     }
+    let mut changed = None;
+    for (segment, child) in new.children() {
+        let before = match segment {
+            Segment::Index(index) => counterpart(child, index, old, shape),
+            _ => segment.child_of(old),
+        };
+        let child_shape = segment.as_field().map_or(shape.item(), |name| shape.field_or_any(name));
+        if let Some(spelling) = before.and_then(|before| changed_spelling(child, before, child_shape)) {
+            Path(vec![segment]).set(changed.get_or_insert_with(|| new.clone()), spelling);
+        }
+    }
+    changed
 }
 
 fn is_same_quantity(a: &Value, b: &Value) -> bool {

@@ -10,7 +10,7 @@ use super::problem::{Gap, Problem};
 use super::tree::{Entry, Tree};
 use super::work::Work;
 use crate::failure::Failure;
-use crate::manifest::Omission;
+use crate::manifest::{KnownDocuments, Omission};
 use crate::object::Object;
 use crate::project::file::{InputFile, OBJECTS, is_hidden};
 use crate::project::read_files;
@@ -49,7 +49,7 @@ pub fn read(work: &mut Work<'_>, tree: &Tree, paths: &[String]) -> Result<Vec<Ob
             _ => return Err(tree.missing(path)),
         }
     }
-    let manifests = read_files(&files).map_err(Problem::Broken)?;
+    let manifests = read_files(&files, &KnownDocuments::default()).map_err(Problem::Broken)?;
     for omission in &manifests.omissions {
         let name = match omission {
             Omission::Document(place) => &place.file,

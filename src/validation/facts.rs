@@ -1,7 +1,8 @@
 //! The files of `rules/validation/`, which the binary embeds. Each entry is parsed when it is first needed.
 
-use std::collections::HashMap;
 use std::sync::{LazyLock, OnceLock};
+
+use foldhash::HashMap;
 
 use super::constraints::{Constraints, Dialect};
 use super::programs::RegexBudget;

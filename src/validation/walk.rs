@@ -140,10 +140,13 @@ impl<'w> Walk<'w> {
 
     fn visit_children(&mut self, place: Place<'_>, constraints: &Constraints) {
         if let (Value::List(items), Some(each)) = (place.value, &constraints.each) {
-            let old_items = old_items_by_key(place);
+            let is_same_keyed_list =
+                matches!(place.shape.merge, Merge::Keys(_)) && place.old.is_some_and(|old| old.is_same(place.value));
+            let old_items = if is_same_keyed_list { HashMap::new() } else { old_items_by_key(place) };
             for (index, item) in items.iter().enumerate() {
                 let key = if old_items.is_empty() { None } else { place.shape.identity_of(item) };
-                let old = key.and_then(|key| old_items.get(&key.to_string()).copied());
+                let paired = key.and_then(|key| old_items.get(&key.to_string()).copied());
+                let old = if is_same_keyed_list { Some(item) } else { paired };
                 self.visit_at(
                     Segment::Index(index),
                     Place { value: item, old, shape: place.shape.item(), ..place },

@@ -29,11 +29,13 @@ pub fn plan(arguments: arguments::Plan) -> Exit {
         std::mem::forget(rendered);
         status
     };
-    Ok(match status {
+    let status = match status {
         _ if plans.iter().any(|plan| plan.is_partial) => Status::CouldNotRun,
         Status::Fine if arguments.exit_code && plans.iter().any(|plan| !plan.steps.is_empty()) => Status::HasSteps,
         status => status,
-    })
+    };
+    std::mem::forget(plans);
+    Ok(status)
 }
 
 fn report<'p>(arguments: &arguments::Plan, plans: &'p [Plan], mut notes: Vec<String>) -> Report<'p> {

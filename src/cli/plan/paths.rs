@@ -9,6 +9,7 @@ use crate::cli::inputs::{compile_offline, require_objects, skipped_note, warn_of
 use crate::cli::terminal;
 use crate::cli::threads::block_on;
 use crate::failure::Failure;
+use crate::manifest::KnownDocuments;
 use crate::object::Object;
 use crate::plan::{Delivery, Plan, Unit};
 use crate::project::config::{Config, FILE_NAME, given_or};
@@ -40,15 +41,18 @@ pub fn plan(arguments: &arguments::Plan, config: &Config, notes: &mut Vec<String
         };
         return block_on(planner.against_cluster(&manifests.objects, place, notes));
     }
+    let known = KnownDocuments::of(&manifests.objects);
     let live = match &arguments.since {
-        Some(reference) => read_earlier(arguments, config, reference, &paths)?,
-        None => read_live(&arguments.live)?,
+        Some(reference) => read_earlier(arguments, config, reference, &paths, &known)?,
+        None => read_live(&arguments.live, &known)?,
     };
     let project = compile_offline(config, live.iter().chain(&manifests.objects))?;
     warn_of_missing_schemas(&project);
     let namespace = arguments.access.offline_namespace();
-    let desired = Side { objects: project.place(manifests.objects, namespace)?, delivery: delivery.clone() };
-    planner.against_files(&project, Side { objects: project.place(live, namespace)?, delivery }, desired)
+    let (desired, live) =
+        rayon::join(|| project.place(manifests.objects, namespace), || project.place(live, namespace));
+    let desired = Side { objects: desired?, delivery: delivery.clone() };
+    planner.against_files(&project, Side { objects: live?, delivery }, desired)
 }
 
 fn read_earlier(
@@ -56,6 +60,7 @@ fn read_earlier(
     config: &Config,
     reference: &str,
     paths: &[PathBuf],
+    known: &KnownDocuments<'_>,
 ) -> Result<Vec<Object>, Failure> {
     let commit = Commit { reference };
     let mut paths = paths.to_vec();
@@ -73,7 +78,7 @@ fn read_earlier(
             ));
         }
     }
-    Ok(read_manifests_from(&commit, &paths)?.objects)
+    Ok(read_manifests_from(&commit, &paths, known)?.objects)
 }
 
 /// One that cannot be read counts as none, since the change may be its repair.

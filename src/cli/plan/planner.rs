@@ -12,11 +12,12 @@ use crate::cli::inputs::variables_in;
 use crate::cli::terminal;
 use crate::cluster::{Planned, plan_against_cluster};
 use crate::failure::Failure;
-use crate::manifest::Manifests;
+use crate::manifest::{KnownDocuments, Manifests};
 use crate::object::Object;
 use crate::plan::{Baseline, Deployer, Earlier, Mode, Options, Plan, World, plan_change};
 use crate::project::config::Config;
-use crate::project::{Project, read_manifests};
+use crate::project::disk::Disk;
+use crate::project::{Project, read_manifests_from};
 use crate::target::Side;
 
 pub struct Planner<'p> {
@@ -97,8 +98,8 @@ fn finish(arguments: &arguments::Plan, world: World) -> Result<(), Failure> {
     Ok(())
 }
 
-pub fn read_live(paths: &[PathBuf]) -> Result<Vec<Object>, Failure> {
-    let objects = read_manifests(paths)?.objects;
+pub fn read_live(paths: &[PathBuf], known: &KnownDocuments<'_>) -> Result<Vec<Object>, Failure> {
+    let objects = read_manifests_from(&Disk, paths, known)?.objects;
     if objects.is_empty() {
         terminal::warn("`--live` holds no objects, so everything is new");
     }

@@ -9,7 +9,7 @@ use crate::cli::inputs::{compile_offline, warn_of_missing_schemas};
 use crate::cli::targets::{RenderedTarget, RenderedTargets, TargetFlags, require_one};
 use crate::cli::threads::block_on;
 use crate::failure::Failure;
-use crate::manifest::Manifests;
+use crate::manifest::{KnownDocuments, Manifests};
 use crate::object::Object;
 use crate::object::origin::LazyPlace;
 use crate::plan::{Plan, TargetName, Unexamined};
@@ -96,7 +96,8 @@ fn plan_cluster(
         let place = |project: &Project, namespace: &str| Ok(change.sides(&project.catalog, namespace)?.1);
         return block_on(planner.against_cluster(&objects, place, notes));
     }
-    let live = if arguments.live.is_empty() { Vec::new() } else { read_live(&arguments.live)? };
+    let live =
+        if arguments.live.is_empty() { Vec::new() } else { read_live(&arguments.live, &KnownDocuments::default())? };
     let project = compile_offline(&target.config, live.iter().chain(change.objects()))?;
     warn_of_missing_schemas(&project);
     let (mut earlier, desired) = change.sides(&project.catalog, access.offline_namespace())?;

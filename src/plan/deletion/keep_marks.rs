@@ -42,6 +42,11 @@ pub fn has_mark(object: &Object, key: &str, value: &str) -> bool {
 
 /// The mark that keeps `object`, as `KEY: VALUE`.
 pub fn keep_mark(object: &Object) -> Option<String> {
+    let mut present =
+        ["annotations", "labels"].into_iter().flat_map(|part| object.value().entries_at(&["metadata", part]));
+    if !present.any(|(key, _)| keys().any(|known| known == key)) {
+        return None;
+    }
     let is_rendered = object.is_named_by_kmolt() && RENDERED.iter().all(|(key, value)| has_mark(object, key, value));
     let mut known = KEEP_MARKS.iter().flat_map(|(key, values)| values.iter().map(|value| (*key, *value)));
     let (key, value) =

@@ -33,7 +33,7 @@ struct Departure<'r> {
 
 impl<'r> Removals<'r> {
     pub fn plan(&self) -> Plan {
-        let desired: HashSet<&Key> = self.desired.iter().map(Object::key).collect();
+        let desired: foldhash::HashSet<&Key> = self.desired.iter().map(Object::key).collect();
         let mut plan = Plan::default();
         let mut removed = Vec::new();
         for object in self.earlier.iter().filter(|object| !object.has_generated_name() && !helm::is_test(object)) {

@@ -22,7 +22,7 @@ pub fn plan_deployed(context: Context<'_>, world: &World, joins: &Joins, target:
         _ => Deployed { context, world, joins, target, unit, live }.plan(),
     };
     if context.options.baseline == Baseline::Commit
-        && earlier.is_some_and(|earlier| earlier.value() == target.manifest.value())
+        && earlier.is_some_and(|earlier| earlier.value().is_same(target.manifest.value()))
     {
         excuse_unchanged(&mut plan);
     }

@@ -1,11 +1,16 @@
 //! What is known under a name in a namespace. Many namespaces use the same names, so a lookup reads only its own.
 
 use std::collections::BTreeMap;
+use std::hash::BuildHasher;
+
+use foldhash::fast::FixedState;
 
 use crate::object::{Key, Text};
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Slot {
+    /// Of the name. It settles most comparisons, and names need no order.
+    hash: u64,
     name: Text,
     namespace: Text,
     /// Tells apart the entries that are filed under one name.
@@ -14,7 +19,7 @@ struct Slot {
 
 impl Slot {
     fn new((name, namespace): (&str, &str), key: Key) -> Slot {
-        Slot { name: name.into(), namespace: namespace.into(), key }
+        Slot { hash: FixedState::default().hash_one(name), name: name.into(), namespace: namespace.into(), key }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::mention::{Mention, Placement, Search};
-use crate::object::{Object, Path, Segment, Text, Value};
+use crate::object::{Object, Path, Segment, Text, Value, marks};
 
 /// A name is at most 253 characters, and may follow a namespace and a slash.
 const LONGEST_MENTION: usize = 320;
@@ -107,7 +107,7 @@ impl<'o> Walk<'o> {
                 NAMED_ITEMS.contains(&list.as_str())
             }
             [.., Segment::Field(field)] => {
-                WITHOUT_REFERENCES.contains(&field.as_str()) || field.starts_with("kmolt.dev/")
+                WITHOUT_REFERENCES.contains(&field.as_str()) || field.starts_with(marks::PREFIX)
             }
             _ => false,
         }

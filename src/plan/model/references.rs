@@ -109,7 +109,17 @@ fn find<'r>(facts: impl Iterator<Item = (&'r Facts, &'r Referrers)>, referrer: &
         if !fact.kinds.iter().any(|kind| kind.matches_kind(referrer.kind())) {
             continue;
         }
+        let mut absent: &[Segment] = &[];
         for path in &fact.paths {
+            // Most paths are for parts that the object lacks, and neighbours share the way there.
+            if !absent.is_empty() && path.0.starts_with(absent) {
+                continue;
+            }
+            let reached = Path::reach(&path.0, referrer.value());
+            if reached < path.0.len() {
+                absent = &path.0[..=reached];
+                continue;
+            }
             path.visit(referrer.value(), &mut |at, value| {
                 let place = Place { referrer, targets: &facts.kinds, fact, path, at };
                 place.read(value, &mut found);

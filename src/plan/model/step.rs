@@ -199,6 +199,9 @@ impl Step {
 
     /// Sets or, with `None`, removes marks. There is no step if they are so already.
     pub fn marking(live: &Object, wanted: &[(&str, Option<&str>)], stage: Stage) -> Option<Step> {
+        if wanted.iter().all(|(key, value)| live.mark(key) == *value) {
+            return None;
+        }
         let mut patch = Value::empty_map();
         let mut after = live.value().clone();
         for (key, value) in wanted.iter().filter(|(key, value)| live.mark(key) != *value) {

@@ -45,7 +45,9 @@ pub struct Touched {
 
 impl World {
     pub fn new(context: Context<'_>, objects: impl IntoIterator<Item = Object>) -> World {
+        let objects = objects.into_iter();
         let mut world = World::default();
+        world.objects.reserve(objects.size_hint().0);
         for object in objects {
             world.insert(context, object);
         }
@@ -70,27 +72,34 @@ impl World {
 
     pub fn insert(&mut self, context: Context<'_>, object: Object) -> Touched {
         let mut touched = self.remove(context, object.key());
-        for reference in references(context.rules, &object) {
+        touched.buckets.extend(self.index(context, &object));
+        self.objects.insert(object);
+        touched
+    }
+
+    /// Adds `object` to every index, and returns its buckets.
+    fn index(&mut self, context: Context<'_>, object: &Object) -> Vec<Bucket> {
+        for reference in references(context.rules, object) {
             self.referrers.insert(reference.address(), object.key(), ());
         }
-        let family = family_key(context.rules, &object);
+        let family = family_key(context.rules, object);
         if family.is_some() || object.is_source() {
             self.revised.insert(object.key().address(), object.key(), ());
         }
         if let Some(family) = family {
             self.families.entry(family).or_default().insert(object.name().into());
         }
-        if is_joined(context, &object) {
-            touched.buckets.extend(self.joins.insert(context.rules, &context.seen(&object), |_| true));
-        }
         if let Some(label) = object.mark(marks::RECREATION) {
             self.records.entry(label.into()).or_default().insert(object.key().clone());
         }
         if let Some(neighbours) = self.neighbours.get_mut() {
-            neighbours.insert(context, &object);
+            neighbours.insert(context, object);
         }
-        self.objects.insert(object);
-        touched
+        if is_joined(context, object) {
+            self.joins.insert(context.rules, &context.seen(object), |_| true)
+        } else {
+            Vec::new()
+        }
     }
 
     pub fn remove(&mut self, context: Context<'_>, key: &Key) -> Touched {

@@ -18,29 +18,25 @@ use super::unfollowed::names_after_owners;
 use crate::eval::Finding;
 use crate::ir::Relation;
 use crate::object::{Key, Object};
+use crate::parallel;
 use crate::wording::listed;
 
 /// The objects in the order that they came in, and the findings about them. Those in `assumed` came without a
 /// namespace, and nobody has said which the deployer will give them.
 pub fn render(context: Context<'_>, objects: &[Object], assumed: &HashSet<Key>) -> (Vec<Object>, Plan) {
     let (rehashed, collisions) = rehash(context, objects);
-    let Planned { mut plan, mut manifests, .. } = check_desired(context, &rehashed);
+    let Planned { mut plan, manifests, .. } = check_desired(context, &rehashed);
     plan.findings.extend(collisions);
     let mut with_variables = Vec::new();
     let mut renamed = Renamed::default();
-    for (written, manifest) in objects.iter().zip(&mut manifests) {
-        if written.name() == manifest.name() {
-            continue;
-        }
+    for (written, _) in objects.iter().zip(&manifests).filter(|(written, manifest)| written.name() != manifest.name()) {
         if let Ok(Some(rule)) = rotating_rule(context, written) {
             renamed.insert(written, rule);
             with_variables.extend(warn_of_variables(context, rule, written, &rotated_paths(rule, written)));
         }
-        // Something other than its users may still need the revision when the deployer has moved on.
-        if context.rules.referrers_of(manifest.kind()).any(|referrers| referrers.relation == Relation::Holds) {
-            *manifest = left_to_kmolt(manifest);
-        }
     }
+    let pairs: Vec<(&Object, &Object)> = objects.iter().zip(&manifests).collect();
+    let manifests = parallel::map(&pairs, |(written, manifest)| with_keep_marks(context, written, manifest));
     plan.findings.extend(renamed.findings(context, objects, &manifests, assumed));
     plan.findings.extend(names_after_owners(context, objects, &manifests));
     plan.findings.extend(judge_assumed_namespaces(context, objects, assumed));
@@ -51,6 +47,13 @@ pub fn render(context: Context<'_>, objects: &[Object], assumed: &HashSet<Key>) 
     }
     plan.sort();
     (manifests, plan)
+}
+
+/// Something other than its users may still need a revision when the deployer has moved on.
+fn with_keep_marks(context: Context<'_>, written: &Object, manifest: &Object) -> Object {
+    let can_be_held =
+        || context.rules.referrers_of(manifest.kind()).any(|referrers| referrers.relation == Relation::Holds);
+    if written.name() != manifest.name() && can_be_held() { left_to_kmolt(manifest) } else { manifest.clone() }
 }
 
 /// A set of dashboards would otherwise draw dozens of the same warning.

@@ -8,6 +8,7 @@ use crate::eval::{Finding, FindingOrigin};
 use crate::ir::Rule;
 use crate::object::placeholder::is_placeholder;
 use crate::object::{Key, Object, Value, helm, marks};
+use crate::parallel;
 use crate::plan::deletion::gate::is_used_by_nothing;
 use crate::plan::model::mention::{Mention, Search};
 use crate::plan::model::mentions::mentions_of;
@@ -43,29 +44,16 @@ impl<'r> Renamed<'r> {
         if self.objects.is_empty() {
             return findings;
         }
+        let pairs: Vec<(&Object, &Object)> = objects.iter().zip(manifests).collect();
         let mut used = HashSet::new();
-        for (written, manifest) in objects.iter().zip(manifests) {
-            let described = references(context.rules, written);
-            let unmoved = Unmoved { objects, written, manifest, references: &described, severity: Severity::Deny };
-            for reference in &described {
-                let mut named =
-                    self.by_name.near(reference.address()).filter(|(key, _)| reference.names(key)).peekable();
-                if named.peek().is_none() {
-                    findings.extend(self.across_assumed_namespace(objects, written, reference, assumed));
-                }
-                for (key, (target, rule)) in named {
-                    used.insert(key);
-                    let finding =
-                        unmoved.judge(reference, key, rule).or_else(|| in_hook(written, reference, target, rule));
-                    findings
-                        .extend(finding.filter(|finding| !finding.severity.fails() || !target.is_deletion_allowed()));
-                }
-                findings.extend(unmoved.judge_derived_name(reference));
-            }
+        for (named, found) in
+            parallel::map(&pairs, |(written, manifest)| self.follow(context, objects, written, manifest, assumed))
+        {
+            used.extend(named);
+            findings.extend(found);
         }
-        for (written, manifest) in objects.iter().zip(manifests) {
-            self.search(context, manifest, written, &used, &mut findings);
-        }
+        let found = parallel::map(&pairs, |(written, manifest)| self.search(context, manifest, written, &used));
+        findings.extend(found.into_iter().flatten());
         for (object, rule) in &self.objects {
             if context.rules.referrers_of(object.kind()).next().is_some() && !used.contains(object.key()) {
                 let message = "it gets a new name, but nothing among the inputs uses it";
@@ -75,6 +63,34 @@ impl<'r> Renamed<'r> {
             }
         }
         findings
+    }
+
+    /// The renamed objects that the described references of `written` name, and the findings about those references.
+    fn follow(
+        &self,
+        context: Context<'_>,
+        objects: &[Object],
+        written: &Object,
+        manifest: &Object,
+        assumed: &HashSet<Key>,
+    ) -> (Vec<&Key>, Vec<Finding>) {
+        let mut used = Vec::new();
+        let mut findings = Vec::new();
+        let described = references(context.rules, written);
+        let unmoved = Unmoved { objects, written, manifest, references: &described, severity: Severity::Deny };
+        for reference in &described {
+            let mut named = self.by_name.near(reference.address()).filter(|(key, _)| reference.names(key)).peekable();
+            if named.peek().is_none() {
+                findings.extend(self.across_assumed_namespace(objects, written, reference, assumed));
+            }
+            for (key, (target, rule)) in named {
+                used.push(key);
+                let finding = unmoved.judge(reference, key, rule).or_else(|| in_hook(written, reference, target, rule));
+                findings.extend(finding.filter(|finding| !finding.severity.fails() || !target.is_deletion_allowed()));
+            }
+            findings.extend(unmoved.judge_derived_name(reference));
+        }
+        (used, findings)
     }
 
     /// The error for a reference that may name a renamed object, once the deployer has filled in a namespace.
@@ -112,17 +128,11 @@ impl<'r> Renamed<'r> {
     }
 
     /// Looks for an old name where no fact describes a reference.
-    fn search(
-        &self,
-        context: Context<'_>,
-        manifest: &Object,
-        written: &Object,
-        used: &HashSet<&Key>,
-        findings: &mut Vec<Finding>,
-    ) {
+    fn search(&self, context: Context<'_>, manifest: &Object, written: &Object, used: &HashSet<&Key>) -> Vec<Finding> {
+        let mut findings = Vec::new();
         let found = mentions_of(manifest, &self.names);
         if found.is_empty() {
-            return;
+            return findings;
         }
         let described = all_references(context.rules, written);
         // A described place says what it names, unless a template stands there.
@@ -143,6 +153,7 @@ impl<'r> Renamed<'r> {
                 }
             }
         }
+        findings
     }
 }
 

@@ -55,7 +55,7 @@ fn has_default(path: &Path, root: Shape<'_>) -> bool {
 
 fn emptied(old: &Value, new: &Value, shape: Shape<'_>, at: &Path) -> Vec<Path> {
     let is_replaced_whole = shape.merge == Merge::Atomic || (new.as_list().is_some() && shape.merge == Merge::Usual);
-    if is_replaced_whole || old == new {
+    if is_replaced_whole || old.is_same(new) {
         return Vec::new();
     }
     if new.is_empty_collection() {

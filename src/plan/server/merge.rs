@@ -69,6 +69,9 @@ impl<'o> Walk<'o> {
     /// The merged value, or `None` if the apply removes it.
     fn node(&mut self, Sides { live, applied }: Sides<'_>, owners: &Owners<'o>, shape: Shape<'_>) -> Option<Value> {
         let Some(live) = live else { return applied.cloned() };
+        if applied.is_some_and(|applied| applied.is_same(live)) {
+            return applied.cloned();
+        }
         if applied.is_none() {
             if owners.ours.is_none() {
                 return Some(live.clone());

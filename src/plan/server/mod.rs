@@ -13,6 +13,6 @@ pub use emptied::{Emptied, without_emptied_fields};
 pub use fields::Fields;
 pub use owner::{CLAIM_MANAGER, MANAGER, MARK_MANAGER, Owner, managed_fields, owners_of, rule_manager};
 pub use ownership::Ownership;
-pub use predict::{Prediction, REPLICAS, body_of, predict, predict_with};
+pub use predict::{Prediction, REPLICAS, body_of, predict, predict_unchanged, predict_with};
 pub use secrecy::secrecy_of;
 pub use takeover::{data_keys, has_restored};

@@ -5,7 +5,7 @@ use super::merge::merge;
 use super::owner::{MANAGER, Owner, owners_of};
 use super::ownership::Ownership;
 use super::takeover::{has_restored, was_applied_by_kmolt};
-use crate::eval::with_defaults;
+use crate::eval::{defaults_for_checks, with_defaults};
 use crate::object::diff::{Change, diff, differs_under, merge_patch};
 use crate::object::shown::{Secrecy, ShownChange};
 use crate::object::{Object, Path, Text, Value, marks, secret};
@@ -62,6 +62,31 @@ pub fn predict(context: Context<'_>, live: &Object, body: &Object) -> Prediction
     Prediction { restored_scale, ..predict_with(context, live, &body, ownership) }
 }
 
+/// For a `body` that is the same as the earlier manifest, which needs neither ownership nor a merge. Only checks and
+/// validation may read the result, since it lacks the defaults that they cannot see.
+pub fn predict_unchanged(context: Context<'_>, body: &Object) -> Prediction {
+    let Context { rules, catalog, .. } = context;
+    let stored = match context.options.validator {
+        Some(_) => with_defaults(rules, catalog, body, None),
+        None if rules.rules.iter().any(|rule| rule.selection.admits_kind(body)) => {
+            defaults_for_checks(rules, catalog, body)
+        }
+        None => body.clone(),
+    };
+    Prediction {
+        body: body.clone(),
+        old: stored.clone(),
+        merged: stored.value().clone(),
+        new: stored,
+        changes: Vec::new(),
+        conflicts: Vec::new(),
+        ownership: Ownership::default(),
+        restored_scale: None,
+        contested: Vec::new(),
+        is_custom: catalog.of(body).is_none_or(|schema| schema.custom),
+    }
+}
+
 /// A restore loses the record of who scaled the object, and scaling a StatefulSet down can delete its claims.
 fn restored_scale(context: Context<'_>, live: &Object, body: &Object) -> Option<i64> {
     let current = live.value().at(&REPLICAS)?.as_int()?;
@@ -91,7 +116,7 @@ pub fn predict_with(context: Context<'_>, live: &Object, body: &Object, ownershi
     let (merged, contested) = merge(old.value(), &sent, &ownership, shape);
     let new = with_defaults(rules, catalog, &body.with_value(merged.clone()), Some(old.value()));
     let new = new.with_value(respelled(new.value(), old.value(), shape));
-    let changes = if old.value() == new.value() {
+    let changes = if old.value().is_same(new.value()) {
         Vec::new()
     } else {
         diff(&marks::content(old.value()), &marks::content(new.value()))
@@ -132,7 +157,8 @@ impl Prediction {
     }
 
     pub fn to_apply(&self) -> Apply {
-        let takeover = self.ownership.needs_takeover.then(|| {
+        // An earlier manifest is on no server, so nothing will be sent.
+        let takeover = (self.ownership.needs_takeover && self.old.uid().is_some()).then(|| {
             let applier = Owner::applier(MANAGER, self.body.api_version(), self.ownership.ours.clone());
             self.ownership.after(&applier, &[])
         });

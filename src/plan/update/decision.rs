@@ -16,7 +16,7 @@ use crate::object::{Object, Path, Segment, argocd, helm, marks};
 use crate::plan::deletion::provenance::{has_own_marks, written_on_another};
 use crate::plan::model::record::{Inheritance, Record};
 use crate::plan::model::{Action, Conflicts, Context, Deployer, Plan, Step, World, Write};
-use crate::plan::server::{MANAGER, Prediction, predict, secrecy_of};
+use crate::plan::server::{MANAGER, Prediction, predict, predict_unchanged, secrecy_of};
 
 const HOOK_ANNOTATIONS: [&str; 2] = [helm::HOOK, argocd::HOOK];
 
@@ -157,10 +157,18 @@ struct Update<'u> {
 impl Update<'_> {
     fn compare_with<'w>(&self, live: &'w Object) -> Comparison<'w> {
         let body = self.target.body_for(self.context, live);
-        if self.target.is_applied_by_kmolt {
-            return Comparison { live, prediction: predict(self.context, live, &body) };
-        }
-        Comparison { live, prediction: predict(self.context, &without_sops(live), &without_sops(&body)) }
+        let (earlier, body) = if self.target.is_applied_by_kmolt {
+            (live.clone(), body)
+        } else {
+            (without_sops(live), without_sops(&body))
+        };
+        // A body has no UID and no `managedFields`, so what equals it is a manifest that nobody else has written to.
+        let prediction = if earlier.value().is_same(body.value()) {
+            predict_unchanged(self.context, &body)
+        } else {
+            predict(self.context, &earlier, &body)
+        };
+        Comparison { live, prediction }
     }
 
     /// Where no deployer is named, one that replaces a changed hook may follow. Making it a hook is an update like any

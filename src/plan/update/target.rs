@@ -90,9 +90,8 @@ impl<'r> Target<'r> {
 
     /// The same for `live`, whose marks an apply must repeat or it would remove them.
     pub fn body_for(&self, context: Context<'_>, live: &Object) -> Object {
-        let body = self.body(context);
+        let body = self.body(context).renamed(live.name());
         body.edited(|value| {
-            value.set_at(&["metadata", "name"], live.name());
             repeat_checksums(context, live, value);
             for mark in [
                 marks::REVISION,
