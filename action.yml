@@ -27,8 +27,7 @@ runs:
     - id: sources
       shell: bash
       run: |
-        cd "$GITHUB_ACTION_PATH"
-        hash="$(find Cargo.lock Cargo.toml docs grammar rules src -type f -exec git hash-object {} + | sort | git hash-object --stdin)"
+        hash="$("$GITHUB_ACTION_PATH/packaging/source-hash")"
         echo "hash=$hash" >>"$GITHUB_OUTPUT"
     - id: cache
       uses: actions/cache/restore@v4
@@ -37,9 +36,10 @@ runs:
         key: kmolt-${{ runner.os }}-${{ runner.arch }}-${{ steps.sources.outputs.hash }}
     - if: steps.cache.outputs.cache-hit != 'true'
       shell: bash
-      run: |
-        cd "$GITHUB_ACTION_PATH"
-        cargo install --locked --force --path . --root "$RUNNER_TEMP/kmolt" --target-dir "$RUNNER_TEMP/kmolt-target"
+      env:
+        # With `uses: ./` there is no repository of the action, and it is the workflow's own.
+        KMOLT_REPOSITORY: ${{ github.server_url }}/${{ github.action_repository || github.repository }}
+      run: '"$GITHUB_ACTION_PATH/packaging/install" "$RUNNER_TEMP/kmolt" "$KMOLT_REPOSITORY"'
     # Saved now, because a finding fails the job, and a failed job saves nothing at its end.
     - if: steps.cache.outputs.cache-hit != 'true'
       uses: actions/cache/save@v4

@@ -2,9 +2,9 @@
 # Usage: tests/tools.sh [TOOL...]
 #
 # Prints a folder that holds the control plane, kubectl, helm (4), helm3, kustomize and jq, and any further tools
-# named: actionlint, conftest, gawk, node, npm, nvim, shellcheck. Each comes from the first of these that has a fitting
-# version: the folder in KMOLT_TEST_BIN, an earlier run, PATH, conda-forge, its makers' release. KMOLT_TEST_KUBERNETES,
-# such as 1.30, chooses an older control plane.
+# named: actionlint, buildah, bwrap, conftest, gawk, netavark, node, npm, nvim, pre-commit, shellcheck. Each comes from
+# the first of these that has a fitting version: the folder in KMOLT_TEST_BIN, an earlier run, PATH, conda-forge, its
+# makers' release. KMOLT_TEST_KUBERNETES, such as 1.30, chooses an older control plane.
 set -euo pipefail
 
 home="$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/target/tools"
@@ -37,7 +37,8 @@ package() {
     helm) echo "kubernetes-helm=4" ;;
     helm3) echo "kubernetes-helm=3" ;;
     node | npm) echo "nodejs=22" ;;
-    etcd | kustomize | jq | actionlint | conftest | gawk | nvim | shellcheck) echo "$1" ;;
+    bwrap) echo bubblewrap ;;
+    etcd | kustomize | jq | actionlint | buildah | conftest | gawk | netavark | nvim | pre-commit | shellcheck) echo "$1" ;;
     *) return 1 ;;
   esac
 }
@@ -83,13 +84,13 @@ from_conda_forge() {
   local spec prefix installer
   spec="$(package "$1")"
   prefix="$home/conda/${spec/=/-}"
-  adopt "$1" "$prefix/bin" && return 0
+  adopt "$1" "$prefix/bin" "$prefix/lib/podman" && return 0
   for installer in micromamba mamba conda; do
     command -v "$installer" >/dev/null || continue
     echo "installing $spec from conda-forge with $installer"
     rm -rf "$prefix"
     "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$spec" &&
-      adopt "$1" "$prefix/bin" && return 0
+      adopt "$1" "$prefix/bin" "$prefix/lib/podman" && return 0
   done
   return 1
 }
@@ -158,7 +159,7 @@ from_release() {
 }
 
 for tool in "$@"; do
-  package "$tool" >/dev/null || fail "unknown tool \`$tool\`; the further tools are actionlint, conftest, gawk, node, npm, nvim and shellcheck"
+  package "$tool" >/dev/null || fail "unknown tool \`$tool\`; the top of this script lists them"
 done
 
 mkdir -p "$bin"

@@ -1,7 +1,7 @@
-# On a tag `vVERSION`: binaries with checksums as a release, and the image.
+# On a tag `vVERSION`: binaries and images with checksums, as a release.
 #
-# The image is pushed as IMAGE_REGISTRY/kmolt:VERSION, where the repository variable IMAGE_REGISTRY is a host and a path.
-# Without it there is no image. The login is the variable REGISTRY_USER with the secret REGISTRY_TOKEN, or else the
+# The image is also pushed as IMAGE_REGISTRY/kmolt:VERSION, where the repository variable IMAGE_REGISTRY is a host and a path.
+# Without it nothing is pushed. The login is the variable REGISTRY_USER with the secret REGISTRY_TOKEN, or else the
 # workflow's own, which suits GitHub's registry.
 name: Release
 on:
@@ -30,7 +30,7 @@ jobs:
       - if: runner.os == 'Linux'
         run: |
           sudo apt-get update
-          sudo apt-get install --yes musl-tools
+          sudo apt-get install --yes buildah musl-tools
           echo "CC_${TARGET//-/_}=musl-gcc" >>"$GITHUB_ENV"
       - run: rustup target add "$TARGET"
       - run: cargo build --release --locked --bin kmolt --target "$TARGET"
@@ -42,6 +42,8 @@ jobs:
             cp "target/$TARGET/release/kmolt" "stage/$name"
             tar -czf "dist/$name-$GITHUB_REF_NAME-$TARGET.tar.gz" -C stage "$name" LICENSE README.md
           done
+      - if: runner.os == 'Linux'
+        run: packaging/image/build "target/$TARGET/release/kmolt" "dist/kmolt-image-$GITHUB_REF_NAME-${TARGET%%-*}.tar"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
@@ -53,52 +55,40 @@ jobs:
     permissions:
       contents: write
     steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
       - uses: actions/download-artifact@v4
         with:
+          path: dist
           merge-multiple: true
-      - run: sha256sum -- *.tar.gz >SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes ./*.tar.gz SHA256SUMS
+      - run: packaging/source-hash >dist/SOURCE_HASH
+      - working-directory: dist
+        run: |
+          sha256sum -- *.tar *.tar.gz >SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes ./*
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
 
-  images:
+  push-image:
     needs: binaries
     if: vars.IMAGE_REGISTRY != ''
-    strategy:
-      matrix:
-        include:
-          - {runner: ubuntu-24.04, arch: amd64}
-          - {runner: ubuntu-24.04-arm, arch: arm64}
-    runs-on: ${{ matrix.runner }}
-    permissions:
-      contents: read
-      packages: write
-    env:
-      REGISTRY: ${{ vars.IMAGE_REGISTRY }}
-      ARCH: ${{ matrix.arch }}
-    steps:
-      - uses: actions/checkout@v4
-        with:
-          persist-credentials: false
-      - run: docker build --tag "$REGISTRY/kmolt:${GITHUB_REF_NAME#v}-$ARCH" .
-      - run: |
-          docker login "${REGISTRY%%/*}" --username "$REGISTRY_USER" --password-stdin <<<"$REGISTRY_TOKEN"
-          docker push "$REGISTRY/kmolt:${GITHUB_REF_NAME#v}-$ARCH"
-        env:
-          REGISTRY_USER: ${{ vars.REGISTRY_USER || github.actor }}
-          REGISTRY_TOKEN: ${{ vars.REGISTRY_USER && secrets.REGISTRY_TOKEN || github.token }}
-
-  image-index:
-    needs: images
     runs-on: ubuntu-24.04
     permissions:
       packages: write
     steps:
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: "*-linux-*"
+          merge-multiple: true
       - run: |
-          docker login "${REGISTRY%%/*}" --username "$REGISTRY_USER" --password-stdin <<<"$REGISTRY_TOKEN"
-          image="$REGISTRY/kmolt:${GITHUB_REF_NAME#v}"
-          docker buildx imagetools create --tag "$image" "$image-amd64" "$image-arm64"
+          buildah manifest create kmolt
+          for archive in kmolt-image-*.tar; do
+            buildah manifest add kmolt "oci-archive:$archive"
+          done
+          buildah login --username "$REGISTRY_USER" --password-stdin "${REGISTRY%%/*}" <<<"$REGISTRY_TOKEN"
+          buildah manifest push --all kmolt "docker://$REGISTRY/kmolt:${GITHUB_REF_NAME#v}"
         env:
           REGISTRY: ${{ vars.IMAGE_REGISTRY }}
           REGISTRY_USER: ${{ vars.REGISTRY_USER || github.actor }}

@@ -17,6 +17,7 @@ mod functions;
 mod gate;
 mod gitops;
 mod helm;
+mod image;
 mod install;
 mod lab;
 mod leftovers;

@@ -202,6 +202,11 @@ impl Plane {
         Some(self.send("GET", path, "", &Value::Null)).filter(|reply| reply.code == 200).map(|reply| reply.body)
     }
 
+    /// What a Pod finds in `ca.crt`.
+    pub fn certificate_authority(&self) -> String {
+        read(self.folder.path("certificates/apiserver.crt"))
+    }
+
     /// Such as `1.34`.
     pub fn version(&self) -> String {
         format!("1.{}", text(&self.get("/version").unwrap()["minor"]))

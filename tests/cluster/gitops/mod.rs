@@ -6,6 +6,7 @@ mod argocd;
 mod charts;
 mod flux;
 mod init;
+mod installer;
 mod repository;
 mod server;
 mod skipping;
