@@ -14,27 +14,34 @@ use crate::support::proxy::Proxy;
 use crate::support::{Folder, eventually, read, text, tool};
 use crate::{KMOLT, quantile, workload};
 
-fn plane_for(folder: &Folder) -> Plane {
+pub fn plane_for(folder: &Folder) -> Plane {
     let plane = Plane::start();
     folder.write("kubeconfig", kubeconfig(&plane.url, ADMIN, "default"));
     plane
 }
 
-fn create_all(plane: &Plane, path: &str, count: usize, object: impl Fn(usize) -> Value + Sync) {
+pub fn in_parallel(count: usize, work: impl Fn(usize) + Send + Sync) {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(8).build().unwrap();
-    pool.install(|| {
-        (0..count)
-            .into_par_iter()
-            .for_each(|index| assert_eq!(plane.send("POST", path, "json", &object(index)).code, 201))
-    });
+    pool.install(|| (0..count).into_par_iter().for_each(work));
 }
 
-fn evaluator(folder: &Folder, rules: &str) -> Supervised {
+pub fn create_all(plane: &Plane, path: &str, count: usize, object: impl Fn(usize) -> Value + Sync) {
+    in_parallel(count, |index| assert_eq!(plane.send("POST", path, "json", &object(index)).code, 201));
+}
+
+pub fn evaluator(folder: &Folder, binary: &str, rules: &str) -> Supervised {
     folder.write("rules.molt", rules);
     folder.write("run.log", "");
-    let process = Supervised::start(folder, KMOLT.as_ref(), "run -r rules.molt", "run.log");
+    let process = Supervised::start(folder, binary.as_ref(), "run -r rules.molt", "run.log");
     eventually("the evaluator is ready", || read(folder.path("run.log")).contains("ready"));
     process
+}
+
+/// The most that the folder's evaluator has had resident.
+pub fn peak_mib(folder: &Folder) -> f64 {
+    let status = read(format!("/proc/{}/status", read(folder.path("run.log.pid")).trim()));
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    peak.trim().trim_end_matches(" kB").parse::<f64>().unwrap() / 1024.0
 }
 
 pub fn apply() {
@@ -162,7 +169,7 @@ pub fn reaction() {
       set status.replicas = size(machines)
       set status.load = machines.map(m, m.spec.load).sum()
     }";
-    let process = evaluator(&folder, rules);
+    let process = evaluator(&folder, KMOLT, rules);
     eventually("every pool has a status", || read(folder.path("run.log")).matches(" set ").count() >= 1000);
     let ours = reaction_time(&plane, 1000);
     drop(process);
@@ -192,22 +199,14 @@ pub fn memory() {
     let start = Instant::now();
     let _process = evaluator(
         &folder,
+        KMOLT,
         "rule calm for ConfigMap in \"default\" { require metadata.labels.team\n assert self.data.level != \"debug\" }",
     );
     std::thread::sleep(Duration::from_secs(10));
-    let status = read(format!("/proc/{}/status", read(folder.path("run.log.pid")).trim()));
-    let peak: f64 = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:"))
-        .unwrap()
-        .trim()
-        .trim_end_matches(" kB")
-        .parse()
-        .unwrap();
     assert!(read(folder.path("run.log")).contains("objects=50000"));
     println!(
         "the evaluator, 50,000 objects: {:.0} MiB at its peak, {} writes",
-        peak / 1024.0,
+        peak_mib(&folder),
         proxy.writes_since(start).len()
     );
 }

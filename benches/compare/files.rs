@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use crate::support::{Folder, Output, entries, read, run, tool};
-use crate::{KMOLT, quantile, workload};
+use crate::{KMOLT, binaries, quantile, workload};
 
 /// The median of `runs` times in seconds, and the last output.
 pub fn timed(folder: &Folder, program: impl AsRef<Path>, line: &str, runs: usize) -> (f64, Output) {
@@ -116,5 +116,46 @@ pub fn validate() {
             "plan, 30,000 objects, {work}: {with:.2} s; without validation {without:.2} s; {:.2}x",
             with / without
         );
+    }
+}
+
+/// One run under GNU time: seconds, CPU seconds and peak MiB.
+fn usage(folder: &Folder, program: &str, line: &str) -> [f64; 3] {
+    let (seconds, output) = timed(folder, tool("time"), &format!("-f %U,%S,%M -o usage {program} {line}"), 1);
+    assert!(output.code <= 1, "{}", output.stderr);
+    let figures: Vec<f64> =
+        read(folder.path("usage")).lines().last().unwrap().split(',').map(|figure| figure.parse().unwrap()).collect();
+    [seconds, figures[0] + figures[1], figures[2] / 1024.0]
+}
+
+pub fn plan() {
+    let large = workload::folder(10_000);
+    let small = workload::folder(6667);
+    for file in entries(small.path("manifests")) {
+        let name = file.file_name().unwrap().to_string_lossy();
+        small.write(&format!("few/{name}"), read(&file).replacen("north", "south", 1));
+        small.write(&format!("all/{name}"), read(&file).replace("north", "south"));
+    }
+    let works = [
+        (&large, "check -r checks.molt manifests"),
+        (&large, "plan -r checks.molt --live manifests manifests"),
+        (&small, "plan -r rotate.molt --live manifests few"),
+        (&small, "plan -r rotate.molt --live manifests all"),
+    ];
+    for (folder, line) in works {
+        let mut commands = vec![(KMOLT.to_owned(), format!("{line} --validate=true"))];
+        commands.push((KMOLT.into(), format!("{line} --validate=false")));
+        // The first release has no such flag.
+        commands.extend(binaries().into_iter().skip(1).map(|baseline| (baseline, line.to_owned())));
+        let mut rounds = vec![Vec::new(); commands.len()];
+        for _ in 0..5 {
+            for ((program, line), figures) in commands.iter().zip(&mut rounds) {
+                figures.push(usage(folder, program, line));
+            }
+        }
+        for ((program, line), figures) in commands.iter().zip(rounds) {
+            let [seconds, cpu, memory] = medians(figures);
+            println!("{program} {line}: {seconds:.2} s, {cpu:.2} CPU s, {memory:.0} MiB");
+        }
     }
 }

@@ -3,6 +3,7 @@
 
 mod cluster;
 mod files;
+mod pods;
 mod suggest;
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -11,18 +12,25 @@ mod workload;
 /// The release binary, as users build it: without the features that test dependencies switch on.
 const KMOLT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/release/kmolt");
 
-const PARTS: [(&str, fn()); 10] = [
+const PARTS: [(&str, fn()); 12] = [
     ("check", files::check),
     ("render", files::render),
     ("start", files::start),
     ("scale", files::scale),
     ("validate", files::validate),
+    ("plan", files::plan),
     ("suggest", suggest::measure),
     ("apply", cluster::apply),
     ("admission", cluster::admission),
     ("reaction", cluster::reaction),
     ("memory", cluster::memory),
+    ("pods", pods::memory),
 ];
+
+/// This build and, if `KMOLT_BASELINE` names one, another to compare it with.
+fn binaries() -> Vec<String> {
+    [KMOLT.into()].into_iter().chain(std::env::var("KMOLT_BASELINE").ok()).collect()
+}
 
 fn main() {
     let named: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

@@ -70,6 +70,16 @@ fn kinds_that_a_starting_server_leaves_out_are_watched_again() {
 }
 
 #[test]
+fn a_new_kind_is_found_even_if_no_watch_tells_of_it() {
+    let lab = Lab::new(&echo_rule("unseen.example/Widget"));
+    let is_of_crds = |exchange: &Exchange| exchange.path.contains("/customresourcedefinitions?");
+    lab.proxy.inject(move |exchange| if is_of_crds(exchange) { Fault::Fail(403) } else { Fault::None });
+    let _evaluator = lab.evaluator("");
+    lab.plane.define(&[crd("unseen.example/v1/Widget", None)]);
+    assert_reacts(&lab, "unseen.example/v1", "Widget");
+}
+
+#[test]
 fn rules_reload_while_a_group_that_they_name_does_not_answer() {
     let about_widgets = "rule sized for down.example/Widget { require spec }\n";
     let lab = Lab::new(about_widgets);

@@ -1,5 +1,7 @@
-//! Churn while the evaluator is killed, the API server restarts, etcd compacts and the network misbehaves.
+//! Churn while evaluators are killed and change leader, the API server restarts, etcd compacts, a CRD comes and goes
+//! and the network misbehaves. `KMOLT_SOAK_SECONDS` sets how long it lasts.
 
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -9,9 +11,14 @@ use crate::objects::{
     CONFIG_RULES, TEMPLATES, bundle, claim, config_of, crds, cron, deployment, group, pool, template, template_of,
 };
 use crate::reactions::source;
-use crate::support::plane::agent;
+use crate::support::plane::{Plane, agent};
 use crate::support::proxy::Fault;
-use crate::support::{eventually, merged, read, text};
+use crate::support::{crd, eventually, merged, read, text};
+
+const UNREFERENCED_SINCE: &str = "kmolt.dev/unreferenced-since";
+const WIDGET: &str = "soak.example/v1/Widget";
+const ECHO_RULE: &str = r#"
+rule echo for soak.example/Widget { set metadata.annotations["echo"] = self.label("probe") }"#;
 
 fn resident_mib(evaluator: &Evaluator<'_>) -> u64 {
     let output = crate::support::run(std::process::Command::new("ps").args(["-o", "rss=", "-p", &evaluator.pid()]), "");
@@ -54,96 +61,166 @@ fn assert_nothing_dangles(lab: &Lab<'_>) {
     }
 }
 
+#[derive(Clone, Copy, Debug)]
+enum Disruption {
+    Kill,
+    RestartServer,
+    Compact,
+    /// Connections stay open and carry nothing.
+    BlackHole,
+    RemoveOrAddCrd,
+    ChangeLeader,
+}
+
+/// Kills come only at the start, so that a leak has time to show.
+fn disruptions(count: usize) -> impl Iterator<Item = Disruption> {
+    use Disruption::*;
+    let repeated = [RemoveOrAddCrd, RestartServer, Compact, ChangeLeader, BlackHole];
+    [Kill, Kill].into_iter().chain(repeated.into_iter().cycle()).take(count)
+}
+
+/// What the last round of churn asked for.
+#[derive(Default)]
+struct Wanted {
+    cpus: u32,
+    schedule: u32,
+    level: u32,
+}
+
+fn churn(lab: &Lab<'_>, random: &mut fastrand::Rng) -> Wanted {
+    let wanted = Wanted { cpus: random.u32(..12), schedule: random.u32(..2), level: random.u32(..12) };
+    let [template, user] = pool("workers", wanted.cpus);
+    let template = merged(&template, json!({"metadata": {"labels": {"round": random.u8(..).to_string()}}}));
+    lab.put(&bundle(&[template, user, cron(&wanted.schedule.to_string())]));
+    lab.put(&source(&wanted.level.to_string()));
+    if let Some(user) = lab.list("machinedeployments").first() {
+        lab.put(&group("MachineSet", &format!("history-{}", random.u8(..2)), &template_of(user)));
+    }
+    // It is refused while its CRD is gone.
+    let path = format!("/apis/soak.example/v1/namespaces/{}/widgets/probe?fieldManager=test", lab.namespace);
+    lab.plane.send("PATCH", &path, "apply-patch+yaml", &widget(&random.u8(..).to_string()));
+    age_some_marks(lab, random);
+    wanted
+}
+
+/// So that collection is busy too.
+fn age_some_marks(lab: &Lab<'_>, random: &mut fastrand::Rng) {
+    for plural in [TEMPLATES, "configmaps"] {
+        for revision in lab.list(plural) {
+            let metadata = &revision["metadata"];
+            if metadata["annotations"][UNREFERENCED_SINCE].is_string() && random.u8(..4) == 0 {
+                let annotations = json!({UNREFERENCED_SINCE: "2020-01-01T00:00:00Z"});
+                let aged =
+                    json!({"metadata": {"resourceVersion": metadata["resourceVersion"], "annotations": annotations}});
+                let path = lab.path(&format!("{plural}/{}", text(&metadata["name"])));
+                lab.plane.send("PATCH", &path, "merge-patch+json", &aged);
+            }
+        }
+    }
+}
+
+fn widget(probe: &str) -> Value {
+    json!({"apiVersion": "soak.example/v1", "kind": "Widget", "metadata": {"name": "probe", "labels": {"probe": probe}}})
+}
+
+fn compact(plane: &Plane) {
+    let revision = &plane.get("/api/v1/namespaces").unwrap()["metadata"]["resourceVersion"];
+    let request = agent().post(format!("{}/v3/kv/compaction", plane.etcd_url));
+    assert_eq!(request.send(json!({"revision": revision}).to_string()).unwrap().status(), 200);
+}
+
+fn remove_or_add_crd(plane: &Plane) {
+    let path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.soak.example";
+    if plane.send("DELETE", path, "", &Value::Null).code == 404 {
+        plane.define(&[crd(WIDGET, None)]);
+    } else {
+        eventually("the CRD has gone", || plane.get(path).is_none());
+    }
+}
+
+/// The leader finds that its lease is another's. When that runs out, either replica may win.
+fn take_lease(lab: &Lab<'_>) {
+    for lease in lab.list("leases") {
+        let name = format!("leases/{}", text(&lease["metadata"]["name"]));
+        lab.patch(&name, json!({"spec": {"holderIdentity": "another"}}));
+    }
+}
+
+fn assert_converges(lab: &Lab<'_>, wanted: &Wanted) {
+    eventually("it converges", || {
+        let current = lab.get(&format!("{TEMPLATES}/{}", template_of(&lab.get("machinedeployments/workers"))));
+        let level = lab.get(&format!("configmaps/{}", config_of(&lab.get("deployments/web"))))["data"]["LEVEL"].clone();
+        current["spec"] == template("", wanted.cpus)["spec"]
+            && lab.get("dataimportcrons/images")["spec"] == cron(&wanted.schedule.to_string())["spec"]
+            && text(&level).parse() == Ok(wanted.level)
+    });
+    lab.plane.define(&[crd(WIDGET, None)]);
+    lab.put(&widget("last"));
+    let path = format!("/apis/soak.example/v1/namespaces/{}/widgets/probe", lab.namespace);
+    eventually("it reacts to the kind that came and went", || {
+        lab.plane.get(&path).unwrap()["metadata"]["annotations"]["echo"] == "last"
+    });
+    assert_nothing_dangles(lab);
+}
+
 #[test]
 fn the_invariants_hold_under_churn_and_faults() {
-    let seconds = std::env::var("KMOLT_SOAK_SECONDS").map_or(25, |seconds| seconds.parse().unwrap()).min(600);
+    let length = Duration::from_secs(std::env::var("KMOLT_SOAK_SECONDS").map_or(40, |text| text.parse().unwrap()));
+    let interval = (length / 8).min(Duration::from_secs(60));
     let plane = prepared(&crds());
-    let lab = Lab::on(&plane, &(crate::bundles::scenario_rules() + CONFIG_RULES));
+    plane.define(&[crd(WIDGET, None)]);
+    let lab = Lab::on(&plane, &(crate::bundles::scenario_rules() + CONFIG_RULES + ECHO_RULE));
     lab.account("deployer", json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]));
-    let flags = format!("--bundles {} --max-deletions-per-minute 600", lab.namespace);
-    let (mut evaluator, mut random, mut weather) =
-        (lab.evaluator(&flags), fastrand::Rng::with_seed(1), fastrand::Rng::with_seed(2));
+    let flags =
+        format!("--bundles {} --max-deletions-per-minute 600 --leader-elect --lease-duration 5s", lab.namespace);
+    let mut replicas = vec![lab.evaluator(&flags), lab.evaluator(&flags)];
     lab.put(&source("0"));
     lab.put(&merged(&deployment(), json!({"spec": {"replicas": 0, "revisionHistoryLimit": 2}})));
     lab.put(&bundle(&[claim("ReadWriteOnce")]));
     eventually("the claim is there", || !lab.uid("persistentvolumeclaims/data").is_empty());
     let data = lab.uid("persistentvolumeclaims/data");
+    let mut weather = fastrand::Rng::with_seed(2);
     lab.proxy.inject(move |_| {
-        [Fault::Fail(429), Fault::Fail(500), Fault::Cut, Fault::Stall(Duration::from_secs(1))]
-            .get(weather.usize(..80))
-            .copied()
-            .unwrap_or(Fault::None)
+        let faults = [Fault::Fail(429), Fault::Fail(500), Fault::Cut, Fault::Stall(Duration::from_secs(1))];
+        faults.get(weather.usize(..80)).copied().unwrap_or(Fault::None)
     });
 
-    let (start, mut disruptions, mut memory, mut last) = (Instant::now(), 0, Vec::new(), (0, 0, 0));
-    while start.elapsed().as_secs() < seconds {
-        last = (random.u32(..12), random.u32(..2), random.u32(..12));
-        let [template, user] = pool("workers", last.0);
-        lab.put(&bundle(&[
-            merged(&template, json!({"metadata": {"labels": {"round": random.u8(..).to_string()}}})),
-            user,
-            cron(&last.1.to_string()),
-        ]));
-        lab.put(&source(&last.2.to_string()));
-        if let Some(user) = lab.list("machinedeployments").first() {
-            lab.put(&group("MachineSet", &format!("history-{}", random.u8(..2)), &template_of(user)));
-        }
-        // Old marks are aged, so that collection is busy too.
-        for plural in [TEMPLATES, "configmaps"] {
-            for revision in lab.list(plural).iter().filter(|revision| {
-                revision["metadata"]["annotations"]["kmolt.dev/unreferenced-since"].is_string() && random.u8(..4) == 0
-            }) {
-                let aged = json!({"metadata": {"resourceVersion": revision["metadata"]["resourceVersion"], "annotations": {"kmolt.dev/unreferenced-since": "2020-01-01T00:00:00Z"}}});
-                plane.send(
-                    "PATCH",
-                    &lab.path(&format!("{plural}/{}", text(&revision["metadata"]["name"]))),
-                    "merge-patch+json",
-                    &aged,
-                );
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut wanted = Wanted::default();
+    let mut memory = Vec::new();
+    for disruption in disruptions(length.div_duration_f64(interval) as usize) {
+        let start = Instant::now();
+        match disruption {
+            Disruption::Kill => {
+                replicas.remove(0);
+                replicas.push(lab.evaluator(&flags));
             }
+            Disruption::RestartServer => plane.restart_server(),
+            Disruption::Compact => compact(&plane),
+            Disruption::BlackHole => lab.proxy.is_silent.store(true, Ordering::Relaxed),
+            Disruption::RemoveOrAddCrd => remove_or_add_crd(&plane),
+            Disruption::ChangeLeader => take_lease(&lab),
         }
-        assert_nothing_dangles(&lab);
-        // The last half has no kills, so that a leak would show.
-        if start.elapsed().as_secs() * 8 / seconds > disruptions {
-            disruptions += 1;
-            memory.push(resident_mib(&evaluator));
-            match disruptions {
-                1 | 3 => {
-                    drop(evaluator);
-                    evaluator = lab.evaluator(&flags);
-                }
-                2 | 6 => plane.restart_server(),
-                _ => {
-                    let revision = plane.get("/api/v1/namespaces").unwrap()["metadata"]["resourceVersion"].clone();
-                    assert_eq!(
-                        agent()
-                            .post(format!("{}/v3/kv/compaction", plane.etcd_url))
-                            .send(json!({"revision": revision}).to_string())
-                            .unwrap()
-                            .status(),
-                        200
-                    );
-                }
-            }
+        while start.elapsed() < interval {
+            wanted = churn(&lab, &mut random);
+            assert_nothing_dangles(&lab);
+            std::thread::sleep(Duration::from_millis(300));
         }
-        std::thread::sleep(Duration::from_millis(300));
+        lab.proxy.is_silent.store(false, Ordering::Relaxed);
+        memory.push(replicas.iter().map(resident_mib).max().unwrap());
     }
     lab.proxy.inject(|_| Fault::None);
-    eventually("it converges", || {
-        let current = lab.get(&format!("{TEMPLATES}/{}", template_of(&lab.get("machinedeployments/workers"))));
-        let level = lab.get(&format!("configmaps/{}", config_of(&lab.get("deployments/web"))))["data"]["LEVEL"].clone();
-        current["spec"] == template("", last.0)["spec"]
-            && lab.get("dataimportcrons/images")["spec"] == cron(&last.1.to_string())["spec"]
-            && text(&level).parse() == Ok(last.2)
-    });
-    assert_nothing_dangles(&lab);
+    assert_converges(&lab, &wanted);
     assert_eq!(lab.uid("persistentvolumeclaims/data"), data);
-    memory.push(resident_mib(&evaluator));
-    let deletions =
-        lab.proxy.exchanges().iter().filter(|exchange| exchange.method == "DELETE" && exchange.code < 300).count();
+
+    memory.push(replicas.iter().map(resident_mib).max().unwrap());
+    let exchanges = lab.proxy.exchanges();
+    let deletions = exchanges.iter().filter(|exchange| exchange.method == "DELETE" && exchange.code < 300).count();
+    let lost_leases: usize = replicas.iter().map(|replica| replica.log().matches("no longer leading").count()).sum();
     println!(
-        "{} requests, {deletions} deletions; resident MiB at each eighth: {memory:?}",
-        lab.proxy.exchanges().len()
+        "{} requests, {deletions} deletions, {lost_leases} lost leases; resident MiB: {memory:?}",
+        exchanges.len()
     );
-    assert!(memory[memory.len() - 1] <= memory.iter().take(5).max().unwrap() + 16);
+    let (earlier, later) = memory.split_at(memory.len().div_ceil(2));
+    assert!(*later.iter().max().unwrap() <= earlier.iter().max().unwrap() + 16);
 }
