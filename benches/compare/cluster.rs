@@ -29,10 +29,14 @@ pub fn create_all(plane: &Plane, path: &str, count: usize, object: impl Fn(usize
     in_parallel(count, |index| assert_eq!(plane.send("POST", path, "json", &object(index)).code, 201));
 }
 
-pub fn evaluator(folder: &Folder, binary: &str, rules: &str) -> Supervised {
+/// The variables that `kmolt install` sets for the allocator.
+pub const AS_INSTALLED: &str = "MIMALLOC_ALLOW_THP=0 MIMALLOC_PURGE_DELAY=0";
+
+pub fn evaluator(folder: &Folder, variables: &str, binary: &str, rules: &str) -> Supervised {
     folder.write("rules.molt", rules);
     folder.write("run.log", "");
-    let process = Supervised::start(folder, binary.as_ref(), "run -r rules.molt", "run.log");
+    let arguments = format!("{variables} {binary} run -r rules.molt");
+    let process = Supervised::start(folder, "env".as_ref(), &arguments, "run.log");
     eventually("the evaluator is ready", || read(folder.path("run.log")).contains("ready"));
     process
 }
@@ -169,7 +173,7 @@ pub fn reaction() {
       set status.replicas = size(machines)
       set status.load = machines.map(m, m.spec.load).sum()
     }";
-    let process = evaluator(&folder, KMOLT, rules);
+    let process = evaluator(&folder, AS_INSTALLED, KMOLT, rules);
     eventually("every pool has a status", || read(folder.path("run.log")).matches(" set ").count() >= 1000);
     let ours = reaction_time(&plane, 1000);
     drop(process);
@@ -199,6 +203,7 @@ pub fn memory() {
     let start = Instant::now();
     let _process = evaluator(
         &folder,
+        AS_INSTALLED,
         KMOLT,
         "rule calm for ConfigMap in \"default\" { require metadata.labels.team\n assert self.data.level != \"debug\" }",
     );

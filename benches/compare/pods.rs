@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use crate::binaries;
-use crate::cluster::{create_all, evaluator, in_parallel, peak_mib, plane_for};
+use crate::cluster::{AS_INSTALLED, create_all, evaluator, in_parallel, peak_mib, plane_for};
 use crate::support::plane::{ADMIN, kubeconfig};
 use crate::support::proxy::{Exchange, Fault, Proxy};
 use crate::support::{Folder, eventually, read};
@@ -20,8 +20,8 @@ rule pods for Pod {
   assert self.spec.containers.all(c, !c.image.endsWith(":latest"))
 }"#;
 
-fn pod(index: usize) -> Value {
-    let app = format!("shop-{:04}", index / 5);
+fn pod(index: usize, replicas: usize) -> Value {
+    let app = format!("shop-{:04}", index / replicas);
     let setting =
         |number| json!({"name": format!("SETTING_{number}"), "value": format!("http://{app}.internal:90{number}")});
     let mut env: Vec<Value> = (10..18).map(setting).collect();
@@ -39,7 +39,7 @@ fn pod(index: usize) -> Value {
     let owner = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": app, "uid": app, "controller": true});
     json!({
         "metadata": {
-            "name": format!("pod-{index}"), "ownerReferences": [owner],
+            "name": format!("pod-{index:04}"), "ownerReferences": [owner],
             "labels": {"app": app, "team": "checkout", "pod-template-hash": "7d9f4c6b58"},
             "annotations": {"prometheus.io/scrape": "true", "checksum/config": "0123456789abcdef".repeat(4)},
         },
@@ -83,7 +83,14 @@ fn relist(proxy: &Proxy) {
     eventually("it has listed again", || proxy.exchanges().iter().any(is_new_watch));
 }
 
+/// Pods of one workload share memory, so the worst case is one Pod in each.
 pub fn memory() {
+    for replicas in [5, 1] {
+        memory_with(replicas);
+    }
+}
+
+fn memory_with(replicas: usize) {
     let folder = Folder::new();
     let plane = plane_for(&folder);
     plane.apply(
@@ -91,17 +98,19 @@ pub fn memory() {
         "default",
         "bench",
     );
-    create_all(&plane, &format!("{PATH}?fieldManager=kube-controller-manager"), PODS, pod);
+    create_all(&plane, &format!("{PATH}?fieldManager=kube-controller-manager"), PODS, |index| pod(index, replicas));
     in_parallel(PODS, |index| {
-        let path = format!("{PATH}/pod-{index}/status?fieldManager=kubelet");
+        let path = format!("{PATH}/pod-{index:04}/status?fieldManager=kubelet");
         assert_eq!(plane.send("PATCH", &path, "merge-patch+json", &status()).code, 200);
     });
-    let bytes = plane.get(&format!("{PATH}/pod-0")).unwrap().to_string().len();
+    let bytes = plane.get(&format!("{PATH}/pod-0000")).unwrap().to_string().len();
 
-    for binary in binaries() {
+    println!("{PODS} Pods of {bytes} bytes, {replicas} in each workload:");
+    let runs = binaries().into_iter().flat_map(|binary| [(AS_INSTALLED, binary.clone()), ("", binary)]);
+    for (variables, binary) in runs {
         let proxy = Proxy::start(&plane);
         folder.write("kubeconfig", kubeconfig(&proxy.url, ADMIN, "default"));
-        let _process = evaluator(&folder, &binary, RULES);
+        let _process = evaluator(&folder, variables, &binary, RULES);
         eventually("it has the Pods", || read(folder.path("run.log")).contains("objects=100"));
         let first = peak_mib(&folder);
         for _ in 0..RELISTS {
@@ -109,8 +118,6 @@ pub fn memory() {
         }
         std::thread::sleep(std::time::Duration::from_secs(3));
         let peak = peak_mib(&folder);
-        println!(
-            "{binary}, {PODS} Pods of {bytes} bytes: {first:.0} MiB, and {peak:.0} MiB at its peak in {RELISTS} relists"
-        );
+        println!("  {variables} {binary}: {first:.0} MiB, and {peak:.0} MiB at its peak in {RELISTS} relists");
     }
 }

@@ -26,6 +26,7 @@ mod recreate;
 mod resource;
 mod safeguards;
 pub mod schemas;
+mod seen;
 mod survey;
 pub mod watch;
 mod writer;

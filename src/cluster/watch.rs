@@ -9,6 +9,7 @@ use kube::client::Body;
 use super::api::{Api, Call, retry_after};
 use super::error::{Cause, ClusterError};
 use super::resource::{Listing, Resource};
+use super::seen::Seen;
 use crate::object::{Object, Value};
 
 /// The server ends each watch after this long. Unlike a TCP keepalive, that passes through every proxy on the way.
@@ -39,7 +40,16 @@ pub async fn watch(
     trim: impl Fn(Object) -> Object,
     sink: impl FnMut(WatchEvent) -> ControlFlow<()>,
 ) {
-    let mut watcher = Watcher { api, resource, listing, trim, sink, version: String::new(), retry_after: None };
+    let mut watcher = Watcher {
+        api,
+        resource,
+        listing,
+        trim,
+        sink,
+        seen: Seen::default(),
+        version: String::new(),
+        retry_after: None,
+    };
     let mut pause = SHORTEST_PAUSE;
     loop {
         let started = Instant::now();
@@ -59,6 +69,7 @@ struct Watcher<T, S> {
     listing: Listing,
     trim: T,
     sink: S,
+    seen: Seen,
     /// The resourceVersion up to which everything has been seen.
     version: String,
     /// How long the server has asked to be left alone.
@@ -68,7 +79,9 @@ struct Watcher<T, S> {
 impl<T: Fn(Object) -> Object, S: FnMut(WatchEvent) -> ControlFlow<()>> Watcher<T, S> {
     /// `Ok` once the sink has had enough.
     async fn list_and_watch(&mut self) -> Result<(), ClusterError> {
-        let (objects, version) = self.api.list_with(&self.resource, &self.listing, &self.trim).await?;
+        let keep = |object| self.seen.share((self.trim)(object));
+        let (objects, version) = self.api.list_with(&self.resource, &self.listing, keep).await?;
+        self.seen.replace_all(&objects);
         self.version = version;
         // A list counts only once it is known that it can be kept up to date.
         let mut stream = self.open().await?;
@@ -147,8 +160,15 @@ impl<T: Fn(Object) -> Object, S: FnMut(WatchEvent) -> ControlFlow<()>> Watcher<T
             self.version = version.to_owned();
         }
         match event.str_at(&["type"]) {
-            Some("ADDED" | "MODIFIED") => Ok((self.sink)(WatchEvent::Changed((self.trim)(object)))),
-            Some("DELETED") => Ok((self.sink)(WatchEvent::Removed((self.trim)(object)))),
+            Some("ADDED" | "MODIFIED") => {
+                let object = self.seen.share((self.trim)(object));
+                self.seen.insert(&object);
+                Ok((self.sink)(WatchEvent::Changed(object)))
+            }
+            Some("DELETED") => {
+                self.seen.remove(object.key());
+                Ok((self.sink)(WatchEvent::Removed((self.trim)(object))))
+            }
             Some("ERROR") => {
                 let code = object.value().get("code").and_then(Value::as_int).unwrap_or(500);
                 Err(ClusterError::of_status(code as u16, object.value()))

@@ -166,7 +166,7 @@ fn container(settings: &Settings, arguments: Vec<String>) -> Container {
         name: NAME.into(),
         image: Some(settings.image.clone()),
         args: Some(arguments),
-        env: Some(listeners.iter().map(Listener::env_var).collect()),
+        env: Some(listeners.iter().map(Listener::env_var).chain(allocator_settings()).collect()),
         ports: Some(listeners.iter().map(Listener::port).collect()),
         liveness_probe: Some(probe("/healthz")),
         readiness_probe: Some(probe("/readyz")),
@@ -175,6 +175,13 @@ fn container(settings: &Settings, arguments: Vec<String>) -> Container {
         volume_mounts: Some(vec![rules]),
         ..Default::default()
     }
+}
+
+/// mimalloc's defaults suit a short command. Without huge pages, and with free memory returned at once, the evaluator
+/// needs a quarter less.
+fn allocator_settings() -> [EnvVar; 2] {
+    let off = |name: &str| EnvVar { name: name.into(), value: Some("0".into()), value_from: None };
+    [off("MIMALLOC_ALLOW_THP"), off("MIMALLOC_PURGE_DELAY")]
 }
 
 fn arguments(compiled: &Compiled, settings: &Settings) -> Vec<String> {

@@ -64,15 +64,20 @@ fn it_runs_as_its_deployment_would() {
     let rules = text(&container["volumeMounts"][0]["mountPath"]);
     lab.folder.tool("mkdir", &format!("-p root/proc root/dev root{rules} root{SERVICE_ACCOUNT}"), "").exits(0);
 
-    // The sandbox shares this machine's network, so the one variable of the Deployment gets a loopback address.
-    assert_eq!(container["env"], json!([{"name": "KMOLT_LISTEN", "value": "0.0.0.0:8080"}]));
+    let mut variables = String::new();
+    for variable in container["env"].as_array().unwrap() {
+        variables += &format!("--setenv {} {} ", text(&variable["name"]), text(&variable["value"]));
+    }
+    // The sandbox shares this machine's network, so the evaluator must listen on loopback.
     let port = free_port();
+    assert!(variables.contains("KMOLT_LISTEN 0.0.0.0:8080 "));
+    let variables = variables.replace("0.0.0.0:8080", &format!("127.0.0.1:{port}"));
     let (_, server_port) = plane.url.rsplit_once(':').unwrap();
     let words = |list: &Value| list.as_array().unwrap().iter().map(text).collect::<Vec<_>>().join(" ");
     let arguments = format!(
         "--unshare-user --unshare-pid --die-with-parent --uid {user} --gid {group} --cap-drop ALL --chdir / \
          --ro-bind root / --proc /proc --dev /dev --ro-bind mounted {rules} --ro-bind account {SERVICE_ACCOUNT} \
-         --clearenv --setenv KMOLT_LISTEN 127.0.0.1:{port} \
+         --clearenv {variables} \
          --setenv KUBERNETES_SERVICE_HOST 127.0.0.1 --setenv KUBERNETES_SERVICE_PORT {server_port} {} {}",
         words(&image["Entrypoint"]),
         words(&container["args"])
