@@ -50,12 +50,23 @@ pub fn check() {
 
 pub fn render() {
     let folder = workload::folder(1000);
-    let ((ours, rendered), (theirs, built)) = (
-        timed(&folder, KMOLT, "render -r rotate.molt manifests", 9),
-        timed(&folder, tool("kustomize"), "build kustomized", 1),
-    );
-    assert_eq!([rendered, built].map(|output| output.exits(0).stdout.matches("\nkind: ").count()), [3000; 2]);
-    println!("render, 3,000 objects: {ours:.3} s; kustomize {theirs:.1} s; {:.0}x", theirs / ours);
+    let seconds = |program: &Path, line: &str| {
+        let (seconds, output) = timed(&folder, program, line, 1);
+        assert_eq!(output.exits(0).stdout.matches("\nkind: ").count(), 3000);
+        seconds
+    };
+    let binaries = binaries();
+    let mut times = vec![Vec::new(); binaries.len()];
+    for _ in 0..51 {
+        for (binary, times) in binaries.iter().zip(&mut times) {
+            times.push(seconds(binary.as_ref(), "render -r rotate.molt manifests"));
+        }
+    }
+    let theirs = seconds(&tool("kustomize"), "build kustomized");
+    for (binary, times) in binaries.iter().zip(times) {
+        let ours = quantile(times, 0.5);
+        println!("{binary} render, 3,000 objects: {ours:.3} s; kustomize {theirs:.1} s; {:.0}x", theirs / ours);
+    }
 }
 
 pub fn start() {

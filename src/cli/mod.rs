@@ -39,7 +39,7 @@ use clap::{CommandFactory, FromArgMatches};
 
 use self::arguments::{Arguments, Command};
 use self::exit::{Exit, Status};
-use self::threads::{block_on, on_large_stack};
+use self::threads::{block_on, on_large_stack, preload_in_background};
 use crate::failure::Failure;
 use crate::report::Format;
 
@@ -59,6 +59,9 @@ fn run() -> Exit {
     let matches = command.clone().get_matches();
     refuse_misplaced_format(&matches)?;
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    if matches!(arguments.command, Some(Command::Check(_) | Command::Plan(_) | Command::Render(_))) {
+        preload_in_background();
+    }
     match arguments.command {
         Some(Command::Lint(arguments)) => lint::lint(arguments),
         Some(Command::Compile(arguments)) => lint::print_ir(arguments),

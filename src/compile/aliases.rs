@@ -31,7 +31,7 @@ pub fn alias_of(name: &Word, written: &WrittenPath) -> Alias {
 /// Finds the `alias` facts. Any item may use one, so this comes before they are lowered.
 pub fn gather<'c>(context: &mut Context<'c>, files: &'c [File]) {
     for file in files {
-        for item in &file.items {
+        for item in file.items.iter() {
             let Item::Kind { kinds, body } = item else { continue };
             for statement in &body.statements {
                 let StatementKind::Alias { name, path } = &statement.kind else { continue };

@@ -76,7 +76,7 @@ impl<'c> Context<'c> {
             has_go_patterns: false,
         };
         for file in files {
-            for item in &file.items {
+            for item in file.items.iter() {
                 match item {
                     Item::Fields(set) => context.field_sets.add(&set.name.text, file, set),
                     Item::Kinds(set) => context.kind_sets.add(&set.name.text, file, set),

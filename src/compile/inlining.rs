@@ -21,7 +21,7 @@ const MAX_NODES_IN_ALL: usize = 500_000;
 /// Checks each of the user's functions and params by itself, so that its own mistakes are reported once, used or not.
 pub fn check_definitions<'c>(context: &mut Context<'c>, files: &'c [File]) {
     for file in files.iter().filter(|file| !file.is_standard()) {
-        for item in &file.items {
+        for item in file.items.iter() {
             let (Item::Function(function) | Item::Param(function)) = item else { continue };
             let before = context.diagnostics.0.len();
             type_of(context, Defined { file, item: function });

@@ -1,7 +1,7 @@
 //! Follows imports. Each file is parsed once, however often it is named.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::projects::{KNOWN_PROJECTS, ProjectSet, has_project_header};
 use crate::diagnostic::{Code, Diagnostics};
@@ -67,7 +67,7 @@ impl Loader for NoImports {
 
 pub struct File {
     pub source: Arc<Source>,
-    pub items: Vec<Item>,
+    pub items: Arc<[Item]>,
     pub library: Library,
     /// The title of the project that it was loaded for.
     pub project: Option<Text>,
@@ -135,6 +135,27 @@ pub fn load(
     walk.files.into_values().collect()
 }
 
+/// Parses the files that every compilation needs, which a command can have done while it reads its manifests.
+pub fn preload() {
+    load(&[], &NoImports, KubernetesVersion::NEWEST, &mut ProjectSet::default(), &mut Diagnostics::default());
+}
+
+/// A standard file never changes, so a process parses it once, however many targets and reloads it compiles for.
+fn parse_standard(source: &Arc<Source>, diagnostics: &mut Diagnostics) -> Arc<[Item]> {
+    static PARSED: Mutex<BTreeMap<Arc<str>, Arc<[Item]>>> = Mutex::new(BTreeMap::new());
+    let mut parsed = PARSED.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(items) = parsed.get(&source.name) {
+        return items.clone();
+    }
+    let reported = diagnostics.0.len();
+    let items: Arc<[Item]> = syntax::parse(source, diagnostics).into();
+    // A mistake has to be reported each time.
+    if diagnostics.0.len() == reported {
+        parsed.insert(source.name.clone(), items.clone());
+    }
+    items
+}
+
 fn standard_file(name: &str) -> Option<Arc<Source>> {
     let of_projects = KNOWN_PROJECTS.iter().map(|project| (project.file_name, project.text));
     let (name, text) = STANDARD_FILES.iter().copied().chain(of_projects).find(|(known, _)| *known == name)?;
@@ -162,10 +183,13 @@ impl Walk<'_> {
         if is_imported || self.files.contains_key(&key) {
             return;
         }
-        let items = syntax::parse(&source, self.diagnostics);
+        let items = match library {
+            Library::Standard | Library::Project => parse_standard(&source, self.diagnostics),
+            Library::User => syntax::parse(&source, self.diagnostics).into(),
+        };
         let mut imports = Vec::new();
         self.chain.push(source.name.clone());
-        for item in &items {
+        for item in items.iter() {
             let Item::Import { path, span } = item else { continue };
             let imported = match library {
                 Library::Standard | Library::Project => standard_part(&source, &path.text),

@@ -37,7 +37,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-pub use load::{Loader, NoImports, importable_files};
+pub use load::{Loader, NoImports, importable_files, preload};
 pub use params::ParamValue;
 
 use self::context::Context;
@@ -168,7 +168,7 @@ pub fn compile(
 fn lower<'c>(context: &mut Context<'c>, files: &'c [File]) -> RuleSet {
     let mut rules = RuleSet::default();
     for file in files {
-        for item in &file.items {
+        for item in file.items.iter() {
             match item {
                 Item::Kind { kinds, body } => rules.facts.extend(facts::lower(context, file, kinds, body)),
                 Item::Rule(rule) => rules.rules.extend(rules::lower(context, file, rule)),

@@ -39,7 +39,7 @@ pub fn check(files: &[File], diagnostics: &mut Diagnostics) {
         if file.library == Library::Project || (file.is_standard() && file.source.name.starts_with(ALWAYS_LOADED)) {
             continue;
         }
-        for item in &file.items {
+        for item in file.items.iter() {
             let (named, word) = match item {
                 Item::Fields(set) => (Named::FieldSet, &set.name),
                 Item::Rule(rule) => (Named::Rule, &rule.name),

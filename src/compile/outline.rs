@@ -35,7 +35,7 @@ pub fn definitions<'c>(context: &mut Context<'c>, files: &'c [File]) -> Vec<Defi
             whole,
             is_standard: file.is_standard(),
         };
-        for item in &file.items {
+        for item in file.items.iter() {
             definitions.push(match item {
                 Item::Fields(set) => definition(Sort::FieldSet, &set.name, set.span),
                 Item::Kinds(set) => {

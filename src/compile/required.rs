@@ -11,7 +11,7 @@ use crate::syntax::tree::{Item, Rule, StatementKind};
 pub fn paths<'c>(context: &mut Context<'c>, files: &'c [File]) -> Vec<(KindPattern, Path)> {
     let mut required = Vec::new();
     for file in files {
-        for item in &file.items {
+        for item in file.items.iter() {
             let Item::Rule(rule) = item else { continue };
             for path in paths_of_rule(context, file, rule) {
                 let words = context.expand_kinds(file, &rule.selection.kinds);

@@ -13,7 +13,8 @@ pub fn lower<'c>(context: &mut Context<'c>, files: &[File], file: &'c File, writ
     let mut scope = Scope::of_file(context, file);
     let tree::Waiver { rule, selection, until, reason } = written;
     let is_the_rule = |item: &Item| matches!(item, Item::Rule(own) if own.name.text == rule.text);
-    if ["kmolt", "bundle"].contains(&rule.text.as_str()) && !files.iter().flat_map(|file| &file.items).any(is_the_rule)
+    if ["kmolt", "bundle"].contains(&rule.text.as_str())
+        && !files.iter().flat_map(|file| file.items.iter()).any(is_the_rule)
     {
         scope
             .report(Code::Name, rule.span, "kmolt's own safeguards cannot be waived")

@@ -9,6 +9,9 @@ use crate::parallel;
 /// YAML's limit for a key on the same line as its colon is 1024 characters.
 const LONGEST_SIMPLE_KEY: usize = 1000;
 
+const DOCUMENTS_PER_BATCH: usize = 16;
+const SEPARATOR: &str = "---\n";
+
 pub fn to_yaml(value: &Value) -> String {
     let mut yaml = String::new();
     write_node(value, 0, &mut yaml);
@@ -17,7 +20,19 @@ pub fn to_yaml(value: &Value) -> String {
 
 pub fn to_stream<'v>(values: impl IntoIterator<Item = &'v Value>) -> String {
     let values: Vec<&Value> = values.into_iter().collect();
-    parallel::map(&values, |value| to_yaml(value)).join("---\n")
+    let batches: Vec<&[&Value]> = values.chunks(DOCUMENTS_PER_BATCH).collect();
+    parallel::map(&batches, |batch| documents(batch)).join(SEPARATOR)
+}
+
+fn documents(values: &[&Value]) -> String {
+    let mut yaml = String::new();
+    for value in values {
+        if !yaml.is_empty() {
+            yaml.push_str(SEPARATOR);
+        }
+        write_node(value, 0, &mut yaml);
+    }
+    yaml
 }
 
 fn indent(width: usize, yaml: &mut String) {

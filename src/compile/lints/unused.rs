@@ -61,7 +61,7 @@ fn check_sets(subject: &Subject<'_>, file: &File, diagnostics: &mut Diagnostics)
     if is_library(subject) {
         return;
     }
-    for item in &file.items {
+    for item in file.items.iter() {
         if let Item::Fields(set) = item
             && !subject.used_sets.contains(&set.name.text)
         {

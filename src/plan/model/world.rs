@@ -77,7 +77,7 @@ impl World {
         touched
     }
 
-    /// Adds `object` to every index, and returns its buckets.
+    /// Adds `object` to every index, and returns the buckets that have changed.
     fn index(&mut self, context: Context<'_>, object: &Object) -> Vec<Bucket> {
         for reference in references(context.rules, object) {
             self.referrers.insert(reference.address(), object.key(), ());

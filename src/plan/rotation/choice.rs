@@ -125,6 +125,9 @@ impl<'r> Rotation<'r> {
 
     /// What applying the manifest to `live` would change on the rotated paths.
     fn changes_to(&self, live: &Object) -> Vec<Path> {
+        if live.value().is_same(self.written.value()) && live.uid().is_none() {
+            return Vec::new();
+        }
         let shape = self.context.catalog.shape_of(self.written);
         let body = body_of(&self.written.renamed(live.name()));
         let mut ownership = Ownership::of(live, body.value(), shape);

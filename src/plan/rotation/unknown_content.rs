@@ -47,7 +47,7 @@ fn advice() -> String {
 
 fn find_variable(context: Context<'_>, written: &Object, paths: &[Path], counts: fn(&str) -> bool) -> Option<Path> {
     let is_disabled = written.annotation(SUBSTITUTE).or(written.label(SUBSTITUTE)) == Some("disabled");
-    if context.options.variables == Variables::Literal || is_disabled {
+    if context.options.variables == Variables::Literal || is_disabled || !written.value().holds_placeholder() {
         return None;
     }
     find_under(written, paths, &|text| counts(text) && (first_variable(text).is_some() || text.contains("<path:")))
