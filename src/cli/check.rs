@@ -84,7 +84,7 @@ async fn check_cluster(arguments: &Check, config: &Config) -> Exit {
     let (cluster, project) = Cluster::open(config, &arguments.access, &[], Groups::InUse).await?;
     let options = Options::new(Mode::ClusterPreview);
     let context = project.context(&options, cluster.time_or_now(arguments.now));
-    let survey = survey(cluster.reader(context), arguments.access.namespace.as_deref()).await?;
+    let survey = survey(cluster.reader(context), arguments.access.named_namespace()).await?;
     let mut is_partial = false;
     for kind in context.rules.rules.iter().flat_map(|rule| &rule.selection.kinds) {
         if let Some(cause) = cluster.discovery.why_unknown(&kind.group) {

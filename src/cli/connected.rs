@@ -91,7 +91,7 @@ impl Cluster {
             |kind: &GroupKind| kinds.contains(kind) || patterns.iter().any(|pattern| pattern.matches_kind(kind));
         let schemas = cluster::schemas::load(&api, &discovery, &server, is_wanted).await?;
         let project = draft.for_kubernetes(server.nearest()).compile_with(&schemas).checked()?;
-        let namespace = access.namespace.clone().unwrap_or_else(|| api.default_namespace().into());
+        let namespace = access.named_namespace().unwrap_or(api.default_namespace()).to_owned();
         Ok((Cluster { api, discovery, kubernetes: server.nearest(), namespace }, project))
     }
 

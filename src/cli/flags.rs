@@ -125,8 +125,13 @@ impl ClusterFlags {
         Caller { username: self.user.clone().unwrap_or_default(), groups: self.groups.clone() }
     }
 
+    /// As for kubectl, `-n ""` names none. It is what a script passes when its variable is not set.
+    pub fn named_namespace(&self) -> Option<&str> {
+        self.namespace.as_deref().filter(|namespace| !namespace.is_empty())
+    }
+
     pub fn offline_namespace(&self) -> &str {
-        self.namespace.as_deref().unwrap_or("default")
+        self.named_namespace().unwrap_or("default")
     }
 }
 
@@ -164,6 +169,7 @@ pub struct ChangeFlags {
 
 impl ChangeFlags {
     pub fn options(&self, mode: Mode, config: &Config, access: &ClusterFlags, manifests: &Manifests) -> Options {
+        // An empty `-n` still confines pruning.
         let pruning = match &access.namespace {
             _ if !self.prune => Pruning::Off,
             Some(namespace) => Pruning::Around(namespace.into()),

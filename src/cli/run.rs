@@ -6,12 +6,16 @@ use tracing_subscriber::prelude::*;
 use super::cluster_arguments::{LogFormat, Run};
 use super::exit::{Exit, Status};
 use super::terminal;
+use crate::failure::Failure;
 use crate::install;
 use crate::needs::Shard;
 use crate::runtime::certificate::CertificateSource;
 use crate::runtime::{self, LeaseSettings, Settings, WebhookSettings};
 
 pub async fn run(arguments: Run) -> Exit {
+    if arguments.access.namespace.as_deref() == Some("") {
+        return Err(Failure::new("`-n` is empty").help("name a namespace, or leave `-n` out to act on all of them"));
+    }
     let config = arguments.rules.config()?.require_rules()?;
     start_logging(&arguments);
     let namespaces = arguments.shard_namespaces.iter().chain(&arguments.access.namespace).map(Into::into).collect();

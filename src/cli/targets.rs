@@ -113,7 +113,7 @@ impl TargetFlags {
     fn over(&self, target: &Target, access: &ClusterFlags) -> Target {
         Target {
             deployer: self.deployer.or(target.deployer),
-            namespace: access.namespace.clone().or(target.namespace.clone()),
+            namespace: access.named_namespace().map(str::to_owned).or(target.namespace.clone()),
             context: access.context.clone().or(target.context.clone()),
             ..target.clone()
         }

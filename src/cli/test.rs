@@ -54,7 +54,7 @@ fn no_tests(arguments: &Test, paths: &[PathBuf]) -> Entry {
     let help = if arguments.filter.is_some() {
         "the filter matches part of a test's name, or of its file's"
     } else {
-        "test files end in `.test.yaml`; `kmolt init` writes a first one"
+        "test files end in `.test.yaml`; `kmolt init NEW_FOLDER` writes an example"
     };
     let message = format!("there are no tests to run in {}", listed(paths.iter().map(|path| path.display()), 3, "or"));
     Entry { help: Some(help.into()), ..Entry::new("test", Severity::Error, message, None) }

@@ -3,6 +3,9 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use kube::client::AuthError;
+use kube::config::ExecConfig;
+
 use super::error::ClusterError;
 
 /// A plugin may be slow or ask the user, so it is not run again for each request that is refused.
@@ -59,21 +62,38 @@ impl Client {
 }
 
 fn build(mut config: kube::Config) -> Result<kube::Client, ClusterError> {
-    // kube would send the newline that ends the file. If the file cannot be read, kube says so.
-    if let Some(path) = config.auth_info.token_file.as_ref().filter(|_| config.auth_info.token.is_none())
+    // As in kubectl, the file wins over an inline token. If there is neither to use, kube says so.
+    if let Some(path) = &config.auth_info.token_file
         && let Ok(token) = std::fs::read_to_string(path)
-        && token.trim() != token
     {
-        config.auth_info.token = Some(token.trim().into());
+        // kube can keep reading the file, but would send the newline that ends it.
+        config.auth_info.token = if token.trim() == token { None } else { Some(token.trim().into()) };
     }
-    kube::Client::try_from(config).map_err(|error| {
-        // rustls has no variant for it.
-        if error.to_string().contains("UnsupportedCertVersion") {
-            return ClusterError::unusable_kubeconfig(
-                "its client certificate is X.509 version 1, and kmolt needs version 3; \
-                 have it signed again with an extension, such as `extendedKeyUsage = clientAuth`",
-            );
+    let plugin = config.auth_info.exec.clone();
+    kube::Client::try_from(config).map_err(|error| ClusterError::unusable_kubeconfig(cause(&error, plugin.as_ref())))
+}
+
+fn cause(error: &kube::Error, plugin: Option<&ExecConfig>) -> String {
+    match (error, plugin) {
+        (kube::Error::Auth(AuthError::AuthExecStart(error)), Some(plugin)) => {
+            let command = plugin.command.as_deref().unwrap_or_default();
+            with_detail(format!("its plugin `{command}` cannot be run: {error}"), plugin.install_hint.as_deref())
         }
-        ClusterError::unusable_kubeconfig(error)
-    })
+        // kube's message has the plugin's standard output, which may hold a credential.
+        (kube::Error::Auth(AuthError::AuthExecRun { cmd, out }), _) => with_detail(
+            format!("its plugin `{cmd}` failed with {}", out.status),
+            Some(&String::from_utf8_lossy(&out.stderr)),
+        ),
+        // rustls has no variant for it.
+        _ if error.to_string().contains("UnsupportedCertVersion") => "its client certificate is X.509 version 1, and \
+            kmolt needs version 3; have it signed again with an extension, such as `extendedKeyUsage = clientAuth`"
+            .into(),
+        _ => error.to_string(),
+    }
+}
+
+/// Keeps the message to one line.
+fn with_detail(message: String, detail: Option<&str>) -> String {
+    let words: Vec<&str> = detail.unwrap_or_default().split_whitespace().collect();
+    if words.is_empty() { message } else { format!("{message}; {}", words.join(" ")) }
 }

@@ -86,8 +86,8 @@ impl Connection {
         let mut config = match kubeconfig::load(self.kubeconfig.as_deref(), self.context.as_deref()).await {
             Ok(config) => config,
             // A kubeconfig that was asked for by name must not silently give way to the pod's own cluster.
-            Err(error) if self.names_a_kubeconfig() => return Err(ClusterError::unusable_kubeconfig(error)),
-            Err(error) => kube::Config::incluster().map_err(|_| ClusterError::unusable_kubeconfig(error))?,
+            Err(error) if self.names_a_kubeconfig() => return Err(error),
+            Err(error) => kube::Config::incluster().map_err(|_| error)?,
         };
         config.default_retry = false;
         config.read_timeout = None;

@@ -58,7 +58,7 @@ impl RuleFiles {
             let files = Disk.find(path, RULES)?;
             if files.is_empty() {
                 let failure = Failure::new(format!("there are no `.molt` files in `{}`", path.display()));
-                return Err(failure.help("`kmolt init` writes a first one"));
+                return Err(failure.help("`kmolt init NEW_FOLDER` writes an example"));
             }
             for file in files {
                 sources.push(self.read(&file.path)?);

@@ -157,7 +157,7 @@ impl TryFrom<Written> for Target {
             (None, _) => return Err(format!("a target needs a source: {keys}")),
         };
         Ok(Target {
-            namespace: written.namespace,
+            namespace: written.namespace.filter(|namespace| !namespace.is_empty()),
             context: written.context,
             deployer: written.deployer,
             kubernetes: written.kubernetes,

@@ -83,7 +83,8 @@ pub struct Elector {
 
 impl Elector {
     pub fn new(api: Api, settings: &LeaseSettings, shard: &Shard, leadership: Arc<Leadership>) -> Elector {
-        let namespace = settings.namespace.as_deref().unwrap_or(api.default_namespace());
+        let namespace =
+            settings.namespace.as_deref().filter(|namespace| !namespace.is_empty()).unwrap_or(api.default_namespace());
         let key = Resource::of::<Lease>().key(namespace, &lease_name(shard));
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| MANAGER.into());
         let identity = format!("{host}_{:016x}", RandomState::new().hash_one(0));

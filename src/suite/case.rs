@@ -44,7 +44,7 @@ impl Run<'_> {
         }
         let draft = Draft::new(self.rules()?, self.rule_files.clone(), schemas, self.params.clone());
         let project = draft.for_objects(live.iter().chain(&desired)).compile_offline()?;
-        let namespace = case.namespace.as_deref().unwrap_or("default");
+        let namespace = case.namespace.as_deref().filter(|namespace| !namespace.is_empty()).unwrap_or("default");
         let live = project.place(live, namespace)?;
         let desired = project.place(desired, namespace)?;
         let options = Options {

@@ -68,6 +68,48 @@ fn a_token_file_may_end_in_a_newline() {
 }
 
 #[test]
+fn a_token_file_wins_over_an_inline_token() {
+    for (inline, in_file) in [("stale", ADMIN.to_owned()), ("stale", format!("{ADMIN}\n")), ("", ADMIN.to_owned())] {
+        let folder = Folder::with(&[("token", &in_file)]);
+        folder.write("kubeconfig", with_user(json!({"token": inline, "tokenFile": folder.path("token")})));
+        assert_both_connect(&folder, &[], &[]);
+    }
+}
+
+#[test]
+fn an_empty_field_is_not_set() {
+    let mut config = usual();
+    config["contexts"][0]["context"]["namespace"] = json!("");
+    for field in ["certificate-authority", "certificate-authority-data", "proxy-url", "tls-server-name"] {
+        config["clusters"][0]["cluster"][field] = json!("");
+    }
+    for field in ["client-certificate", "client-key", "client-key-data", "tokenFile", "username", "password", "as"] {
+        config["users"][0]["user"][field] = json!("");
+    }
+    let folder = Folder::with(&[("kubeconfig", &config.to_string()), ("below/kubeconfig", &config.to_string())]);
+    for flags in [&[][..], &["--kubeconfig", "below/kubeconfig"], &["-n", ""]] {
+        assert_both_connect(&folder, &[], flags);
+        plan(&folder, &[], flags).says("ConfigMap default/settings");
+    }
+}
+
+#[test]
+fn a_kubeconfig_that_cannot_work_names_the_cause() {
+    let refusal =
+        |kubeconfig: String, flags: &[&str]| plan(&Folder::with(&[("kubeconfig", &kubeconfig)]), &[], flags).exits(2);
+    refusal(usual().to_string(), &["--context", "other"]).says("no context `other`; `--context` can be `test`");
+    refusal(merged(&usual(), json!({"current-context": ""})).to_string(), &[]).says("no current context");
+    refusal(usual().to_string().replace("https://", ""), &[]).says("does not start with `https://`");
+
+    let exec = json!({"apiVersion": "client.authentication.k8s.io/v1", "interactiveMode": "Never"});
+    let missing = merged(&exec, json!({"command": "no-such-plugin", "installHint": "Install\nit."}));
+    refusal(with_user(json!({"exec": missing})), &[]).says("`no-such-plugin` cannot be run").says("; Install it.");
+    let failing = merged(&exec, json!({"command": "sh", "args": ["-c", "echo secret; echo log in >&2; exit 3"]}));
+    let output = refusal(with_user(json!({"exec": failing})), &[]).says("`sh` failed with exit status: 3; log in");
+    assert!(!output.all().contains("secret"));
+}
+
+#[test]
 fn a_plugin_is_run_again_when_its_credential_is_revoked() {
     let lab = Lab::new("rule mark for ConfigMap labelled \"app\" { set metadata.annotations[\"seen\"] = \"yes\" }");
     let api_version = "client.authentication.k8s.io/v1";

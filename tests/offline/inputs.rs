@@ -121,3 +121,21 @@ fn schemas_come_from_openapi_and_from_snapshots_of_format_1() {
     }
     folder.kmolt("lint --schemas newer.json").exits(2).says("upgrade kmolt");
 }
+
+#[test]
+fn an_empty_namespace_is_none() {
+    let folder = Folder::with(&[
+        ("rules.molt", "rule owned for ConfigMap in \"default\" { require metadata.labels.owner }"),
+        ("in.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n"),
+        ("none.yaml", ""),
+    ]);
+    for command in ["check", "plan --live none.yaml"] {
+        folder.kmolt(&format!("{command} --namespace= -r rules.molt in.yaml")).exits(1).says("ConfigMap default/a");
+    }
+    assert_eq!(
+        folder.kmolt("render --namespace= -r rules.molt in.yaml").all(),
+        folder.kmolt("render -r rules.molt in.yaml").all()
+    );
+    // It would widen an evaluator to the whole cluster.
+    folder.kmolt("run --namespace= -r rules.molt").exits(2).says("`-n` is empty");
+}

@@ -16,8 +16,9 @@ use crate::source::Source;
 
 pub fn run(arguments: &Render, mut list: Value, objects: &[Object]) -> Exit {
     let (config, project) = compile(arguments, &list, objects)?;
-    let namespace = arguments.access.namespace.clone().or_else(|| setting(&list, "namespace").pop());
-    let (items, plan) = objects::render(arguments, namespace.as_deref(), &config, &project, objects)?;
+    let configured = setting(&list, "namespace").pop().filter(|namespace| !namespace.is_empty());
+    let namespace = arguments.access.named_namespace().or(configured.as_deref());
+    let (items, plan) = objects::render(arguments, namespace, &config, &project, objects)?;
     list.set_at(&["results"], plan.findings.iter().map(result).collect::<Value>());
     list.set_at(&["items"], items);
     terminal::print(&manifest::to_yaml(&list))?;

@@ -103,7 +103,7 @@ fn render_target(arguments: &Render) -> Exit {
 }
 
 fn print_rendered(arguments: &Render, objects: Vec<Object>) -> Exit {
-    print_with(arguments, &arguments.rules.config()?.require_rules()?, arguments.access.namespace.as_deref(), objects)
+    print_with(arguments, &arguments.rules.config()?.require_rules()?, arguments.access.named_namespace(), objects)
 }
 
 fn print_with(arguments: &Render, config: &Config, namespace: Option<&str>, objects: Vec<Object>) -> Exit {
