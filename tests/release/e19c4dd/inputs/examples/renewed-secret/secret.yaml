@@ -1,0 +1,6 @@
+apiVersion: v1
+kind: Secret
+metadata:
+  name: web-token
+stringData:
+  TOKEN: first
