@@ -16,6 +16,7 @@ use crate::support::proxy::Fault;
 use crate::support::{crd, eventually, merged, read, text};
 
 const UNREFERENCED_SINCE: &str = "kmolt.dev/unreferenced-since";
+const STALL: Duration = Duration::from_secs(1);
 const WIDGET: &str = "soak.example/v1/Widget";
 const ECHO_RULE: &str = r#"
 rule echo for soak.example/Widget { set metadata.annotations["echo"] = self.label("probe") }"#;
@@ -51,13 +52,9 @@ fn assert_nothing_dangles(lab: &Lab<'_>) {
         let before = lab.list(referrers);
         let present = lab.names(targets);
         let after = lab.list(referrers);
-        assert!(
-            before
-                .iter()
-                .filter(|referrer| after.contains(referrer))
-                .all(|referrer| present.contains(&name_in(referrer))),
-            "one of the {referrers} dangles"
-        );
+        for referrer in before.iter().filter(|referrer| after.contains(referrer)) {
+            assert!(present.contains(&name_in(referrer)), "one of the {referrers} dangles: {referrer}");
+        }
     }
 }
 
@@ -88,7 +85,8 @@ struct Wanted {
 }
 
 fn churn(lab: &Lab<'_>, random: &mut fastrand::Rng) -> Wanted {
-    let wanted = Wanted { cpus: random.u32(..12), schedule: random.u32(..2), level: random.u32(..12) };
+    age_marks(lab);
+    let wanted = Wanted { cpus: random.u32(..20), schedule: random.u32(..2), level: random.u32(..20) };
     let [template, user] = pool("workers", wanted.cpus);
     let template = merged(&template, json!({"metadata": {"labels": {"round": random.u8(..).to_string()}}}));
     lab.put(&bundle(&[template, user, cron(&wanted.schedule.to_string())]));
@@ -99,16 +97,22 @@ fn churn(lab: &Lab<'_>, random: &mut fastrand::Rng) -> Wanted {
     // It is refused while its CRD is gone.
     let path = format!("/apis/soak.example/v1/namespaces/{}/widgets/probe?fieldManager=test", lab.namespace);
     lab.plane.send("PATCH", &path, "apply-patch+yaml", &widget(&random.u8(..).to_string()));
-    age_some_marks(lab, random);
     wanted
 }
 
-/// So that collection is busy too.
-fn age_some_marks(lab: &Lab<'_>, random: &mut fastrand::Rng) {
+/// So that collection is busy too. It skips the grace period, which is what lets a stalled write land and a slow
+/// controller make its ReplicaSet, so both must be over.
+fn age_marks(lab: &Lab<'_>) {
+    let settled = jiff::Timestamp::now() - 3 * STALL;
+    let web = lab.get("deployments/web");
+    if web["status"]["observedGeneration"] != web["metadata"]["generation"] {
+        return;
+    }
     for plural in [TEMPLATES, "configmaps"] {
         for revision in lab.list(plural) {
             let metadata = &revision["metadata"];
-            if metadata["annotations"][UNREFERENCED_SINCE].is_string() && random.u8(..4) == 0 {
+            let Some(since) = metadata["annotations"][UNREFERENCED_SINCE].as_str() else { continue };
+            if since.parse::<jiff::Timestamp>().unwrap() < settled {
                 let annotations = json!({UNREFERENCED_SINCE: "2020-01-01T00:00:00Z"});
                 let aged =
                     json!({"metadata": {"resourceVersion": metadata["resourceVersion"], "annotations": annotations}});
@@ -181,7 +185,7 @@ fn the_invariants_hold_under_churn_and_faults() {
     let data = lab.uid("persistentvolumeclaims/data");
     let mut weather = fastrand::Rng::with_seed(2);
     lab.proxy.inject(move |_| {
-        let faults = [Fault::Fail(429), Fault::Fail(500), Fault::Cut, Fault::Stall(Duration::from_secs(1))];
+        let faults = [Fault::Fail(429), Fault::Fail(500), Fault::Cut, Fault::Stall(STALL)];
         faults.get(weather.usize(..80)).copied().unwrap_or(Fault::None)
     });
 
