@@ -39,29 +39,37 @@ use clap::{CommandFactory, FromArgMatches};
 
 use self::arguments::{Arguments, Command};
 use self::exit::{Exit, Status};
-use self::threads::{block_on, on_large_stack, preload_in_background};
+use self::threads::{block_on, on_large_stack};
+use crate::compile;
 use crate::failure::Failure;
 use crate::report::Format;
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    let status = on_large_stack(run).unwrap_or_else(|failure| {
+    let status = parse_and_run().unwrap_or_else(|failure| {
         terminal::print_failure(&failure);
         Status::CouldNotRun
     });
     ExitCode::from(status as u8)
 }
 
-fn run() -> Exit {
+fn parse_and_run() -> Exit {
     let program = std::env::args_os().next().map(std::path::PathBuf::from).unwrap_or_default();
     let is_plugin = program.file_stem().is_some_and(|name| name == "kubectl-kmolt");
-    let mut command = Arguments::command().bin_name(if is_plugin { "kubectl kmolt" } else { "kmolt" });
+    let command = Arguments::command().bin_name(if is_plugin { "kubectl kmolt" } else { "kmolt" });
     let matches = command.clone().get_matches();
     refuse_misplaced_format(&matches)?;
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    if matches!(arguments.command, Some(Command::Check(_) | Command::Plan(_) | Command::Render(_))) {
-        preload_in_background();
-    }
+    let reads_manifests = matches!(arguments.command, Some(Command::Check(_) | Command::Plan(_) | Command::Render(_)));
+    let preload = || {
+        if reads_manifests {
+            compile::preload();
+        }
+    };
+    on_large_stack(move || run(arguments, command), preload)
+}
+
+fn run(arguments: Arguments, mut command: clap::Command) -> Exit {
     match arguments.command {
         Some(Command::Lint(arguments)) => lint::lint(arguments),
         Some(Command::Compile(arguments)) => lint::print_ir(arguments),

@@ -10,8 +10,7 @@ const PATIENCE: Duration = Duration::from_secs(if cfg!(debug_assertions) { 60 } 
 #[track_caller]
 fn assert_refused(folder: &Folder, arguments: &str, limit: &str) {
     let start = Instant::now();
-    // The cap counts address space, of which glibc would set aside 64 MiB for each thread, and never use it.
-    let cap = if cfg!(target_os = "linux") { "ulimit -v 524288; export MALLOC_ARENA_MAX=1;" } else { "" };
+    let cap = if cfg!(target_os = "linux") { "ulimit -v 524288;" } else { "" };
     let output = run(folder.command("sh").args(["-c", &format!("{cap} exec {KMOLT} {arguments}")]), "").says(limit);
     assert!(
         [1, 2].contains(&output.code) && start.elapsed() < PATIENCE,
