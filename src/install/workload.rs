@@ -178,7 +178,7 @@ fn container(settings: &Settings, arguments: Vec<String>) -> Container {
 }
 
 /// mimalloc's defaults suit a short command. Without huge pages, and with free memory returned at once, the evaluator
-/// needs a quarter less.
+/// needs up to a third less.
 fn allocator_settings() -> [EnvVar; 2] {
     let off = |name: &str| EnvVar { name: name.into(), value: Some("0".into()), value_from: None };
     [off("MIMALLOC_ALLOW_THP"), off("MIMALLOC_PURGE_DELAY")]

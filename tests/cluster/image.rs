@@ -43,7 +43,6 @@ fn assert_readable_by_all(folder: &std::path::Path) {
 }
 
 #[test]
-#[ignore = "it needs Linux with user namespaces, buildah and bubblewrap; `.ci/run` runs it"]
 fn it_runs_as_its_deployment_would() {
     let plane = Plane::start();
     let lab = Lab::on(&plane, RULES);
@@ -64,13 +63,18 @@ fn it_runs_as_its_deployment_would() {
     let rules = text(&container["volumeMounts"][0]["mountPath"]);
     lab.folder.tool("mkdir", &format!("-p root/proc root/dev root{rules} root{SERVICE_ACCOUNT}"), "").exits(0);
 
+    let expected = json!([
+        {"name": "KMOLT_LISTEN", "value": "0.0.0.0:8080"},
+        {"name": "MIMALLOC_ALLOW_THP", "value": "0"},
+        {"name": "MIMALLOC_PURGE_DELAY", "value": "0"},
+    ]);
+    assert_eq!(container["env"], expected);
     let mut variables = String::new();
     for variable in container["env"].as_array().unwrap() {
         variables += &format!("--setenv {} {} ", text(&variable["name"]), text(&variable["value"]));
     }
     // The sandbox shares this machine's network, so the evaluator must listen on loopback.
     let port = free_port();
-    assert!(variables.contains("KMOLT_LISTEN 0.0.0.0:8080 "));
     let variables = variables.replace("0.0.0.0:8080", &format!("127.0.0.1:{port}"));
     let (_, server_port) = plane.url.rsplit_once(':').unwrap();
     let words = |list: &Value| list.as_array().unwrap().iter().map(text).collect::<Vec<_>>().join(" ");

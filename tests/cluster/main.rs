@@ -17,6 +17,7 @@ mod functions;
 mod gate;
 mod gitops;
 mod helm;
+#[cfg(target_os = "linux")]
 mod image;
 mod install;
 mod lab;
